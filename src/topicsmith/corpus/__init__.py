@@ -1,0 +1,1 @@
+"""Files, frames and texts to a `Corpus`."""

@@ -1,0 +1,193 @@
+"""Documents as tokens, with whatever else is known about them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from topicsmith.corpus.pruning import Pruning
+from topicsmith.corpus.series import as_entries, as_series, as_text, is_list
+from topicsmith.corpus.tokenizer import Tokenizer, learn_tokenizer
+from topicsmith.corpus.tokens import Tokens
+from topicsmith.errors import DataError, TopicsmithError, did_you_mean, listing
+
+PRETOKENIZED = Tokenizer(pretokenized=True)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Corpus:
+    """One document per input row, in input order, including rows with no words.
+
+    Make one with `topicsmith.read`, `from_texts`, `from_tokens` or `from_counts`.
+
+    Attributes
+    ----------
+    unpruned : Tokens
+        Every token. Models match these by word, so pruning never hides a word they know.
+    kept : ndarray of bool
+        Which words of `unpruned` are left after pruning.
+    texts : polars.Series or None
+        The raw texts, if there were any.
+    columns : dict of polars.Series
+        Everything else: `id`, `title`, `authors`, `tags`, and other columns by their own names.
+    """
+
+    unpruned: Tokens
+    kept: NDArray[np.bool_]
+    tokenizer: Tokenizer = PRETOKENIZED
+    texts: pl.Series | None = None
+    columns: Mapping[str, pl.Series] = field(default_factory=dict)
+
+    @classmethod
+    def from_texts(
+        cls,
+        texts: Iterable[str | None],
+        *,
+        pretokenized: bool = False,
+        language: str | None = "auto",
+        stop_words: Iterable[str] = (),
+        stem: bool = False,
+        phrases: bool = False,
+        min_df: float | None = None,
+        max_df: float | None = None,
+        max_words: int | None = None,
+        rank_by: Literal["frequency", "tfidf"] = "frequency",
+        **columns: Iterable[Any],
+    ) -> "Corpus":
+        """Tokenise and prune raw texts.
+
+        Parameters
+        ----------
+        pretokenized : bool
+            Split on spaces, and filter nothing that the limits below do not ask for.
+        language : str or None
+            Whose function words to drop. "auto" tells from the texts; None drops none.
+        stop_words : iterable of str
+            More words to drop.
+        stem : bool
+            Reduce words to their stems.
+        phrases : bool
+            Join frequent word pairs, as in `new_york`.
+        min_df, max_df : int, float or None
+            The fewest and most documents that a word may be in, as a number or a share.
+            None chooses from the size of the corpus.
+        max_words : int or None
+            Keep only this many words: the best by `rank_by`, "frequency" or "tfidf".
+        **columns
+            One value or list per document, such as `id=`, `authors=` or `tags=`.
+        """
+        series = as_series("text", texts)
+        raw = None if is_list(series) else as_text(series)
+        if raw is not None and not pretokenized:
+            tokenizer, tokens = learn_tokenizer(raw, language, stop_words, stem, phrases)
+        elif stem or phrases or stop_words:
+            raise TopicsmithError("Stemming, phrases and stop words need raw text, not tokens.")
+        else:
+            tokenizer = PRETOKENIZED
+            tokens = Tokens.from_lists(as_entries(series)) if raw is None else tokenizer(raw)
+        pruning = Pruning(min_df, max_df, max_words, rank_by)
+        kept = pruning.kept(tokens, automatic=not tokenizer.pretokenized)
+        return cls(tokens, kept, tokenizer, raw).with_columns(columns)
+
+    @classmethod
+    def from_tokens(cls, tokens: Iterable[Sequence[str]], **columns: Iterable[Any]) -> "Corpus":
+        """Take each document's list of tokens as given. Keywords add columns."""
+        series = as_series("text", tokens)
+        if len(series) and not is_list(series):
+            raise DataError("from_tokens takes a list of tokens per document; for text, use from_texts.")
+        return cls._whole(Tokens.from_lists(as_entries(series))).with_columns(columns)
+
+    @classmethod
+    def from_counts(
+        cls,
+        matrix: Any,
+        vocabulary: Sequence[str] | Mapping[str, int] | None = None,
+        **columns: Iterable[Any],
+    ) -> "Corpus":
+        """Take a dense or sparse matrix of counts, documents by words, unpruned."""
+        if isinstance(vocabulary, Mapping):
+            vocabulary = sorted(vocabulary, key=vocabulary.__getitem__)
+        return cls._whole(Tokens.from_counts(matrix, vocabulary)).with_columns(columns)
+
+    @classmethod
+    def _whole(cls, tokens: Tokens) -> "Corpus":
+        return cls(tokens, np.ones(len(tokens.vocabulary), dtype=np.bool_))
+
+    @classmethod
+    def tokenized_by(cls, tokenizer: Tokenizer, texts: Iterable[Any]) -> "Corpus":
+        """Tokenise texts by rules already chosen, unpruned."""
+        series = as_series("text", texts)
+        if is_list(series):
+            return cls.from_tokens(series)
+        raw = as_text(series)
+        return replace(cls._whole(tokenizer(raw)), tokenizer=tokenizer, texts=raw)
+
+    def with_columns(self, columns: Mapping[str, Iterable[Any]]) -> "Corpus":
+        """A corpus with these columns added, each holding one value or list per document."""
+        added = {n: as_series(n, values) for n, values in columns.items() if values is not None}
+        for name, series in added.items():
+            if len(series) != len(self):
+                raise DataError(f"`{name}` has {len(series):,} items for {len(self):,} documents.")
+        return replace(self, columns={**self.columns, **added})
+
+    @cached_property
+    def tokens(self) -> Tokens:
+        """The tokens left after pruning."""
+        return self.unpruned.keep(self.kept)
+
+    @property
+    def vocabulary(self) -> list[str]:
+        return list(self.tokens.vocabulary)
+
+    @property
+    def n_tokens(self) -> int:
+        return len(self.tokens.ids)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """(documents, words)."""
+        return len(self), int(self.kept.sum())
+
+    def counts(self) -> Any:
+        """The sparse matrix of counts, documents by words."""
+        return self.tokens.counts()
+
+    def token_lists(self) -> list[list[str]]:
+        words = np.array(self.tokens.vocabulary, dtype=object)[self.tokens.ids].tolist()
+        starts = self.tokens.starts.tolist()
+        return [words[starts[d] : starts[d + 1]] for d in range(len(self))]
+
+    def entries(self, column: str, tokenizer: Tokenizer) -> Tokens:
+        """A column other than the text, as tokens: a title's words, or a list's entries."""
+        spellings = {name.casefold(): name for name in self.columns} | {c: c for c in self.columns}
+        found = spellings.get(column) or spellings.get(column.casefold())
+        if found is None:
+            raise DataError(
+                f"the corpus has no column `{column}`.{did_you_mean(column, self.columns)} "
+                f"Its columns: {listing(['text', *self.columns])}."
+            )
+        series = self.columns[found]
+        if column == "title" and not is_list(series):
+            return tokenizer(as_text(series))
+        return Tokens.from_lists(as_entries(series))
+
+    def __len__(self) -> int:
+        return len(self.unpruned)
+
+    def __getitem__(self, rows: Any) -> "Corpus":
+        """The documents picked by a slice, a mask or row numbers, with the same vocabulary."""
+        picked = np.atleast_1d(np.arange(len(self))[rows])
+        return replace(
+            self,
+            unpruned=self.unpruned.take(picked),
+            texts=None if self.texts is None else self.texts.gather(picked),
+            columns={name: series.gather(picked) for name, series in self.columns.items()},
+        )
+
+    def __repr__(self) -> str:
+        n_docs, n_words = self.shape
+        return f"Corpus({n_docs:,} documents, {self.n_tokens:,} tokens, {n_words:,} words)"

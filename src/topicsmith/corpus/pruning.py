@@ -1,0 +1,65 @@
+"""Which words a model should see."""
+
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from topicsmith.corpus.tokens import Offsets, Tokens
+from topicsmith.errors import TopicsmithError, whole_number
+
+# (documents in the corpus, documents that a word must then be in)
+_AUTOMATIC_MIN_DF = ((10_000, 5), (2_000, 3), (100, 2))
+_AUTOMATIC_MAX_DF = 0.5
+_LARGE_VOCABULARY = 2_000
+
+
+@dataclass(frozen=True)
+class Pruning:
+    """Limits on a word's documents: a whole number of them, a share, or None for automatic."""
+
+    min_df: float | None = None
+    max_df: float | None = None
+    max_words: int | None = None
+    rank_by: Literal["frequency", "tfidf"] = "frequency"
+
+    def kept(self, tokens: Tokens, automatic: bool) -> NDArray[np.bool_]:
+        if self.rank_by not in ("frequency", "tfidf"):
+            raise TopicsmithError(f'rank_by is "frequency" or "tfidf", not {self.rank_by!r}.')
+        kept = np.ones(len(tokens.vocabulary), dtype=np.bool_)
+        if not automatic and self == Pruning():
+            return kept
+        frequency, df = tokens.frequencies()
+        n_docs = int(np.count_nonzero(tokens.lengths))
+        if self.min_df is not None:
+            kept &= df >= _documents("min_df", self.min_df, n_docs)
+        elif automatic:
+            kept &= df >= _safe_min_df(frequency, df, n_docs)
+        if self.max_df is not None:
+            kept &= df <= _documents("max_df", self.max_df, n_docs)
+        elif automatic and n_docs >= 100 and kept.sum() >= _LARGE_VOCABULARY:
+            # In a small vocabulary, a word in most documents is a theme rather than filler.
+            kept &= df <= _AUTOMATIC_MAX_DF * n_docs
+        if self.max_words is not None:
+            idf = np.log((1 + n_docs) / (1 + df)) if self.rank_by == "tfidf" else 1
+            best_first = np.argsort(np.where(kept, -frequency * idf, 1), kind="stable")
+            kept[best_first[whole_number("max_words", self.max_words, 1) :]] = False
+        return kept
+
+
+def _documents(name: str, limit: object, n_docs: int) -> float:
+    if isinstance(limit, Integral):
+        return whole_number(name, limit, 1)
+    if not isinstance(limit, Real) or not 0 <= float(limit) <= 1:
+        raise TopicsmithError(f"{name} is a number of documents or a share up to 1, not {limit!r}.")
+    return float(limit) * n_docs
+
+
+def _safe_min_df(frequency: Offsets, df: Offsets, n_docs: int) -> int:
+    """The strictest floor for a corpus of this size that keeps three quarters of its tokens."""
+    for least_docs, floor in _AUTOMATIC_MIN_DF:
+        if n_docs >= least_docs and frequency[df >= floor].sum() >= 0.75 * frequency.sum():
+            return floor
+    return 1

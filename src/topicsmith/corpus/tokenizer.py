@@ -1,0 +1,93 @@
+"""The rules that turn text into tokens: learnt from a corpus, then carried by its models."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from topicsmith.corpus import stop_words as lists
+from topicsmith.corpus.phrases import Phrase, find_phrases, join_phrases
+from topicsmith.corpus.tokens import Tokens
+from topicsmith.corpus.words import find_words, refuse_unsegmented, split_on_spaces
+from topicsmith.errors import TopicsmithError
+
+# Numbers, underscores, and lone letters of an alphabet.
+_TRIVIAL = r"^[#@]?(?:[\d_\p{M}\p{Cf}]+|[\p{Latin}\p{Cyrillic}\p{Greek}])$"
+
+
+@dataclass(frozen=True)
+class Tokenizer:
+    pretokenized: bool = False
+    language: str | None = None
+    stop_words: tuple[str, ...] = ()
+    keep_trivial: bool = False
+    stem: bool = False
+    phrases: tuple[Phrase, ...] = ()
+
+    def __call__(self, texts: pl.Series) -> Tokens:
+        return split_on_spaces(texts) if self.pretokenized else self._refine(find_words(texts))
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, saved: Mapping[str, Any]) -> "Tokenizer":
+        phrases = tuple((str(first), str(second)) for first, second in saved["phrases"])
+        stop_words = tuple(map(str, saved["stop_words"]))
+        return replace(cls(**saved), stop_words=stop_words, phrases=phrases)
+
+    def _usable(self, words: Tokens) -> NDArray[np.bool_]:
+        spellings = pl.Series(words.vocabulary, dtype=pl.String)
+        dropped = spellings.is_in(self.stop_words)
+        if not self.keep_trivial:
+            dropped |= spellings.str.contains(_TRIVIAL)
+        return ~dropped.to_numpy()
+
+    def _refine(self, words: Tokens) -> Tokens:
+        if self.phrases:
+            words = join_phrases(words, self.phrases)
+        words = words.keep(self._usable(words))
+        if not self.stem:
+            return words
+        import Stemmer
+
+        stem = Stemmer.Stemmer(self.language, 0).stemWord
+        stems = [stem(word) if word[0] not in "#@" else word for word in words.vocabulary]
+        return Tokens.from_spellings(words.ids, words.starts, pl.Series(stems, dtype=pl.String))
+
+
+def learn_tokenizer(
+    texts: pl.Series, language: str | None, stop_words: Iterable[str], stem: bool, phrases: bool
+) -> tuple[Tokenizer, Tokens]:
+    """Choose the rules for these texts, and apply them."""
+    if language is not None and language != "auto":
+        language = None if language.lower() == "none" else lists.language_name(language)
+    words = find_words(texts)
+    spellings = pl.Series(words.vocabulary, dtype=pl.String)
+    frequencies = pl.Series(np.bincount(words.ids, minlength=len(spellings)))
+    refuse_unsegmented(spellings, frequencies)
+    if language == "auto":
+        listed = spellings.is_in(lists.every_function_word())
+        seen = dict(zip(spellings.filter(listed), frequencies.filter(listed), strict=True))
+        language = lists.likeliest_language(seen, len(words.ids))
+    if stem:
+        _require_stemmer(language)
+    own = set(map(lists.fold, [stop_words] if isinstance(stop_words, str) else stop_words))
+    standard = lists.function_words(language) if language else frozenset()
+    rules = Tokenizer(language=language, stop_words=tuple(sorted(own | standard)), stem=stem)
+    if not (usable := rules._usable(words)).any():
+        # Function words and numbers are all that this corpus has to tell its texts apart.
+        rules = replace(rules, stop_words=tuple(sorted(own)), keep_trivial=True)
+    if phrases:
+        rules = replace(rules, phrases=find_phrases(words, usable))
+    return rules, rules._refine(words)
+
+
+def _require_stemmer(language: str | None) -> None:
+    import Stemmer
+
+    if language not in Stemmer.algorithms():
+        raise TopicsmithError(f"There is no stemmer for the language `{language or 'none'}`.")

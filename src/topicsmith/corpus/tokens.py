@@ -1,0 +1,157 @@
+"""A column of documents as word numbers."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from scipy import sparse
+
+from topicsmith.errors import DataError
+
+MAX_TOKENS = 2**31 - 1  # counts are 32-bit
+BLOCK_TOKENS = 2**16
+
+Ids = NDArray[np.int32]
+Offsets = NDArray[np.int64]
+
+
+@dataclass(frozen=True, eq=False)
+class Tokens:
+    """Document `d` is `ids[starts[d] : starts[d + 1]]`, each an index into `vocabulary`."""
+
+    ids: Ids
+    starts: Offsets
+    vocabulary: Sequence[str]
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def lengths(self) -> Offsets:
+        return np.diff(self.starts)
+
+    @classmethod
+    def from_lists(cls, lists: pl.Series) -> "Tokens":
+        """From a series of lists of strings. Nulls and empty strings are not tokens."""
+        ids, starts, distinct = number_lists(lists)
+        return cls.from_spellings(ids, starts, distinct)
+
+    @classmethod
+    def from_spellings(cls, ids: Ids, starts: Offsets, spellings: pl.Series) -> "Tokens":
+        """Merge ids that are spelled alike, drop those spelled null or "", and sort the rest."""
+        spellings = spellings.replace("", None)
+        ranks = (spellings.rank("dense").cast(pl.Int32) - 1).fill_null(-1).to_numpy()
+        vocabulary = spellings.drop_nulls().unique().sort().to_list()
+        return cls(ids, starts, ()).renumber(ranks, vocabulary)
+
+    @classmethod
+    def from_counts(cls, matrix: Any, vocabulary: Sequence[str] | None) -> "Tokens":
+        try:
+            counts = sparse.csr_array(matrix if sparse.issparse(matrix) else np.asarray(matrix))
+            values = counts.data.astype(np.float64)
+            _, n_words = counts.shape
+        except (ValueError, TypeError) as error:
+            raise DataError("Counts must be a matrix of numbers, documents by words.") from error
+        if not np.all(np.isfinite(values) & (values >= 0) & (values == np.floor(values))):
+            raise DataError(
+                "Counts must be whole numbers, zero or more. Pass raw counts, not TF-IDF weights."
+            )
+        if values.sum() > MAX_TOKENS:
+            raise DataError(f"These counts hold {values.sum():,.0f} tokens, over {MAX_TOKENS:,}.")
+        words = [str(word) for word in (range(n_words) if vocabulary is None else vocabulary)]
+        if len(words) != n_words or len(set(words)) != n_words:
+            raise DataError(
+                f"The matrix has {n_words:,} columns, so needs that many different words; "
+                f"the vocabulary has {len(words):,}, of which {len(set(words)):,} differ."
+            )
+        repeats = values.astype(np.int64)
+        ids = np.repeat(counts.indices.astype(np.int32), repeats)
+        return cls(ids, offsets(repeats)[counts.indptr], words)
+
+    def renumber(self, new_ids: NDArray[Any], vocabulary: Sequence[str]) -> "Tokens":
+        """Give word `w` the number `new_ids[w]`, dropping its tokens if that is negative."""
+        ids = new_ids.astype(np.int32)[self.ids]
+        if new_ids.min(initial=0) >= 0:
+            return Tokens(ids, self.starts, vocabulary)
+        kept = ids >= 0
+        return Tokens(ids[kept], offsets(self.sum_by_document(kept)), vocabulary)
+
+    def keep(self, wanted: NDArray[np.bool_]) -> "Tokens":
+        """Only the words for which `wanted` is true."""
+        if wanted.all():
+            return self
+        vocabulary = [self.vocabulary[w] for w in np.flatnonzero(wanted).tolist()]
+        return self.renumber(np.where(wanted, np.cumsum(wanted) - 1, -1), vocabulary)
+
+    def lookup(self, index: Mapping[str, int], unknown: int = -1) -> Ids:
+        """Each word's number in another vocabulary."""
+        return np.array([index.get(word, unknown) for word in self.vocabulary], dtype=np.int32)
+
+    def take(self, documents: NDArray[Any]) -> "Tokens":
+        lengths = self.starts[documents + 1] - self.starts[documents]
+        ids = self.ids[ranges(self.starts[documents], lengths)]
+        return Tokens(ids, offsets(lengths), self.vocabulary)
+
+    def sum_by_document(self, values: NDArray[Any]) -> Offsets:
+        sums = np.zeros(len(self), dtype=np.int64)
+        for first, last in blocks(self.starts):
+            starts = self.starts[first : last + 1]
+            running = offsets(values[starts[0] : starts[-1]])
+            sums[first:last] = np.diff(running[starts - starts[0]])
+        return sums
+
+    def counts(self) -> Any:
+        """The sparse matrix of counts, documents by words."""
+        matrix = self._matrix(np.int32).tocsc()  # transposing sorts in linear time
+        matrix.sum_duplicates()
+        return matrix.tocsr()
+
+    def frequencies(self) -> tuple[Offsets, Offsets]:
+        """For each word: how many tokens it has, and how many documents hold it."""
+        by_word = self._matrix(np.bool_).tocsc()
+        tokens = np.diff(by_word.indptr).astype(np.int64)
+        by_word.sum_duplicates()
+        return tokens, np.diff(by_word.indptr).astype(np.int64)
+
+    def _matrix(self, dtype: type) -> Any:
+        parts = np.ones(len(self.ids), dtype=dtype), self.ids, self.starts.astype(np.int32)
+        return sparse.csr_array(parts, shape=(len(self), len(self.vocabulary)))
+
+
+def offsets(lengths: NDArray[Any]) -> Offsets:
+    """Where each of several runs starts, and where the last ends."""
+    starts = np.zeros(len(lengths) + 1, dtype=np.int64)
+    np.cumsum(lengths, dtype=np.int64, out=starts[1:])
+    return starts
+
+
+def ranges(starts: NDArray[Any], lengths: NDArray[Any]) -> Offsets:
+    """The ranges that begin at `starts` and have `lengths`, end to end."""
+    positions = offsets(lengths)
+    return np.repeat(starts - positions[:-1], lengths) + np.arange(positions[-1])
+
+
+def blocks(starts: Offsets, size: int = BLOCK_TOKENS) -> Iterator[tuple[int, int]]:
+    """Runs of documents of about `size` tokens, to keep temporary arrays small."""
+    if starts[-1] <= size:
+        return iter([(0, len(starts) - 1)])
+    cuts = np.searchsorted(starts, np.arange(size, starts[-1], size))
+    return pairwise(sorted({0, *cuts.tolist(), len(starts) - 1}))
+
+
+def number_lists(lists: pl.Series) -> tuple[Ids, Offsets, pl.Series]:
+    """Flatten lists of strings to (ids, starts, the distinct strings in order of appearance)."""
+    lengths = lists.list.len().fill_null(0)
+    if lengths.cast(pl.Int64).sum() > MAX_TOKENS:
+        raise DataError(f"A corpus may hold at most {MAX_TOKENS:,} tokens.")
+    items = lists.explode(empty_as_null=False, keep_nulls=False).cast(pl.String)
+    numbered = items.to_frame("item").with_row_index()
+    first = numbered.select(pl.col("index").first().over("item")).to_series().to_numpy()
+    debuts = np.flatnonzero(first == numbered["index"].to_numpy())
+    id_at = np.empty(len(first), dtype=np.int32)
+    id_at[debuts] = np.arange(len(debuts))
+    return id_at[first], offsets(lengths.to_numpy()), items.gather(debuts)

@@ -1,0 +1,54 @@
+"""The errors that a user's input can cause, and help in wording them."""
+
+import difflib
+from collections.abc import Iterable
+from numbers import Integral
+
+
+class TopicsmithError(ValueError):
+    """Bad input. The message names the cause and, where there is one, the remedy."""
+
+
+class DataError(TopicsmithError):
+    """Documents that cannot be read or used."""
+
+
+class ScriptError(TopicsmithError):
+    """A fault in a model script, at `line` and `column` (both from 1)."""
+
+    def __init__(self, message: str, line: int = 1, column: int = 1) -> None:
+        super().__init__(message)
+        self.line = line
+        self.column = column
+
+
+class ModelFileError(TopicsmithError):
+    """A model file that is missing, damaged or from a later version."""
+
+
+class NotFittedError(TopicsmithError, AttributeError):
+    """A model was asked for results before `fit`."""
+
+
+def closest(name: str, known: Iterable[str]) -> str | None:
+    """The known name that `name` most likely misspells."""
+    return next(iter(difflib.get_close_matches(name, list(known), n=1)), None)
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """A sentence suggesting the closest known name, with a leading space, or nothing."""
+    match = closest(name, known)
+    return f" Did you mean `{match}`?" if match else ""
+
+
+def listing(names: Iterable[object], most: int = 20) -> str:
+    """Names joined by commas, cut short if there are many."""
+    items = [str(name) for name in names]
+    return ", ".join(items[:most]) + (", ..." if len(items) > most else "") or "none"
+
+
+def whole_number(name: str, value: object, least: int) -> int:
+    """`value` as an int, if it is a whole number no smaller than `least`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise TopicsmithError(f"{name} must be a whole number, {least} or more, not {value!r}.")
+    return int(value)

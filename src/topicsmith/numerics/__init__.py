@@ -1,0 +1,1 @@
+"""Building blocks for kernels: spans, vectors, atomics and random draws."""

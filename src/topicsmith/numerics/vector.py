@@ -1,0 +1,236 @@
+"""A vector of eight float32 lanes for Numba, in processor-independent LLVM instructions.
+
+The lane count and the order of every sum are fixed and nothing is fused, so a result is the same
+on every processor. Vectors support `+ - * /` with each other and with numbers, and `v[lane]`.
+"""
+
+import operator
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+from topicsmith.numerics._intrinsic import Emitter, operation
+from topicsmith.numerics.span import INDEX, address, as_index
+
+LANES = 8
+
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_INTEGERS = ir.VectorType(cgutils.int32_t, LANES)
+_ZEROS = _FLOATS([0.0] * LANES)
+
+
+class VectorType(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name="vector")
+
+
+vector = VectorType()
+
+
+@register_model(VectorType)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: VectorType) -> None:
+        super().__init__(manager, kind, _FLOATS)
+
+
+def _shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.VectorType(cgutils.int32_t, len(lanes))(lanes))
+
+
+def _spread(builder: Any, value: Any) -> Any:
+    empty = ir.VectorType(value.type, LANES)(ir.Undefined)
+    return _shuffle(builder, builder.insert_element(empty, value, INDEX(0)), empty, [0] * LANES)
+
+
+def _as_vector(context: Any, builder: Any, sig: Any, args: Any, position: int) -> Any:
+    if sig.args[position] == vector:
+        return args[position]
+    number = context.cast(builder, args[position], sig.args[position], types.float32)
+    return _spread(builder, number)
+
+
+def _block(context: Any, builder: Any, sig: Any, args: Any) -> tuple[Any, int]:
+    """Pointer to, and alignment of, the lanes at (span, index): the first two arguments."""
+    dtype = sig.args[0].dtype
+    first = address(context, builder, args[0], as_index(context, builder, sig, args, 1), LANES)
+    block = ir.VectorType(context.get_data_type(dtype), LANES)
+    return builder.bitcast(first, block.as_pointer()), dtype.bitwidth // 8
+
+
+def _read(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+    pointer, alignment = _block(context, builder, sig, args)
+    return builder.load(pointer, align=alignment)
+
+
+@operation
+def splat(value: Any) -> tuple[Any, Emitter]:
+    """`value` in every lane."""
+    return vector, lambda context, builder, sig, args: _as_vector(context, builder, sig, args, 0)
+
+
+@operation
+def load(view: Any, index: Any) -> tuple[Any, Emitter]:
+    """`view[index : index + LANES]`, converted to float32."""
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        lanes = _read(context, builder, sig, args)
+        if view.dtype == types.float32:
+            return lanes
+        return (builder.sitofp if view.dtype.signed else builder.uitofp)(lanes, _FLOATS)
+
+    return vector, emit
+
+
+@operation
+def store(view: Any, index: Any, value: Any) -> tuple[Any, Emitter]:
+    """`view[index : index + LANES] = value`, for a span of float32."""
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        pointer, alignment = _block(context, builder, sig, args)
+        builder.store(_as_vector(context, builder, sig, args, 2), pointer, align=alignment)
+        return context.get_dummy_value()
+
+    return types.none, emit
+
+
+@operation
+def copy_lanes(source: Any, index: Any, target: Any) -> tuple[Any, Emitter]:
+    """`target[index : index + LANES] = source[index : index + LANES]`, without conversion."""
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        pointer, alignment = _block(context, builder, sig, (args[2], args[1]))
+        builder.store(_read(context, builder, sig, args), pointer, align=alignment)
+        return context.get_dummy_value()
+
+    return types.none, emit
+
+
+@operation
+def gather(indices: Any, index: Any, view: Any) -> tuple[Any, Emitter]:
+    """`view[indices[index : index + LANES]]`, for unsigned indices into a span of float32."""
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        first = as_index(context, builder, sig, args, 1)
+        result = _FLOATS(ir.Undefined)
+        for lane in range(LANES):
+            where = address(context, builder, args[0], builder.add(first, INDEX(lane)))
+            item = address(context, builder, args[2], builder.zext(builder.load(where), INDEX))
+            result = builder.insert_element(result, builder.load(item), INDEX(lane))
+        return result
+
+    return vector, emit
+
+
+@operation
+def where_equal(first: Any, second: Any, value: Any) -> tuple[Any, Emitter]:
+    """`value` in the lanes where `first == second`, zero in the others."""
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        left, right, kept = (_as_vector(context, builder, sig, args, n) for n in range(3))
+        return builder.select(builder.fcmp_ordered("==", left, right), kept, _ZEROS)
+
+    return vector, emit
+
+
+@operation
+def at_most(value: Any, limit: Any) -> tuple[Any, Emitter]:
+    """One in the lanes where `value <= limit`, zero in the others."""
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        below = builder.fcmp_ordered("<=", args[0], _as_vector(context, builder, sig, args, 1))
+        return builder.select(below, _FLOATS([1.0] * LANES), _ZEROS)
+
+    return vector, emit
+
+
+@operation
+def count_at_most(value: Any, limit: Any) -> tuple[Any, Emitter]:
+    """How many lanes hold `limit` or less."""
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        below = builder.fcmp_ordered("<=", args[0], _as_vector(context, builder, sig, args, 1))
+        return builder.ctpop(builder.zext(builder.bitcast(below, ir.IntType(LANES)), INDEX))
+
+    return types.int64, emit
+
+
+@operation
+def first_equal(view: Any, index: Any, value: Any) -> tuple[Any, Emitter]:
+    """The first lane of integers `view[index : index + LANES]` equal to `value`, else LANES."""
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        wanted = _spread(builder, context.cast(builder, args[2], sig.args[2], view.dtype))
+        equal = builder.icmp_unsigned("==", _read(context, builder, sig, args), wanted)
+        bits = builder.zext(builder.bitcast(equal, ir.IntType(LANES)), INDEX)
+        return builder.cttz(builder.or_(bits, INDEX(1 << LANES)), cgutils.true_bit)
+
+    return types.int64, emit
+
+
+@operation
+def lane_sum(value: Any) -> tuple[Any, Emitter]:
+    """The sum of all lanes."""
+
+    def emit(_context: Any, builder: Any, _sig: Any, args: Any) -> Any:
+        total = args[0]
+        for half in (4, 2, 1):
+            low = _shuffle(builder, total, total, list(range(half)))
+            high = _shuffle(builder, total, total, list(range(half, 2 * half)))
+            total = builder.fadd(low, high)
+        return builder.extract_element(total, INDEX(0))
+
+    return types.float32, emit
+
+
+@operation
+def running_sum(value: Any) -> tuple[Any, Emitter]:
+    """In each lane, the sum of that lane and those before it."""
+    zero = LANES
+    # The first two steps stay within each half of the vector, where shuffles are cheapest.
+    steps = (
+        [zero, 0, 1, 2, zero, 4, 5, 6],
+        [zero, zero, 0, 1, zero, zero, 4, 5],
+        [zero, zero, zero, zero, 3, 3, 3, 3],
+    )
+
+    def emit(_context: Any, builder: Any, _sig: Any, args: Any) -> Any:
+        total = args[0]
+        for lanes in steps:
+            total = builder.fadd(total, _shuffle(builder, total, _ZEROS, lanes))
+        return total
+
+    return vector, emit
+
+
+@type_callable(operator.getitem)
+def _type_lane(_context: Any) -> Any:
+    return lambda value, lane: types.float32 if value == vector else None
+
+
+@lower_builtin(operator.getitem, VectorType, types.Integer)
+def _lane(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+    lane = builder.and_(as_index(context, builder, sig, args, 1), INDEX(LANES - 1))
+    return builder.extract_element(args[0], lane)
+
+
+def _define_arithmetic(instruction: str, *functions: Any) -> None:
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        left, right = (_as_vector(context, builder, sig, args, n) for n in (0, 1))
+        return getattr(builder, instruction)(left, right)
+
+    def typing(_context: Any) -> Any:
+        return lambda left, right: vector if vector in (left, right) else None
+
+    for function in functions:
+        type_callable(function)(typing)
+        for pair in (VectorType, VectorType), (VectorType, types.Number), (types.Number, VectorType):
+            lower_builtin(function, *pair)(emit)
+
+
+_define_arithmetic("fadd", operator.add, operator.iadd)
+_define_arithmetic("fsub", operator.sub, operator.isub)
+_define_arithmetic("fmul", operator.mul, operator.imul)
+_define_arithmetic("fdiv", operator.truediv)
