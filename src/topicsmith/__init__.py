@@ -1,0 +1,54 @@
+"""Topic models written as short scripts and compiled to fast samplers."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from topicsmith.errors import (
+    DataError,
+    ModelFileError,
+    NotFittedError,
+    ScriptError,
+    TopicsmithError,
+)
+from topicsmith.notes import quiet
+
+if TYPE_CHECKING:
+    from topicsmith.api.loading import load
+    from topicsmith.api.models import LDA, Model
+    from topicsmith.corpus.corpus import Corpus
+    from topicsmith.corpus.read import read
+
+__version__ = "0.1.0"
+__all__ = [
+    "LDA",
+    "Corpus",
+    "DataError",
+    "Model",
+    "ModelFileError",
+    "NotFittedError",
+    "ScriptError",
+    "TopicsmithError",
+    "load",
+    "quiet",
+    "read",
+]
+
+# Imported on first use, so that `topicsmith --help` waits for neither Numba nor Polars.
+_HOMES = {
+    "Corpus": "corpus.corpus",
+    "read": "corpus.read",
+    "LDA": "api.models",
+    "Model": "api.models",
+    "load": "api.loading",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'topicsmith' has no attribute {name!r}")
+        return getattr(import_module(f"topicsmith.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -98,7 +98,9 @@ class Corpus:
         """Take each document's list of tokens as given. Keywords add columns."""
         series = as_series("text", tokens)
         if len(series) and not is_list(series):
-            raise DataError("from_tokens takes a list of tokens per document; for text, use from_texts.")
+            raise DataError(
+                "from_tokens takes a list of tokens per document; for text, use from_texts."
+            )
         return cls._whole(Tokens.from_lists(as_entries(series))).with_columns(columns)
 
     @classmethod
@@ -161,16 +163,21 @@ class Corpus:
         starts = self.tokens.starts.tolist()
         return [words[starts[d] : starts[d + 1]] for d in range(len(self))]
 
+    def find_column(self, name: str) -> pl.Series | None:
+        """The column of this name, in any letter case."""
+        alike = (
+            series for key, series in self.columns.items() if key.casefold() == name.casefold()
+        )
+        return self.columns.get(name, next(alike, None))
+
     def entries(self, column: str, tokenizer: Tokenizer) -> Tokens:
         """A column other than the text, as tokens: a title's words, or a list's entries."""
-        spellings = {name.casefold(): name for name in self.columns} | {c: c for c in self.columns}
-        found = spellings.get(column) or spellings.get(column.casefold())
-        if found is None:
+        series = self.find_column(column)
+        if series is None:
             raise DataError(
                 f"the corpus has no column `{column}`.{did_you_mean(column, self.columns)} "
                 f"Its columns: {listing(['text', *self.columns])}."
             )
-        series = self.columns[found]
         if column == "title" and not is_list(series):
             return tokenizer(as_text(series))
         return Tokens.from_lists(as_entries(series))

@@ -66,7 +66,9 @@ def read_text(path: Path) -> str:
         content = path.read_bytes()
         content = gzip.decompress(content) if path.suffix.lower() == ".gz" else content
     except (OSError, EOFError, zlib.error) as error:
-        raise DataError(f"Cannot read {path}: {getattr(error, 'strerror', '') or error}.") from error
+        raise DataError(
+            f"Cannot read {path}: {getattr(error, 'strerror', '') or error}."
+        ) from error
     encoding = chardet.detect(content, max_bytes=max(len(content), 1))["encoding"]
     try:
         return content.decode(encoding or "unknown").removeprefix("\ufeff")

@@ -64,7 +64,9 @@ def read(
         note("Columns: " + ", ".join(f"{role} = {name}" for role, name in roles.items()))
     others = {name: table[name] for name in table.columns if name != roles["text"]}
     texts = table[roles.pop("text")]
-    corpus = Corpus.tokenized_by(tokenizer, texts) if tokenizer else Corpus.from_texts(texts, **options)
+    corpus = (
+        Corpus.tokenized_by(tokenizer, texts) if tokenizer else Corpus.from_texts(texts, **options)
+    )
     return corpus.with_columns(others | {role: table[name] for role, name in roles.items()})
 
 

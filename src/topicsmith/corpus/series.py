@@ -53,7 +53,9 @@ def as_entries(series: pl.Series) -> pl.Series:
     cells = [separator.split(cell) for cell in as_text(series).to_list()]
     if series.name == "authors":
         cells = [[name for entry in cell for name in _names(entry)] for cell in cells]
-    return pl.Series([[entry.strip() for entry in cell] for cell in cells], dtype=pl.List(pl.String))
+    return pl.Series(
+        [[entry.strip() for entry in cell] for cell in cells], dtype=pl.List(pl.String)
+    )
 
 
 def _names(entry: str) -> list[str]:

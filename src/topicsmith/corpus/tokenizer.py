@@ -15,7 +15,7 @@ from topicsmith.corpus.words import find_words, refuse_unsegmented, split_on_spa
 from topicsmith.errors import TopicsmithError
 
 # Numbers, underscores, and lone letters of an alphabet.
-_TRIVIAL = r"^[#@]?(?:[\d_\p{M}\p{Cf}]+|[\p{Latin}\p{Cyrillic}\p{Greek}])$"
+_TRIVIAL = r"^#?(?:[\d_\p{M}\p{Cf}]+|[\p{Latin}\p{Cyrillic}\p{Greek}])$"
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Tokenizer:
         import Stemmer
 
         stem = Stemmer.Stemmer(self.language, 0).stemWord
-        stems = [stem(word) if word[0] not in "#@" else word for word in words.vocabulary]
+        stems = [stem(word) if word[0] != "#" else word for word in words.vocabulary]
         return Tokens.from_spellings(words.ids, words.starts, pl.Series(stems, dtype=pl.String))
 
 

@@ -104,6 +104,13 @@ class Tokens:
             sums[first:last] = np.diff(running[starts - starts[0]])
         return sums
 
+    def word_counts(self, n_words: int) -> Offsets:
+        counts = np.zeros(n_words, dtype=np.int64)
+        step = max(BLOCK_TOKENS, n_words)  # bincount copies its input to 64 bits
+        for start in range(0, len(self.ids), step):
+            counts += np.bincount(self.ids[start : start + step], minlength=n_words)
+        return counts
+
     def counts(self) -> Any:
         """The sparse matrix of counts, documents by words."""
         matrix = self._matrix(np.int32).tocsc()  # transposing sorts in linear time

@@ -15,13 +15,14 @@ from topicsmith.corpus.tokens import Tokens, number_lists, offsets, ranges
 from topicsmith.errors import DataError
 
 _ENTITY = r"&#?\w+;"
-_ADDRESS = r"(?:https?|ftp)://\S*|\bwww\.\S+|\bpic\.twitter\.com/\S*|[\w.+-]+@[\w-]+\.[\w.-]+"
+_URL = r"(?:https?|ftp)://\S*|(?-u:\b)(?:www\.|pic\.twitter\.com/)\S+"
+_ADDRESS = rf"{_URL}|[\w.+-]+@[\w-]+\.[\w.-]+|(?-u:\B)@\w+"  # and e-mail, and mentions
 # Soft hyphens and variation selectors are invisible, and NFKC would spell out the marks.
 _INVISIBLE = "[\u00ad\ufeff\ufe0e\ufe0f\u2060]"
 _MARKS = "[™℠®©]"
 _PICTURE = r"\p{Extended_Pictographic}\p{Emoji_Modifier}?"
 _EMOJI = rf"\p{{Regional_Indicator}}{{2}}|{_PICTURE}(?:\u200d{_PICTURE})*"
-_WORD = rf"[a-z]+n't|[#@]?\w+|{_EMOJI}"
+_WORD = rf"[a-z]+n't|#?\w+|{_EMOJI}"
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 
 
@@ -30,7 +31,7 @@ def split_on_spaces(texts: pl.Series) -> Tokens:
 
 
 def find_words(texts: pl.Series) -> Tokens:
-    """Every word, hashtag, mention and emoji, in order; no URL or e-mail address."""
+    """Every word, hashtag and emoji, in order; no URL, e-mail address or @mention."""
     pieces, starts, distinct = number_lists(_in_parallel(texts, _pieces))
     found = _in_parallel(_normalise(distinct), lambda piece: piece.str.extract_all(_WORD))
     inner = Tokens.from_lists(found)
@@ -67,7 +68,9 @@ def _normalise(pieces: pl.Series) -> pl.Series:
         plain = pieces.gather(foreign).str.replace_all(_INVISIBLE, "").str.replace_all(_MARKS, " ")
         folded = [fold(piece).replace("’", "'") for piece in plain.to_list()]
         pieces = pieces.scatter(foreign, folded)
-    return _in_parallel(pieces, lambda piece: piece.str.to_lowercase().str.replace_all(_ADDRESS, " "))
+    return _in_parallel(
+        pieces, lambda piece: piece.str.to_lowercase().str.replace_all(_ADDRESS, " ")
+    )
 
 
 def _rewrite(pieces: pl.Series, pattern: str, change: Callable[[str], str]) -> pl.Series:

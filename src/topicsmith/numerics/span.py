@@ -13,9 +13,11 @@ from numba import config, types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from topicsmith.numerics._intrinsic import Emitter, operation
+from topicsmith.numerics.declare import Emitter, operation
 
 INDEX = ir.IntType(64)
+
+Span = Any  # exists only inside compiled code
 
 
 class SpanType(types.Type):

@@ -12,14 +12,20 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from topicsmith.numerics._intrinsic import Emitter, operation
+from topicsmith.numerics.declare import Emitter, operation
 from topicsmith.numerics.span import INDEX, address, as_index
 
 LANES = 8
 
+Vector = Any  # exists only inside compiled code
+
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(cgutils.int32_t, LANES)
 _ZEROS = _FLOATS([0.0] * LANES)
+
+
+def padded(length: int, multiple: int = LANES) -> int:
+    return -(-length // multiple) * multiple
 
 
 class VectorType(types.Type):
@@ -171,6 +177,17 @@ def first_equal(view: Any, index: Any, value: Any) -> tuple[Any, Emitter]:
 
 
 @operation
+def absolute(value: Any) -> tuple[Any, Emitter]:
+    def emit(_context: Any, builder: Any, _sig: Any, args: Any) -> Any:
+        magnitude = _INTEGERS([2**31 - 1] * LANES)
+        return builder.bitcast(
+            builder.and_(builder.bitcast(args[0], _INTEGERS), magnitude), _FLOATS
+        )
+
+    return vector, emit
+
+
+@operation
 def lane_sum(value: Any) -> tuple[Any, Emitter]:
     """The sum of all lanes."""
 
@@ -226,7 +243,11 @@ def _define_arithmetic(instruction: str, *functions: Any) -> None:
 
     for function in functions:
         type_callable(function)(typing)
-        for pair in (VectorType, VectorType), (VectorType, types.Number), (types.Number, VectorType):
+        for pair in (
+            (VectorType, VectorType),
+            (VectorType, types.Number),
+            (types.Number, VectorType),
+        ):
             lower_builtin(function, *pair)(emit)
 
 

@@ -89,11 +89,15 @@ def _size_loop(network: Network, loop: Loop, sizes: dict[str, int]) -> None:
         if variable.kind is Kind.HIDDEN:
             size = sizes[variable.name] = int(_evaluate(network, variable, values))
             if not 1 <= size <= MAX_SIZE:
-                cause = f"the size of `{variable.name}`, {as_python(variable.expression)}, is {size}."
+                cause = (
+                    f"the size of `{variable.name}`, {as_python(variable.expression)}, is {size}."
+                )
                 raise network.source.error(variable.place, cause, f"It must be 1 to {MAX_SIZE:,}.")
             combinations *= size
             if combinations > MAX_COMBINATIONS:
-                cause = f"each `{loop.observed}` has {combinations:,} combinations of hidden values."
+                cause = (
+                    f"each `{loop.observed}` has {combinations:,} combinations of hidden values."
+                )
                 remedy = f"The limit is {MAX_COMBINATIONS:,}; use smaller sizes."
                 raise network.source.error(variable.place, cause, remedy)
             shape = [size if name == variable.name else 1 for name in hidden]

@@ -21,7 +21,9 @@ _MARK = b"topicsmith sha256:"
 _DIGEST_LENGTH = 64
 
 
-def write_archive(path: Path, header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> None:
+def write_archive(
+    path: Path, header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]
+) -> None:
     with replacing(path) as file:
         with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             with archive.open(_HEADER, "w", force_zip64=True) as member:

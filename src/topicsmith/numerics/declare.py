@@ -1,10 +1,11 @@
-"""A short way to declare an operation as LLVM instructions."""
+"""Two ways to declare a step that kernels can call: as LLVM instructions, or in Python."""
 
 from collections.abc import Callable
 from functools import wraps
 from inspect import signature
 from typing import Any, cast
 
+from numba import njit
 from numba.extending import intrinsic
 
 # What Numba calls to emit the instructions: (context, builder, signature, arguments) -> value.
@@ -28,3 +29,11 @@ def operation(describe: Callable[..., tuple[Any, Emitter]]) -> Callable[..., Any
         parameters=[leading, *declared.parameters.values()]
     )
     return cast(Callable[..., Any], intrinsic(typer))
+
+
+def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a function to be pasted into kernels. It cannot be called from Python."""
+    options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(
+        Callable[..., Any], njit(forceinline=True, error_model="numpy", **options)(function)
+    )

@@ -1,0 +1,3 @@
+from topicsmith.cli import main
+
+main()

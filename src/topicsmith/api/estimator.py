@@ -1,0 +1,43 @@
+"""scikit-learn's conventions, without importing it."""
+
+from dataclasses import MISSING, dataclass, fields
+from typing import Any, Self
+
+from topicsmith.errors import TopicsmithError, did_you_mean
+
+
+@dataclass(eq=False, repr=False)
+class Estimator:
+    """A dataclass whose fields are its parameters: stored as given, and checked by `fit`."""
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def set_params(self, **params: Any) -> Self:
+        known = self.get_params()
+        for name, value in params.items():
+            if name not in known:
+                kind = type(self).__name__
+                raise TopicsmithError(
+                    f"{kind} has no parameter `{name}`.{did_you_mean(name, known)}"
+                )
+            setattr(self, name, value)
+        return self
+
+    def __repr__(self) -> str:
+        shown = []
+        for field in sorted(fields(self), key=lambda field: bool(field.kw_only)):
+            value = repr(getattr(self, field.name))
+            if field.default is MISSING or value != repr(field.default):
+                shown.append(f"{field.name}={value if len(value) <= 60 else value[:57] + '...'}")
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import InputTags, Tags, TargetTags, TransformerTags
+
+        return Tags(
+            estimator_type=None,
+            target_tags=TargetTags(required=False),
+            transformer_tags=TransformerTags(),
+            input_tags=InputTags(sparse=True, string=True, positive_only=True),
+        )

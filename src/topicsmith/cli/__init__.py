@@ -1,0 +1,28 @@
+"""The `topicsmith` command. Heavy libraries are imported inside the commands that need them."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from topicsmith.cli.commands import app
+from topicsmith.errors import TopicsmithError
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # words can be in any script
+    try:
+        app(arguments, result_action="return_value")
+        sys.stdout.flush()
+    except TopicsmithError as error:
+        sys.exit(f"Error: {error}")
+    except MemoryError:
+        sys.exit("Error: out of memory. Try fewer topics, or fewer words (--max-words).")
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except OSError as error:
+        sys.exit(
+            f"Error: {error.strerror}: {error.filename}." if error.filename else f"Error: {error}"
+        )

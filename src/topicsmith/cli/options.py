@@ -1,0 +1,114 @@
+"""Groups of options that several commands share."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+from cyclopts import Parameter
+
+from topicsmith.errors import TopicsmithError
+
+Number = TypeVar("Number", int, float)
+
+
+@Parameter(name="*", group="Columns (obvious ones are found by name)")
+@dataclass(frozen=True, kw_only=True)
+class Columns:
+    text: str | None = None
+    "The documents' text. Any column can be given by name, or by number from 1."
+    title: str | None = None
+    "Their titles."
+    id: str | None = None
+    "An identifier to copy into output tables."
+    authors: str | None = None
+    "Their authors: a list, or names separated by semicolons."
+    tags: str | None = None
+    "Their tags."
+    user: str | None = None
+    "Who posted each."
+    time: str | None = None
+    "When each was posted."
+    lat: str | None = None
+    "Latitude."
+    lon: str | None = None
+    "Longitude."
+    no_header: bool = False
+    "The table's first row is a record."
+    delimiter: str | None = None
+    "The separator of a text table, if it is not found rightly."
+    sheet: str | None = None
+    "The sheet of a workbook."
+
+    def for_read(self) -> dict[str, Any]:
+        options = asdict(self)
+        options["header"] = not options.pop("no_header")
+        return options
+
+
+@Parameter(name="*", group="Words")
+@dataclass(frozen=True, kw_only=True)
+class Words:
+    pretokenized: bool = False
+    "Split on spaces and filter nothing."
+    language: str = "auto"
+    "Whose function words to drop, such as german; or none."
+    stop_words: Annotated[tuple[str, ...], Parameter(show_default=False)] = ()
+    "More words to drop, separated by commas."
+    stem: bool = False
+    "Reduce words to their stems."
+    phrases: bool = False
+    "Join frequent word pairs, as in new_york."
+    min_df: str | None = None
+    "Drop words in fewer documents than this number (5) or share (0.01)."
+    max_df: str | None = None
+    "Drop words in more documents than this number or share."
+    max_words: int | None = None
+    "Keep only this many words."
+    rank_by: Literal["frequency", "tfidf"] = "frequency"
+    "How --max-words chooses."
+
+    def for_read(self) -> dict[str, Any]:
+        return asdict(self) | {
+            "stop_words": [
+                word for item in self.stop_words for word in item.replace(",", " ").split()
+            ],
+            "min_df": _count_or_share("--min-df", self.min_df),
+            "max_df": _count_or_share("--max-df", self.max_df),
+        }
+
+
+@Parameter(name="*", group="Output")
+@dataclass(frozen=True, kw_only=True)
+class Output:
+    json: bool = False
+    "Print the result as JSON."
+    quiet: bool = False
+    "Show no notes or progress bars."
+
+
+def _count_or_share(option: str, value: str | None) -> float | None:
+    try:
+        return None if value is None else int(value) if value.isdecimal() else float(value)
+    except ValueError:
+        raise TopicsmithError(f"{option} takes a number, not `{value}`.") from None
+
+
+def named_numbers(
+    option: str, items: Sequence[str], kind: Callable[[str], Number]
+) -> dict[str, Number]:
+    """From repeated `--option name=number`."""
+    numbers = {}
+    for item in items:
+        name, _, value = item.partition("=")
+        try:
+            numbers[name.strip()] = kind(value)
+        except ValueError:
+            raise TopicsmithError(f"{option} takes NAME=NUMBER, not `{item}`.") from None
+    return numbers
+
+
+def refuse_overwriting(out: Path, *inputs: Path) -> None:
+    for source in inputs:
+        if out.exists() and source.exists() and out.samefile(source):
+            raise TopicsmithError(f"--out {out} is also an input. Choose another name.")

@@ -1,0 +1,1 @@
+"""A sized network to a plan, to readable Numba source, to a cached module."""

@@ -1,0 +1,150 @@
+"""The mixture sampler for up to a few hundred topics: vectors over each word's whole row."""
+
+from topicsmith.compiler import mixture
+from topicsmith.compiler.mixture import Mixture
+from topicsmith.compiler.plan import DENSE_LIMIT, Plan, table_shape
+from topicsmith.compiler.scratch import Extents, Scratch
+from topicsmith.compiler.writer import Code, Module
+from topicsmith.script.network import Loop
+from topicsmith.script.shapes import Shapes
+
+SEATS = 16
+# A fixed stride makes every address a constant offset; an odd number of cache lines spreads the
+# seats over the cache's sets.
+_STRIDE = DENSE_LIMIT + 16
+_FLOATS = ("others", "coefficients", "without_one", "partial_sums")
+_INTEGERS = ("in_doc", "in_corpus", "private_row")
+
+
+def scratch(shapes: Shapes, loop: Loop, _extents: Extents) -> Scratch:
+    return mixture.scratch(SEATS, table_shape(shapes, loop.emission.node)[1]) | {
+        "dense_floats": ("float32", SEATS * len(_FLOATS) * _STRIDE),
+        "dense_integers": ("int32", SEATS * len(_INTEGERS) * _STRIDE),
+    }
+
+
+def _open_seat(code: Code, *wanted: str) -> None:
+    for array, names in (("dense_floats", _FLOATS), ("dense_integers", _INTEGERS)):
+        for offset, name in enumerate(names):
+            if name in wanted:
+                code(f"{name} = row({array}, {len(names)} * seat + {offset}, {_STRIDE})")
+
+
+def write_sampler(module: Module, plan: Plan, loop: Loop) -> None:
+    m = Mixture.of(plan, loop)
+    code = Code()
+    code(f"""
+        width, one = {m.phi}_width, float32(1)
+        alpha, beta, all_beta = {m.theta}_prior, {m.phi}_floor[0], {m.phi}_mass[0]
+        totals = row({m.phi}_counts, {m.word}_size, width)
+    """)
+    mixture.remember_topics(code, m)
+    with mixture.seated_groups(code, m):
+        _load_documents(code, m)
+        with mixture.rounds(code):
+            _test_staying(code, m)
+            mixture.list_movers(code)
+            with code.block("for mover in range(n_movers)"):
+                code("seat = movers[mover]")
+                _open_seat(code, "partial_sums")
+                code("arrivals[mover] = locate(partial_sums, width, targets[seat])")
+            _move(code, m)
+    summary = f"""Resample `{m.topic}` for each `{m.word}` of some documents, several side by side.
+
+        Topic k has weight c_k (n_wk + beta), where c_k = (n_dk + alpha_k) / (n_k + V beta) and no
+        count includes the token. Each seat keeps c as `coefficients`; as `without_one`, with a
+        token of k removed; and as `others`, with a zero at the current token's topic.
+    """
+    module.step(f"{m.word}_sample", ["first", "last", "base", "key"], summary, code)
+
+
+def _load_documents(code: Code, m: Mixture) -> None:
+    with code.block("for seat in range(n_seated)"):
+        _open_seat(code, "in_doc", "in_corpus")
+        code("""
+            for k in range(0, width, LANES):
+                copy_lanes(totals, k, in_corpus)
+                copy_lanes(shifts, k, in_doc)  # zeros
+            doc = seat_doc[seat]
+        """)
+        for _ in m.own_topics(code):
+            code("in_doc[k] += 1")
+    with code.block("for seat in range(n_seated)"):
+        _open_seat(code, "others", "coefficients", "without_one", "in_doc", "in_corpus")
+        code(f"""
+            for k in range(0, width, LANES):
+                n_dk, n_k, alpha_k = load(in_doc, k), load(in_corpus, k), load(alpha, k)
+                c_k = (n_dk + alpha_k) / (n_k + all_beta)
+                store(others, k, c_k)
+                store(coefficients, k, c_k)
+                store(without_one, k, (n_dk - one + alpha_k) / (n_k - one + all_beta))
+            others[{m.topic}_state[seat_start[seat]]] = 0
+        """)
+
+
+def _test_staying(code: Code, m: Mixture) -> None:
+    code("# The token's own topic comes first in the draw: it stays if the target is negative.")
+    with code.block("for seat in range(n_active)"):
+        _open_seat(code, *_FLOATS, "private_row")
+        code(f"""
+            i = seat_start[seat] + step
+            word, old, next_row = {m.word}_ids[i], {m.topic}_state[i], {m.word}_ids[i + 1] * width
+            counts = choose(seat_word[seat] == word, private_row, row({m.phi}_counts, word, width))
+            sums = splat(0)
+            for k in range(0, width, LANES):
+                prefetch({m.phi}_counts, next_row + k)
+                sums += load(others, k) * (load(counts, k) + beta)
+                store(partial_sums, k, sums)
+            own = without_one[old] * (float32(counts[old] - 1) + beta)
+            targets[seat] = uniform(key, i) * (own + lane_sum(sums)) - own
+            others[old] = coefficients[old]
+            others[{m.topic}_state[i + 1]] = 0
+        """)
+
+
+def _move(code: Code, m: Mixture) -> None:
+    with code.block("for mover in range(n_movers)"):
+        code("seat = movers[mover]")
+        _open_seat(code, "others", "coefficients", "without_one", *_INTEGERS)
+        code(f"""
+            i = seat_start[seat] + step
+            word, old = {m.word}_ids[i], {m.topic}_state[i]
+            new = choose(arrivals[mover] < {m.topic}_size, arrivals[mover], old)
+            {m.topic}_state[i] = new
+            # Tokens are sorted by word, so only this word's row can be needed again.
+            counts = choose(seat_word[seat] == word, private_row, row({m.phi}_counts, word, width))
+            for k in range(0, width, LANES):
+                copy_lanes(counts, k, private_row)
+            seat_word[seat] = word
+
+            private_row[old] -= 1
+            in_doc[old] -= 1
+            in_corpus[old] -= 1
+            others[old] = coefficients[old] = without_one[old]
+            numerator = float32(in_doc[old] - 1) + alpha[old]
+            without_one[old] = numerator / (float32(in_corpus[old] - 1) + all_beta)
+
+            private_row[new] += 1
+            in_doc[new] += 1
+            in_corpus[new] += 1
+            without_one[new] = coefficients[new]
+            numerator = float32(in_doc[new]) + alpha[new]
+            others[new] = coefficients[new] = numerator / (float32(in_corpus[new]) + all_beta)
+            others[{m.topic}_state[i + 1]] = 0
+        """)
+
+
+def write_commit(module: Module, plan: Plan, loop: Loop) -> None:
+    m = Mixture.of(plan, loop)
+    prefetch = f"""
+        soon_row = {m.word}_ids[soon] * {m.phi}_width
+        prefetch({m.phi}_counts, soon_row + {m.topic}_previous[soon - base])
+        prefetch({m.phi}_counts, soon_row + {m.topic}_state[soon])
+    """
+    move = f"""
+        counts = row({m.phi}_counts, word, {m.phi}_width)
+        counts[old] -= 1
+        counts[new] += 1
+    """
+    totals = f"row({m.phi}_counts, {m.word}_size, {m.phi}_width)"
+    mixture.write_commit(module, m, totals, prefetch, move)

@@ -1,0 +1,147 @@
+"""What the two tuned samplers share. Both serve a loop that is one mixture:
+
+    doc >> theta | alpha >> topic
+    topic >> phi | beta >> word
+
+A token's new topic k has weight c_k (n_wk + beta), with c_k = (n_dk + alpha_k) / (n_k + V beta)
+and its own counts removed. One token's steps depend on each other, so the processor would mostly
+wait. Several documents are therefore seated side by side, and advance a token each per round:
+
+1. Test whether each token keeps its topic, as most do. That needs only the total weight.
+2. Draw new topics for the others.
+3. Update their counts.
+
+Documents of one batch do not see each other, so the seating has no effect on the result.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from topicsmith.compiler import terms
+from topicsmith.compiler.plan import Plan
+from topicsmith.compiler.scratch import Scratch
+from topicsmith.compiler.writer import Code, Module
+from topicsmith.script.network import Loop, Network
+
+_COMMIT_BLOCK = 1024
+
+
+@dataclass(frozen=True)
+class Mixture:
+    """The script's names for the parts of a mixture."""
+
+    network: Network
+    loop: Loop
+    word: str
+    topic: str
+    theta: str
+    phi: str
+
+    @classmethod
+    def of(cls, plan: Plan, loop: Loop) -> "Mixture":
+        source, emission = loop.draws
+        names = emission.output, source.output, source.node.name, emission.node.name
+        return cls(plan.network, loop, *names)
+
+    def own_topics(self, code: Code) -> Iterator[None]:
+        """Open a loop over each topic `k` that document `doc` has drawn from theta, in any loop."""
+        for loop, draw in self.network.uses(self.loop.draws[0].node):
+            with code.block(terms.tokens_of(loop)):
+                code(f"k = {draw.output}_state[i]")
+                yield
+
+
+def scratch(n_seats: int, width: int) -> Scratch:
+    per_seat = ("seat_doc", "seat_start", "seat_length", "seat_word", "movers", "arrivals")
+    return dict.fromkeys(per_seat, ("int64", n_seats + 1)) | {
+        "targets": ("float32", n_seats),
+        "moves": ("int32", _COMMIT_BLOCK + 16),
+        "shifts": ("int32", width),
+    }
+
+
+@contextmanager
+def seated_groups(code: Code, m: Mixture) -> Iterator[None]:
+    """Loop over groups of documents, with `n_seated` of them in order of falling length."""
+    with code.block("for group in range(first, last, n_seats)"):
+        code(f"""
+            n_seated = 0
+            for doc in range(group, min(group + n_seats, last)):
+                length = {m.word}_starts[doc + 1] - {m.word}_starts[doc]
+                seat = n_seated
+                while seat > 0 and seat_length[seat - 1] < length:
+                    seat_doc[seat], seat_length[seat] = seat_doc[seat - 1], seat_length[seat - 1]
+                    seat -= 1
+                seat_doc[seat], seat_length[seat] = doc, length
+                n_seated += length > 0
+            for seat in range(n_seated):
+                seat_start[seat] = {m.word}_starts[seat_doc[seat]]
+                seat_word[seat] = -1  # the word whose row this seat holds a changed copy of
+        """)
+        yield
+
+
+def remember_topics(code: Code, m: Mixture) -> None:
+    code(f"""
+        start, stop = {m.word}_starts[first], {m.word}_starts[last]
+        before = part({m.topic}_previous, start - base, stop - start)
+        now = part({m.topic}_state, start, stop - start)
+        for i in range(stop - start):
+            before[i] = now[i]
+    """)
+
+
+@contextmanager
+def rounds(code: Code) -> Iterator[None]:
+    code("n_active = n_seated")
+    with code.block("for step in range(seat_length[0])"):
+        code("""
+            while seat_length[n_active - 1] <= step:
+                n_active -= 1
+        """)
+        yield
+
+
+def list_movers(code: Code) -> None:
+    code("""
+        n_movers = 0
+        for seat in range(n_active):
+            movers[n_movers] = seat
+            n_movers += targets[seat] >= 0
+    """)
+
+
+def write_commit(module: Module, m: Mixture, totals: str, prefetch: str, move: str) -> None:
+    """`move` changes the row of `word` from topic `old` to `new`; `prefetch` asks for `soon`'s."""
+    code = Code()
+    code(f"""
+        low, high = {m.phi}_owners[share], {m.phi}_owners[share + 1]
+        stop = {m.word}_starts[last]
+    """)
+    with code.block(f"for start in range(base, stop, {_COMMIT_BLOCK})"):
+        code(f"""
+            n_moves = 0
+            for i in range(start, min(start + {_COMMIT_BLOCK}, stop)):
+                moves[n_moves] = i
+                moved = {m.topic}_previous[i - base] != {m.topic}_state[i]
+                n_moves += moved & (low <= {m.word}_ids[i]) & (high > {m.word}_ids[i])
+        """)
+        with code.block("for j in range(n_moves)"):
+            code(f"""
+                soon = moves[min(j + 6, n_moves - 1)]
+                i = moves[j]
+                word, old, new = {m.word}_ids[i], {m.topic}_previous[i - base], {m.topic}_state[i]
+                shifts[old] -= 1
+                shifts[new] += 1
+            """)
+            code(prefetch)
+            code(move)
+    code(f"""
+        for k in range({m.topic}_size):
+            if shifts[k] != 0:
+                fetch_add({totals}, k, shifts[k])
+                shifts[k] = 0
+    """)
+    summary = f"Apply a batch's moves to those rows of `{m.phi}` that `share` owns."
+    module.step(f"{m.word}_commit", ["first", "last", "base", "share"], summary, code)

@@ -1,0 +1,229 @@
+"""The mixture sampler for many topics: it visits only those that a word has counts in."""
+
+from topicsmith.compiler import mixture
+from topicsmith.compiler.mixture import Mixture
+from topicsmith.compiler.plan import Plan
+from topicsmith.compiler.scratch import Extents, Scratch
+from topicsmith.compiler.writer import Code, Module
+from topicsmith.numerics.draw import BLOCK
+from topicsmith.numerics.vector import padded
+from topicsmith.script.network import Loop
+from topicsmith.script.shapes import Shapes
+
+SEATS = 8
+_PER_SEAT = {
+    "coefficients": "float32",
+    "partial_sums": "float32",
+    "in_doc": "int32",
+    "gained": "int32",
+    "private_topics": "uint16",
+    "private_row": "int32",
+}
+_STRIDE = "(n_topics + BLOCK - 1) // BLOCK * BLOCK + 2 * LANES"
+
+
+def scratch(shapes: Shapes, loop: Loop, _extents: Extents) -> Scratch:
+    stride = padded(shapes.components(loop.emission.node), BLOCK) + 16
+    return (
+        mixture.scratch(SEATS, stride)
+        | {f"all_{name}": (dtype, SEATS * stride) for name, dtype in _PER_SEAT.items()}
+        | dict.fromkeys(("seat_used", "seat_listed"), ("int64", SEATS))
+        | dict.fromkeys(("seat_rest", "seat_without"), ("float32", SEATS))
+        | {"seat_sum": ("float64", SEATS), "resting": ("float32", stride)}
+    )
+
+
+def _open_seat(code: Code, *names: str) -> None:
+    for name in names:
+        code(f"{name} = row(all_{name}, seat, stride)")
+
+
+def shared_row(phi: str, word: str) -> str:
+    """Statements that set `topics` and `counts` to the two lists of a word's row."""
+    return f"""
+        at, room = {phi}_bounds[{word}], {phi}_bounds[{word} + 1] - {phi}_bounds[{word}]
+        topics, counts = part({phi}_keys, at, room), part({phi}_counts, at, room)
+    """
+
+
+def _open_row(code: Code, m: Mixture) -> None:
+    """The word's row as this seat sees it, `n_listed` long."""
+    _open_seat(code, "private_topics", "private_row")
+    code(shared_row(m.phi, "word"))
+    code(f"""
+        private = seat_word[seat] == word
+        topics, counts = choose(private, private_topics, topics), choose(private, private_row, counts)
+        n_listed = choose(private, seat_used[seat], {m.phi}_lengths[word])
+    """)
+
+
+def write_sampler(module: Module, plan: Plan, loop: Loop) -> None:
+    m = Mixture.of(plan, loop)
+    code = Code()
+    code(f"""
+        n_topics, totals = {m.topic}_size, {m.phi}_totals
+        alpha, beta, all_beta = {m.theta}_prior, {m.phi}_floor[0], {m.phi}_mass[0]
+        stride = {_STRIDE}
+        # A seat rests at the coefficients of an empty document, so that none costs O(topics).
+        resting_sum = 0.0
+        fill(part(resting, 0, stride), 0.0)
+        for k in range(n_topics):
+            resting[k] = alpha[k] / (float32(totals[k]) + all_beta)
+        for k in range(n_topics):
+            resting_sum += resting[k]
+        for seat in range(min(n_seats, last - first)):
+            for k in range(0, stride, LANES):
+                copy_lanes(resting, k, row(all_coefficients, seat, stride))
+    """)
+    mixture.remember_topics(code, m)
+    with mixture.seated_groups(code, m):
+        _load_documents(code, m)
+        with mixture.rounds(code):
+            _test_staying(code, m)
+            mixture.list_movers(code)
+            _draw(code, m)
+            _move(code, m)
+        _unload_documents(code, m)
+    summary = f"""Resample `{m.topic}` for each `{m.word}` of some documents, several side by side.
+
+        Topic k has weight c_k n_wk + c_k beta, where c_k = (n_dk + alpha_k) / (n_k + V beta) and
+        no count includes the token. The first term is summed over the word's listed topics; the
+        second is beta times a running sum of c, and is rarely drawn from.
+    """
+    module.step(f"{m.word}_sample", ["first", "last", "base", "key"], summary, code)
+
+
+def _load_documents(code: Code, m: Mixture) -> None:
+    with code.block("for seat in range(n_seated)"):
+        _open_seat(code, "coefficients", "in_doc")
+        code("doc, total = seat_doc[seat], resting_sum")
+        for _ in m.own_topics(code):
+            code("""
+                in_doc[k] += 1
+                c_k = (float32(in_doc[k]) + alpha[k]) / (float32(totals[k]) + all_beta)
+                total += float64(c_k) - coefficients[k]
+                coefficients[k] = c_k
+            """)
+        code("seat_sum[seat] = total")
+
+
+def _unload_documents(code: Code, m: Mixture) -> None:
+    rest = "coefficients[k], in_doc[k], gained[k] = resting[k], 0, 0"
+    with code.block("for seat in range(n_seated)"):
+        _open_seat(code, "coefficients", "in_doc", "gained")
+        code("doc = seat_doc[seat]")
+        for _ in m.own_topics(code):
+            code(rest)
+        code(f"""
+            for i in range({m.word}_starts[doc], {m.word}_starts[doc + 1]):
+                k = {m.topic}_previous[i - base]
+                {rest}
+        """)
+
+
+def _test_staying(code: Code, m: Mixture) -> None:
+    code("# The token's own topic comes first in the draw: it stays if the target is negative.")
+    with code.block("for seat in range(n_active)"):
+        _open_seat(code, "coefficients", "partial_sums", "in_doc", "gained")
+        code(f"""
+            i = seat_start[seat] + step
+            word, old = {m.word}_ids[i], {m.topic}_state[i]
+            prefetch({m.phi}_bounds, {m.word}_ids[i + 2])
+            prefetch({m.phi}_lengths, {m.word}_ids[i + 2])
+            next_row = {m.phi}_bounds[{m.word}_ids[i + 1]]
+            prefetch({m.phi}_keys, next_row)
+            prefetch({m.phi}_counts, next_row)
+            prefetch({m.phi}_counts, next_row + 16)
+        """)
+        _open_row(code, m)
+        code("""
+            held = coefficients[old]
+            coefficients[old] = 0
+            numerator = float32(in_doc[old] - 1) + alpha[old]
+            without_one = numerator / (float32(totals[old] + gained[old] - 1) + all_beta)
+            sums = n_own = splat(0)
+            k = 0
+            while k < n_listed:
+                n_wk = load(counts, k)
+                sums += gather(topics, k, coefficients) * n_wk
+                n_own += where_equal(load(topics, k), old, n_wk)
+                store(partial_sums, k, sums)
+                k += LANES
+            own = without_one * (lane_sum(n_own) - float32(1) + beta)
+            listed, smoothing = lane_sum(sums), beta * float32(seat_sum[seat] - held)
+            targets[seat] = uniform(key, i) * (own + listed + smoothing) - own
+            seat_listed[seat], seat_rest[seat], seat_without[seat] = k, listed, without_one
+            coefficients[old] = held
+        """)
+
+
+def _draw(code: Code, m: Mixture) -> None:
+    with code.block("for mover in range(n_movers)"):
+        code(f"""
+            seat = movers[mover]
+            i = seat_start[seat] + step
+            word, old, target = {m.word}_ids[i], {m.topic}_state[i], targets[seat]
+        """)
+        _open_seat(code, "coefficients", "partial_sums")
+        with code.block("if target < seat_rest[seat]"):
+            _open_row(code, m)
+            code("""
+                found = locate(partial_sums, seat_listed[seat], target)
+                arrivals[mover] = topics[min(found, n_listed - 1)]
+            """)
+        with code.block("else"):
+            code("""
+                held = coefficients[old]
+                coefficients[old] = 0
+                fraction = (target - seat_rest[seat]) / (beta * float32(seat_sum[seat] - held))
+                found = draw(coefficients, stride - 2 * LANES, partial_sums, fraction)
+                arrivals[mover] = choose(found >= 0, found, old)
+                coefficients[old] = held
+            """)
+
+
+def _move(code: Code, m: Mixture) -> None:
+    with code.block("for mover in range(n_movers)"):
+        code("seat = movers[mover]")
+        _open_seat(code, "coefficients", "in_doc", "gained")
+        code(f"""
+            i = seat_start[seat] + step
+            word, old, new = {m.word}_ids[i], {m.topic}_state[i], arrivals[mover]
+            {m.topic}_state[i] = new
+            in_doc[old] -= 1
+            gained[old] -= 1
+            change = float64(seat_without[seat]) - coefficients[old]
+            coefficients[old] = seat_without[seat]
+            in_doc[new] += 1
+            gained[new] += 1
+            c_k = (float32(in_doc[new]) + alpha[new]) / (float32(totals[new] + gained[new]) + all_beta)
+            seat_sum[seat] += change + (float64(c_k) - coefficients[new])
+            coefficients[new] = c_k
+        """)
+        code("# Tokens are sorted by word, so this row is needed again only if the word repeats.")
+        with code.block(f"if {m.word}_ids[i + 1] == word"):
+            _open_row(code, m)
+            code("""
+                if not private:
+                    for k in range(0, n_listed, LANES):
+                        copy_lanes(topics, k, private_topics)
+                        copy_lanes(counts, k, private_row)
+                    seat_word[seat] = word
+                copy_lanes(shifts, 0, part(private_row, seat_listed[seat], LANES))  # zeros
+                n_listed = decrement(private_topics, private_row, n_listed, old)
+                seat_used[seat] = increment(private_topics, private_row, n_listed, new)
+            """)
+
+
+def write_commit(module: Module, plan: Plan, loop: Loop) -> None:
+    m = Mixture.of(plan, loop)
+    prefetch = f"""
+        soon_row = {m.phi}_bounds[{m.word}_ids[soon]]
+        prefetch({m.phi}_keys, soon_row)
+        prefetch({m.phi}_counts, soon_row)
+    """
+    move = f"""{shared_row(m.phi, "word")}
+        n_listed = decrement(topics, counts, {m.phi}_lengths[word], old)
+        {m.phi}_lengths[word] = increment(topics, counts, n_listed, new)
+    """
+    mixture.write_commit(module, m, f"{m.phi}_totals", prefetch, move)

@@ -1,0 +1,1 @@
+"""Running compiled models: state, sweeps, threads, priors, convergence and fold-in."""

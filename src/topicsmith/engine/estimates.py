@@ -1,0 +1,48 @@
+"""What a fit learns about the shared nodes: mean counts and priors, and distributions from them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from topicsmith.engine.priors import Floats, Priors
+from topicsmith.script.network import Kind, Node
+from topicsmith.script.shapes import Shapes
+
+
+@dataclass(frozen=True, eq=False)
+class Estimates:
+    shapes: Shapes
+    priors: Priors
+    counts: dict[str, Any]  # sparse; words x components if emitting, else components x outcomes
+
+    def prior_rows(self, node: Node) -> Floats:
+        """Each component's prior: components x outcomes, or components x 1 where symmetric."""
+        rows: Floats = self.priors[node.prior][self.shapes.group_of(node)]
+        return rows
+
+    def totals(self, node: Node) -> Floats:
+        return np.asarray(self.counts[node.name].sum(axis=0 if node.emits else 1), dtype=np.float64)
+
+    def means(self, node: Node) -> Floats:
+        """The posterior mean of every component: components x outcomes."""
+        counts = self.counts[node.name]
+        weights = (counts.T if node.emits else counts).astype(np.float64).toarray(order="C")
+        weights += self.prior_rows(node)
+        return normalised(weights)
+
+    def real_components(self, node: Node) -> NDArray[np.bool_]:
+        """False for the components that only a list column's spare entry picks."""
+        network = self.shapes.network
+        real = np.ones(self.shapes.inputs(node), dtype=np.bool_)
+        for axis, name in enumerate(network.first_draw(node).inputs):
+            if network.variables[name].kind is Kind.ENTRY:
+                np.moveaxis(real, axis, 0)[-1] = False
+        return real.ravel()
+
+
+def normalised(weights: Floats) -> Floats:
+    """Scale each row to sum to one, in place."""
+    weights /= weights.sum(axis=-1, keepdims=True)
+    return weights

@@ -1,0 +1,61 @@
+"""The order in which the sampler meets documents and tokens. It depends on the corpus alone."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from topicsmith.corpus.tokens import Ids, Offsets, Tokens, blocks, offsets, ranges
+
+LEAST_BATCHES = 32
+PADDING = 8  # kernels look a few tokens ahead
+_TOKENS_PER_BATCH = 2**17
+_DOCUMENTS_PER_BATCH = 256
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """Batch `b` is documents `order[batches[b] : batches[b + 1]]`."""
+
+    order: Offsets
+    batches: Offsets
+
+    @classmethod
+    def shuffled(cls, lengths: Offsets) -> "Layout":
+        """Deal documents to batches at random, and sort each batch by falling length."""
+        n_docs = len(lengths)
+        wanted = min(int(lengths.sum()) // _TOKENS_PER_BATCH, n_docs // _DOCUMENTS_PER_BATCH)
+        n_batches = min(n_docs, max(LEAST_BATCHES, wanted))
+        batch = np.random.default_rng(0).permutation(n_docs) * n_batches // n_docs
+        return cls(np.lexsort((-lengths, batch)), offsets(np.bincount(batch)))
+
+    def starts(self, tokens: Tokens) -> Offsets:
+        return offsets(tokens.lengths[self.order])
+
+    def sorted_ids(self, tokens: Tokens) -> Ids:
+        """The documents in this order, each with its tokens sorted by word."""
+        ids = np.zeros(len(tokens.ids) + PADDING, dtype=np.int32)
+        for stretch, _, keys in self._blocks(tokens):
+            keys.sort()
+            ids[stretch] = keys & 0xFFFFFFFF
+        return ids
+
+    def input_positions(self, tokens: Tokens) -> Iterator[tuple[slice, Offsets]]:
+        """Stretches of `sorted_ids`, each with where its tokens stood in the input."""
+        for stretch, positions, keys in self._blocks(tokens):
+            yield stretch, positions[np.argsort(keys, kind="stable")]
+
+    def _blocks(self, tokens: Tokens) -> Iterator[tuple[slice, Offsets, NDArray[Any]]]:
+        starts = self.starts(tokens)
+        for first, last in blocks(starts):
+            lengths = np.diff(starts[first : last + 1])
+            positions = ranges(tokens.starts[self.order[first:last]], lengths)
+            keys = word_keys(lengths, tokens.ids[positions])
+            yield slice(starts[first], starts[last]), positions, keys
+
+
+def word_keys(lengths: Offsets, ids: Ids) -> Offsets:
+    """A number per token that sorts by document, then by word."""
+    return np.repeat(np.arange(len(lengths)) << 32, lengths) | ids

@@ -1,0 +1,159 @@
+"""Dirichlet priors: their starting values, their learning, and the likelihood under them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import digamma, gammaln
+
+from topicsmith.compiler.plan import table_shape
+from topicsmith.errors import TopicsmithError, did_you_mean, listing
+from topicsmith.numerics.histogram import SMALL
+from topicsmith.script.network import Network, Node
+from topicsmith.script.shapes import Shapes
+
+Floats = NDArray[np.float64]
+Priors = dict[str, Floats]  # by name: groups x outcomes, or groups x 1 where symmetric
+
+# Products of a few such numbers stay well inside float32.
+SMALLEST, LARGEST = 1e-8, 1e6
+_STEPS = 5
+
+
+@dataclass(frozen=True)
+class Histogram:
+    """The count `values[j]` occurs `times[j]` times under the prior's cell `cells[j]`."""
+
+    cells: NDArray[Any]
+    values: NDArray[Any]
+    times: NDArray[Any]
+
+    @classmethod
+    def from_parts(
+        cls, small: NDArray[Any], cells: NDArray[Any], values: NDArray[Any]
+    ) -> "Histogram":
+        """From how often each (cell, small count) occurs, and a list of the large counts."""
+        small[::SMALL] = 0
+        found = np.flatnonzero(small)
+        times = np.concatenate([small[found], np.ones(len(values), dtype=np.int64)])
+        return cls(
+            np.concatenate([found // SMALL, cells]), np.concatenate([found % SMALL, values]), times
+        )
+
+    @classmethod
+    def of(cls, cells: NDArray[Any] | int, values: NDArray[Any]) -> "Histogram":
+        large = np.flatnonzero(values >= SMALL)
+        keys = values + np.int64(SMALL) * cells
+        keys[large] = 0
+        large_cells = np.broadcast_to(cells, values.shape)[large]
+        return cls.from_parts(np.bincount(keys), large_cells, values[large])
+
+    def gain(self, function: Any, prior: Floats) -> Floats:
+        """For each cell, the sum over its counts of function(count + prior) - function(prior)."""
+        at = prior.ravel()
+        terms = self.times * (function(self.values + at[self.cells]) - function(at)[self.cells])
+        return np.bincount(self.cells, terms, minlength=at.size).reshape(prior.shape).astype(float)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """All that a node's counts say about its prior."""
+
+    counts: Histogram  # by the prior's cell
+    totals: Histogram  # of components, by the prior's group
+    ties: int  # outcomes that share one cell: all of them if the prior is symmetric
+
+    def mass(self, prior: Floats) -> Floats:
+        return self.ties * prior.sum(axis=1, keepdims=True)
+
+    def log_likelihood(self, prior: Floats) -> float:
+        """The node's factor of the collapsed joint."""
+        gained = self.counts.gain(gammaln, prior).sum()
+        return float(gained - self.totals.gain(gammaln, self.mass(prior)).sum())
+
+
+def shared_evidence(shapes: Shapes, node: Node, counts: Any) -> Evidence:
+    """From a shared node's table, as `snapshot` gives it."""
+    group, grouped = shapes.group_of(node), node.group_axis is not None
+    if node.emits:
+        components = counts.indices
+        cells = group[components] if grouped else 0
+    else:
+        components = np.repeat(np.arange(len(group)), np.diff(counts.indptr))
+        cells = group[components] * shapes.outcomes(node) + counts.indices
+    totals = np.bincount(components, counts.data, minlength=len(group)).astype(np.int64)
+    ties = shapes.outcomes(node) if node.emits else 1
+    return Evidence(Histogram.of(cells, counts.data), Histogram.of(group, totals), ties)
+
+
+def local_evidence(shapes: Shapes, node: Node, recorded: Histogram) -> Evidence:
+    """From a histogram over the cells of `prior_table`, where the last column holds totals."""
+    width = table_shape(shapes, node)[1]
+    group, column = np.divmod(recorded.cells, width)
+    is_total = column == width - 1
+    cells = group * shapes.outcomes(node) + column
+    counts = Histogram(cells[~is_total], recorded.values[~is_total], recorded.times[~is_total])
+    totals = Histogram(group[is_total], recorded.values[is_total], recorded.times[is_total])
+    return Evidence(counts, totals, 1)
+
+
+def default_value(shapes: Shapes, node: Node) -> float:
+    return 0.01 if node.emits else min(0.1, 10 / shapes.outcomes(node))
+
+
+def improve(prior: Floats, evidence: Sequence[Evidence], default: float) -> Floats:
+    """A few of Minka's (2000) fixed-point steps towards the likeliest prior.
+
+    A Gamma hyperprior worth one observation holds it near `default` where the data say little.
+    """
+    for _ in range(_STEPS):
+        gained = sum(e.counts.gain(digamma, prior) for e in evidence)
+        lost = sum(e.ties * e.totals.gain(digamma, e.mass(prior)) for e in evidence)
+        prior = np.clip((prior * gained + 1) / (lost + 1 / default), SMALLEST, LARGEST)
+    return prior
+
+
+def check_fixed(network: Network, given: Mapping[str, Any]) -> Priors:
+    """The priors that the user has fixed; None asks for one to be learnt."""
+    fixed = {}
+    for name, value in given.items():
+        if name not in network.prior_names:
+            raise TopicsmithError(
+                f"The script has no prior `{name}`.{did_you_mean(name, network.prior_names)} "
+                f"Its priors: {listing(network.prior_names)}."
+            )
+        if value is not None:
+            values = np.asarray(value)
+            if values.dtype.kind not in "iuf" or not np.all(
+                (values >= SMALLEST) & (values <= LARGEST)
+            ):
+                raise TopicsmithError(
+                    f"The prior `{name}` must be from {SMALLEST:g} to {LARGEST:,.0f}, or None "
+                    f"to learn it; not {value!r}."
+                )
+            fixed[name] = values.astype(np.float64)
+    return fixed
+
+
+def starting_priors(shapes: Shapes, fixed: Priors) -> Priors:
+    priors = {}
+    for node in shapes.network.nodes.values():
+        shape = shapes.prior_shape(node)
+        try:
+            value = fixed.get(node.prior, default_value(shapes, node))
+            priors[node.prior] = np.broadcast_to(value, shape).copy()
+        except ValueError:
+            raise TopicsmithError(
+                f"The prior `{node.prior}` must be one number, or an array of shape {shape}."
+            ) from None
+    return priors
+
+
+def prior_table(shapes: Shapes, node: Node, prior: Floats) -> NDArray[np.float32]:
+    """A hidden output's prior, laid out like its counts: a row per group, its total last."""
+    table = np.zeros((len(prior), table_shape(shapes, node)[1]), dtype=np.float32)
+    table[:, : prior.shape[1]] = prior
+    table[:, -1] = prior.sum(axis=1)
+    return table.ravel()

@@ -1,0 +1,88 @@
+"""The count tables of shared nodes, laid out as the kernels read them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+from scipy import sparse
+
+from topicsmith.compiler.plan import Plan, table_shape
+from topicsmith.corpus.tokens import Offsets, offsets
+from topicsmith.errors import TopicsmithError
+from topicsmith.numerics.vector import LANES
+from topicsmith.script.network import Node
+from topicsmith.script.shapes import Shapes
+
+MAX_TABLE_BYTES = 8 * 2**30
+_CACHE_LINE = 64
+
+
+def aligned_zeros(length: int, dtype: DTypeLike) -> NDArray[Any]:
+    """Zeros that start a cache line and share none with any other array."""
+    n_bytes = length * np.dtype(dtype).itemsize
+    raw = np.zeros(n_bytes + 2 * _CACHE_LINE, dtype=np.uint8)
+    start = -raw.ctypes.data % _CACHE_LINE
+    return raw[start : start + n_bytes].view(dtype)
+
+
+def refuse_huge_tables(plan: Plan, shapes: Shapes) -> None:
+    for node in plan.network.nodes.values():
+        n_rows, width = table_shape(shapes, node)
+        if not plan.is_sparse(node) and 4 * n_rows * width > MAX_TABLE_BYTES:
+            cause = (
+                f"`{node.name}` would need {4 * n_rows * width / 2**30:,.0f} GB, for "
+                f"{shapes.components(node):,} components of {shapes.outcomes(node):,} outcomes."
+            )
+            remedy = f"A table may take {MAX_TABLE_BYTES // 2**30} GB; use smaller sizes."
+            raise plan.network.source.error(plan.network.first_draw(node).place, cause, remedy)
+
+
+def allocate_scratch(needs: dict[str, tuple[str, int]]) -> dict[str, NDArray[Any]]:
+    n_bytes = sum(length * np.dtype(dtype).itemsize for dtype, length in needs.values())
+    if n_bytes > MAX_TABLE_BYTES:
+        raise TopicsmithError(
+            f"The longest document would need {n_bytes / 2**30:,.0f} GB of working memory under "
+            "this model. Split it, or use smaller sizes."
+        )
+    return {name: aligned_zeros(length, dtype) for name, (dtype, length) in needs.items()}
+
+
+class DenseTable:
+    def __init__(self, shapes: Shapes, node: Node) -> None:
+        self.n_rows, self.width = table_shape(shapes, node)
+        sides = shapes.components(node), shapes.outcomes(node)
+        self.shape = sides[::-1] if node.emits else sides
+        self.arrays = {"counts": aligned_zeros(self.n_rows * self.width, np.int32)}
+
+    def snapshot(self) -> Any:
+        """The counts without their totals: a sparse matrix, with words as rows if it has any."""
+        n_rows, n_columns = self.shape
+        counts = self.arrays["counts"][: n_rows * self.width]
+        filled = (counts != 0).reshape(n_rows, self.width)
+        filled[:, n_columns:] = False
+        cells = np.flatnonzero(filled)
+        rows = cells // self.width
+        starts = offsets(np.bincount(rows, minlength=n_rows))
+        return sparse.csr_array((counts[cells], cells - rows * self.width, starts), self.shape)
+
+
+class SparseTable:
+    """A word has room for as many topics as it has tokens, so the table never has to grow."""
+
+    def __init__(self, shapes: Shapes, node: Node, frequencies: Offsets) -> None:
+        n_topics = shapes.components(node)
+        self.n_rows = len(frequencies)
+        self.shape = self.n_rows, n_topics
+        bounds = offsets(-(-np.minimum(frequencies, n_topics) // LANES) * LANES)
+        self.arrays = {
+            "bounds": bounds,
+            "keys": aligned_zeros(bounds[-1], np.uint16),
+            "counts": aligned_zeros(bounds[-1], np.int32),
+            "lengths": np.zeros(self.n_rows, dtype=np.int32),
+            "totals": aligned_zeros(n_topics, np.int32),
+        }
+
+    def snapshot(self) -> Any:
+        cells = np.flatnonzero(self.arrays["counts"] != 0)
+        keys, counts = (self.arrays[name][cells] for name in ("keys", "counts"))
+        return sparse.csr_array((counts, keys, offsets(self.arrays["lengths"])), self.shape)

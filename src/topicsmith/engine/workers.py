@@ -1,0 +1,52 @@
+"""How many threads to use, and running one function on all of them."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from numbers import Integral
+
+from topicsmith.errors import TopicsmithError
+
+
+def thread_count(n_jobs: int | None, useful: int) -> int:
+    """Threads for `n_jobs`. Negative counts back from all processors, using at most `useful`."""
+    if n_jobs is None:
+        return 1
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise TopicsmithError(
+            f"n_jobs (--threads) must be 1 or more, or -1 for all; not {n_jobs!r}."
+        )
+    if n_jobs > 0:
+        return n_jobs
+    available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max(1, min((available or 1) + 1 + n_jobs, useful))
+
+
+class Team:
+    """The calling thread and its helpers. Nothing outlives the `with` block, so forking is safe."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self._pool = ThreadPoolExecutor(max(size - 1, 1), thread_name_prefix="topicsmith")
+
+    def __enter__(self) -> "Team":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._pool.shutdown()
+
+    def run(self, work: Callable[[int], None], abort: Callable[[], None]) -> None:
+        """Call `work(member)` on every thread. If one fails, `abort` must make the rest return."""
+
+        def guarded(member: int) -> None:
+            try:
+                work(member)
+            except BaseException:
+                abort()
+                raise
+
+        helpers = [self._pool.submit(copy_context().run, guarded, n) for n in range(1, self.size)]
+        guarded(0)
+        for helper in helpers:
+            helper.result()

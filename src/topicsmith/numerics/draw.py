@@ -1,0 +1,61 @@
+"""Drawing an index in proportion to its weight, with no branch that depends on the weights."""
+
+from numba import float32
+
+from topicsmith.numerics.declare import inlined
+from topicsmith.numerics.span import Span
+from topicsmith.numerics.vector import (
+    LANES,
+    at_most,
+    count_at_most,
+    lane_sum,
+    load,
+    running_sum,
+    splat,
+    store,
+)
+
+BLOCK = LANES * LANES
+
+
+@inlined
+def locate(sums: Span, length: int, target: float) -> int:
+    """The index at which the weights' running total passes `target`.
+
+    `sums[k]` is the sum of the weights at k, k - LANES, k - 2 LANES and so on, so its last vector
+    holds each lane's total. Those pick the lane, and the lane's partial sums pick the vector.
+    Once in about ten million calls, rounding gives an index of weight zero, or up to `length`.
+    """
+    totals = load(sums, length - LANES)
+    running = running_sum(totals)
+    lane = count_at_most(running, target)
+    remainders = target - (running - totals)
+    passed = splat(0)
+    for k in range(0, length - LANES, LANES):
+        passed += at_most(load(sums, k), remainders)
+    return int(passed[lane]) * LANES + int(lane)
+
+
+@inlined
+def draw(weights: Span, length: int, sums: Span, fraction: float) -> int:
+    """An index drawn by a uniform `fraction`, or -1 in the rare case that rounding finds none.
+
+    `length` is a multiple of BLOCK. Summing a block at a time keeps the chain of additions short.
+    """
+    totals = splat(0)
+    for block in range(length // BLOCK):
+        partial = load(weights, block * BLOCK)
+        for k in range(LANES, BLOCK, LANES):
+            partial += load(weights, block * BLOCK + k)
+        totals += partial
+        store(sums, block * LANES, totals)
+    target = fraction * lane_sum(totals)
+    found = min(locate(sums, length // LANES, target), length // LANES - 1)
+    lane = found & (LANES - 1)
+    remainder = target - (running_sum(totals) - totals)[lane]
+    remainder -= sums[max(found - LANES, 0)] * float32(found >= LANES)
+    index = first = (found - lane) * LANES + lane
+    for k in range(0, BLOCK - LANES, LANES):
+        remainder -= weights[first + k]
+        index += LANES * (remainder >= 0)
+    return int(index) if weights[index] > 0 else -1

@@ -1,0 +1,33 @@
+"""Steps on a token's distribution over its hidden values. Spans are whole vectors long."""
+
+from numba import float32
+
+from topicsmith.numerics.declare import inlined
+from topicsmith.numerics.span import Span
+from topicsmith.numerics.vector import LANES, absolute, lane_sum, load, splat, store
+
+
+@inlined
+def fill(values: Span, value: float) -> None:
+    for k in range(len(values)):
+        values[k] = value
+
+
+@inlined
+def revise(belief: Span, weights: Span, copies: float) -> float:
+    """Set `belief` to `weights` normalised, and return how far it moved.
+
+    One of the word's `copies` was taken out of the counts to compute the weights. They are
+    overwritten with what must be added for all copies to count under the new belief.
+    """
+    totals = splat(0)
+    for k in range(0, len(belief), LANES):
+        totals += load(weights, k)
+    scale = float32(1) / max(lane_sum(totals), float32(1e-37))
+    moved = splat(0)
+    for k in range(0, len(belief), LANES):
+        old, new = load(belief, k), load(weights, k) * scale
+        moved += absolute(new - old)
+        store(belief, k, new)
+        store(weights, k, (new - old) * copies + old)
+    return float(lane_sum(moved) * copies)

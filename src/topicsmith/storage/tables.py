@@ -1,0 +1,42 @@
+"""Result tables to CSV, Parquet or JSON Lines."""
+
+from pathlib import Path
+
+import polars as pl
+
+from topicsmith.errors import TopicsmithError
+from topicsmith.storage.atomic import check_writable, replacing
+
+_EXTENSIONS = (".csv", ".tsv", ".parquet", ".jsonl", ".ndjson")
+_FORMULA = r"^\s*[=+\-@]|^[\t\r]"
+_NUMBER = r"^[+-]?\d+(?:\.\d+)?$"
+
+
+def check_table_path(path: Path) -> None:
+    if path.suffix.lower() not in _EXTENSIONS:
+        raise TopicsmithError(f"Cannot write {path}: end its name in .csv, .parquet or .jsonl.")
+    check_writable(path)
+
+
+def write_table(table: pl.DataFrame, path: Path) -> None:
+    check_table_path(path)
+    kind = path.suffix.lower()
+    with replacing(path) as file:
+        if kind == ".parquet":
+            table.write_parquet(file)
+        elif kind in (".jsonl", ".ndjson"):
+            table.write_ndjson(file)
+        else:
+            cells = [_as_cell(name, dtype) for name, dtype in table.schema.items()]
+            table.select(cells).write_csv(file, separator="," if kind == ".csv" else "\t")
+
+
+def _as_cell(name: str, dtype: pl.DataType) -> pl.Expr:
+    """A column that a spreadsheet will show rather than run: formulas get a leading apostrophe."""
+    column = pl.col(name)
+    if dtype.is_numeric():
+        return column
+    is_list = isinstance(dtype, pl.List)
+    text = column.cast(pl.List(pl.String)).list.join(" ") if is_list else column.cast(pl.String)
+    is_formula = text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)
+    return pl.when(is_formula).then("'" + text).otherwise(text).alias(name)
