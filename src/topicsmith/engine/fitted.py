@@ -1,6 +1,7 @@
 """A fit from start to finish, and everything that it leaves."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -107,7 +108,9 @@ class Parameters(Mapping[str, Floats]):
         return f"Parameters({', '.join(self._nodes)})"
 
 
-def fit(network: Network, corpus: Corpus, settings: Settings) -> Fitted:
+@contextmanager
+def sampling(network: Network, corpus: Corpus, settings: Settings) -> Iterator[tuple[Encoding, Sampler]]:
+    """A sampler that is ready to sweep, with its threads."""
     encoding, documents = learn_encoding(network, corpus)
     shapes = resolve(network, settings.sizes, encoding.sizes)
     plan = make_plan(shapes, settings.strategy)
@@ -116,7 +119,11 @@ def fit(network: Network, corpus: Corpus, settings: Settings) -> Fitted:
     batch_size = -(-len(corpus) // LEAST_BATCHES)
     useful = corpus.n_tokens // (LEAST_BATCHES * _TOKENS_PER_THREAD)
     with Team(min(thread_count(settings.n_jobs, useful), batch_size)) as team:
-        sampler = Sampler(plan, shapes, documents, priors, settings.seed, team)
+        yield encoding, Sampler(plan, shapes, documents, priors, settings.seed, team)
+
+
+def fit(network: Network, corpus: Corpus, settings: Settings) -> Fitted:
+    with sampling(network, corpus, settings) as (encoding, sampler):
         estimates, trace = train(sampler, settings.fixed_priors, settings.n_sweeps)
     fold_in = FoldIn(estimates)
     return Fitted(
