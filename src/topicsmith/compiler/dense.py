@@ -88,7 +88,7 @@ def _test_staying(code: Code, m: Mixture) -> None:
         _open_seat(code, *_FLOATS, "private_row")
         code(f"""
             i = seat_start[seat] + step
-            word, old, next_row = {m.word}_ids[i], {m.topic}_state[i], {m.word}_ids[i + 1] * width
+            word, old, next_row = {m.word}_ids[i], {m.topic}_state[i], {m.word}_ids[i + 2] * width
             counts = choose(seat_word[seat] == word, private_row, row({m.phi}_counts, word, width))
             sums = splat(0)
             for k in range(0, width, LANES):
@@ -138,8 +138,8 @@ def write_commit(module: Module, plan: Plan, loop: Loop) -> None:
     m = Mixture.of(plan, loop)
     prefetch = f"""
         soon_row = {m.word}_ids[soon] * {m.phi}_width
-        prefetch({m.phi}_counts, soon_row + {m.topic}_previous[soon - base])
-        prefetch({m.phi}_counts, soon_row + {m.topic}_state[soon])
+        claim({m.phi}_counts, soon_row + {m.topic}_previous[soon - base])
+        claim({m.phi}_counts, soon_row + {m.topic}_state[soon])
     """
     move = f"""
         counts = row({m.phi}_counts, word, {m.phi}_width)

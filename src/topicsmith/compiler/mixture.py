@@ -24,7 +24,7 @@ from topicsmith.compiler.scratch import Scratch
 from topicsmith.compiler.writer import Code, Module
 from topicsmith.script.network import Loop, Network
 
-_COMMIT_BLOCK = 1024
+_COMMIT_BLOCK = 4096
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def scratch(n_seats: int, width: int) -> Scratch:
     per_seat = ("seat_doc", "seat_start", "seat_length", "seat_word", "movers", "arrivals")
     return dict.fromkeys(per_seat, ("int64", n_seats + 1)) | {
         "targets": ("float32", n_seats),
-        "moves": ("int32", _COMMIT_BLOCK + 16),
+        "moves": ("uint32", _COMMIT_BLOCK + 1),
         "shifts": ("int32", width),
     }
 
@@ -87,6 +87,9 @@ def remember_topics(code: Code, m: Mixture) -> None:
         start, stop = {m.word}_starts[first], {m.word}_starts[last]
         before = part({m.topic}_previous, start - base, stop - start)
         now = part({m.topic}_state, start, stop - start)
+        for i in range(0, stop - start, 32):
+            claim(before, i)
+            claim(now, i)
         for i in range(stop - start):
             before[i] = now[i]
     """)
@@ -122,14 +125,17 @@ def write_commit(module: Module, m: Mixture, totals: str, prefetch: str, move: s
     with code.block(f"for start in range(base, stop, {_COMMIT_BLOCK})"):
         code(f"""
             n_moves = 0
-            for i in range(start, min(start + {_COMMIT_BLOCK}, stop)):
-                moves[n_moves] = i
-                moved = {m.topic}_previous[i - base] != {m.topic}_state[i]
-                n_moves += moved & (low <= {m.word}_ids[i]) & (high > {m.word}_ids[i])
+            for i in range(start, min(start + {_COMMIT_BLOCK}, stop), MASK_BITS):
+                moved = differing({m.topic}_previous, i - base, {m.topic}_state, i)
+                moved &= within({m.word}_ids, i, low, high)
+                while moved != 0:
+                    position = moves[n_moves] = i + lowest_bit(moved)
+                    n_moves += position < stop
+                    moved &= moved - 1
         """)
         with code.block("for j in range(n_moves)"):
             code(f"""
-                soon = moves[min(j + 6, n_moves - 1)]
+                soon = moves[min(j + 32, n_moves - 1)]
                 i = moves[j]
                 word, old, new = {m.word}_ids[i], {m.topic}_previous[i - base], {m.topic}_state[i]
                 shifts[old] -= 1

@@ -9,8 +9,7 @@ from topicsmith.numerics.vector import padded
 from topicsmith.script.network import Kind, Loop, Network, Node
 from topicsmith.script.shapes import Shapes
 
-DENSE_LIMIT = 256  # topics that the dense kernel has room for
-_SPARSE_FROM = 200  # topics; where the two kernels cross
+DENSE_LIMIT = 256  # topics; about where sparse rows become faster
 
 
 class Strategy(StrEnum):
@@ -57,7 +56,7 @@ def _choose(shapes: Shapes, loop: Loop, forced: str) -> Strategy:
     if all(is_mixture(user) for user, _ in shapes.network.uses(emitter)):
         possible.append(Strategy.SPARSE)
     if is_mixture(loop) and n_topics <= DENSE_LIMIT:
-        possible.insert(0 if n_topics < _SPARSE_FROM else 1, Strategy.DENSE)
+        possible.insert(0, Strategy.DENSE)
     possible.append(Strategy.ENUMERATE)
     return Strategy(forced) if forced in possible else possible[0]
 

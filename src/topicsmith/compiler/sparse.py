@@ -10,7 +10,7 @@ from topicsmith.numerics.vector import padded
 from topicsmith.script.network import Loop
 from topicsmith.script.shapes import Shapes
 
-SEATS = 8
+SEATS = 4
 _PER_SEAT = {
     "coefficients": "float32",
     "partial_sums": "float32",
@@ -219,8 +219,8 @@ def write_commit(module: Module, plan: Plan, loop: Loop) -> None:
     m = Mixture.of(plan, loop)
     prefetch = f"""
         soon_row = {m.phi}_bounds[{m.word}_ids[soon]]
-        prefetch({m.phi}_keys, soon_row)
-        prefetch({m.phi}_counts, soon_row)
+        claim({m.phi}_keys, soon_row)
+        claim({m.phi}_counts, soon_row)
     """
     move = f"""{shared_row(m.phi, "word")}
         n_listed = decrement(topics, counts, {m.phi}_lengths[word], old)

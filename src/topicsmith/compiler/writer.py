@@ -16,9 +16,10 @@ _IMPORTS = {
     "topicsmith.numerics.draw": ("BLOCK", "draw", "locate"),
     "topicsmith.numerics.expectation": ("fill", "revise"),
     "topicsmith.numerics.histogram": ("record",),
+    "topicsmith.numerics.masks": ("MASK_BITS", "differing", "lowest_bit", "within"),
     "topicsmith.numerics.overlay": ("discard", "readable", "writable"),
     "topicsmith.numerics.random": ("random_bits", "uniform"),
-    "topicsmith.numerics.span": ("choose", "part", "prefetch", "row", "span"),
+    "topicsmith.numerics.span": ("choose", "claim", "part", "prefetch", "row", "span"),
     "topicsmith.numerics.sparse_rows": ("decrement", "increment"),
     "topicsmith.numerics.threads": ("fetch_add", "wait_until"),
     "topicsmith.numerics.vector": (

@@ -143,7 +143,7 @@ class Corpus:
 
     @property
     def vocabulary(self) -> list[str]:
-        return list(self.tokens.vocabulary)
+        return self.tokens.vocabulary.to_list()
 
     @property
     def n_tokens(self) -> int:
@@ -159,7 +159,7 @@ class Corpus:
         return self.tokens.counts()
 
     def token_lists(self) -> list[list[str]]:
-        words = np.array(self.tokens.vocabulary, dtype=object)[self.tokens.ids].tolist()
+        words = self.tokens.vocabulary.gather(self.tokens.ids).to_list()
         starts = self.tokens.starts.tolist()
         return [words[starts[d] : starts[d + 1]] for d in range(len(self))]
 

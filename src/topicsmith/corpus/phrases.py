@@ -25,14 +25,15 @@ def find_phrases(tokens: Tokens, usable: NDArray[np.bool_]) -> tuple[Phrase, ...
     joint = together / max(n_tokens, 1)
     npmi = np.log(joint / (alone[first] * alone[second])) / -np.log(joint)
     chosen = (together >= _LEAST_COUNT) & (npmi >= _LEAST_NPMI) & (first != second)
-    words = tokens.vocabulary
+    words = tokens.vocabulary.to_list()
     return tuple((words[a], words[b]) for a, b in zip(first[chosen], second[chosen], strict=True))
 
 
 def join_phrases(tokens: Tokens, phrases: Sequence[Phrase]) -> Tokens:
     """Replace each phrase by `first_second`; where two overlap, the earlier wins."""
     n_words = len(tokens.vocabulary)
-    index = {word: w for w, word in enumerate(tokens.vocabulary)}
+    words = tokens.vocabulary.to_list()
+    index = {word: w for w, word in enumerate(words)}
     known = [index[a] * n_words + index[b] for a, b in phrases if a in index and b in index]
     positions, codes = _pairs(tokens, np.ones(n_words, dtype=np.bool_))
     matching = np.isin(codes, known)
@@ -46,10 +47,9 @@ def join_phrases(tokens: Tokens, phrases: Sequence[Phrase]) -> Tokens:
     ids[positions[taken]] = n_words + numbers
     kept = np.ones(len(ids), dtype=np.bool_)
     kept[positions[taken] + 1] = False
-    words = list(tokens.vocabulary)
     words += [f"{words[code // n_words]}_{words[code % n_words]}" for code in present.tolist()]
     starts = offsets(tokens.sum_by_document(kept))
-    return Tokens.from_spellings(ids[kept], starts, pl.Series(words, dtype=pl.String))
+    return Tokens(ids[kept], starts).respell(pl.Series(words, dtype=pl.String))
 
 
 def _pairs(tokens: Tokens, usable: NDArray[np.bool_]) -> tuple[NDArray[Any], NDArray[Any]]:

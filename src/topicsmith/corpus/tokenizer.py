@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from topicsmith.corpus import stop_words as lists
 from topicsmith.corpus.phrases import Phrase, find_phrases, join_phrases
 from topicsmith.corpus.tokens import Tokens
-from topicsmith.corpus.words import find_words, refuse_unsegmented, split_on_spaces
+from topicsmith.corpus.words import Pieces, find_words, refuse_unsegmented, split_on_spaces
 from topicsmith.errors import TopicsmithError
 
 # Numbers, underscores, and lone letters of an alphabet.
@@ -40,23 +40,26 @@ class Tokenizer:
         return replace(cls(**saved), stop_words=stop_words, phrases=phrases)
 
     def _usable(self, words: Tokens) -> NDArray[np.bool_]:
-        spellings = pl.Series(words.vocabulary, dtype=pl.String)
+        spellings = words.vocabulary
         dropped = spellings.is_in(self.stop_words)
         if not self.keep_trivial:
             dropped |= spellings.str.contains(_TRIVIAL)
         return ~dropped.to_numpy()
 
-    def _refine(self, words: Tokens) -> Tokens:
-        if self.phrases:
-            words = join_phrases(words, self.phrases)
+    def _refine(self, pieces: Pieces) -> Tokens:
+        if self.phrases:  # these look across pieces, and need the stop words still in place
+            return self._filter(join_phrases(pieces.expand(pieces.words), self.phrases))
+        return pieces.expand(self._filter(pieces.words))
+
+    def _filter(self, words: Tokens) -> Tokens:
         words = words.keep(self._usable(words))
         if not self.stem:
             return words
         import Stemmer
 
         stem = Stemmer.Stemmer(self.language, 0).stemWord
-        stems = [stem(word) if word[0] != "#" else word for word in words.vocabulary]
-        return Tokens.from_spellings(words.ids, words.starts, pl.Series(stems, dtype=pl.String))
+        stems = [stem(word) if word[0] != "#" else word for word in words.vocabulary.to_list()]
+        return words.respell(pl.Series(stems, dtype=pl.String))
 
 
 def learn_tokenizer(
@@ -65,14 +68,14 @@ def learn_tokenizer(
     """Choose the rules for these texts, and apply them."""
     if language is not None and language != "auto":
         language = None if language.lower() == "none" else lists.language_name(language)
-    words = find_words(texts)
-    spellings = pl.Series(words.vocabulary, dtype=pl.String)
-    frequencies = pl.Series(np.bincount(words.ids, minlength=len(spellings)))
+    pieces = find_words(texts)
+    words, frequencies = pieces.words, pieces.frequencies()
+    spellings = words.vocabulary
     refuse_unsegmented(spellings, frequencies)
     if language == "auto":
         listed = spellings.is_in(lists.every_function_word())
         seen = dict(zip(spellings.filter(listed), frequencies.filter(listed), strict=True))
-        language = lists.likeliest_language(seen, len(words.ids))
+        language = lists.likeliest_language(seen, int(frequencies.sum()))
     if stem:
         _require_stemmer(language)
     own = set(map(lists.fold, [stop_words] if isinstance(stop_words, str) else stop_words))
@@ -82,8 +85,8 @@ def learn_tokenizer(
         # Function words and numbers are all that this corpus has to tell its texts apart.
         rules = replace(rules, stop_words=tuple(sorted(own)), keep_trivial=True)
     if phrases:
-        rules = replace(rules, phrases=find_phrases(words, usable))
-    return rules, rules._refine(words)
+        rules = replace(rules, phrases=find_phrases(pieces.expand(words), usable))
+    return rules, rules._refine(pieces)
 
 
 def _require_stemmer(language: str | None) -> None:

@@ -1,7 +1,7 @@
 """A column of documents as word numbers."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
@@ -14,6 +14,7 @@ from topicsmith.errors import DataError
 
 MAX_TOKENS = 2**31 - 1  # counts are 32-bit
 BLOCK_TOKENS = 2**16
+NO_WORDS = pl.Series(dtype=pl.String)
 
 Ids = NDArray[np.int32]
 Offsets = NDArray[np.int64]
@@ -25,7 +26,7 @@ class Tokens:
 
     ids: Ids
     starts: Offsets
-    vocabulary: Sequence[str]
+    vocabulary: pl.Series = field(default_factory=lambda: NO_WORDS)
 
     def __len__(self) -> int:
         return len(self.starts) - 1
@@ -37,16 +38,20 @@ class Tokens:
     @classmethod
     def from_lists(cls, lists: pl.Series) -> "Tokens":
         """From a series of lists of strings. Nulls and empty strings are not tokens."""
-        ids, starts, distinct = number_lists(lists)
-        return cls.from_spellings(ids, starts, distinct)
+        return cls._sorted(*number_lists(lists))
+
+    def respell(self, spellings: pl.Series) -> "Tokens":
+        """Give each word a new spelling, merging those that then agree."""
+        numbers, distinct = number_items(spellings)
+        return self._sorted(numbers[self.ids], self.starts, distinct)
 
     @classmethod
-    def from_spellings(cls, ids: Ids, starts: Offsets, spellings: pl.Series) -> "Tokens":
-        """Merge ids that are spelled alike, drop those spelled null or "", and sort the rest."""
-        spellings = spellings.replace("", None)
-        ranks = (spellings.rank("dense").cast(pl.Int32) - 1).fill_null(-1).to_numpy()
-        vocabulary = spellings.drop_nulls().unique().sort().to_list()
-        return cls(ids, starts, ()).renumber(ranks, vocabulary)
+    def _sorted(cls, ids: Ids, starts: Offsets, distinct: pl.Series) -> "Tokens":
+        order = distinct.arg_sort()
+        order = order.filter(distinct.gather(order) != "")
+        ranks = np.full(len(distinct), -1, dtype=np.int32)
+        ranks[order.to_numpy()] = np.arange(len(order))
+        return cls(ids, starts).renumber(ranks, distinct.gather(order))
 
     @classmethod
     def from_counts(cls, matrix: Any, vocabulary: Sequence[str] | None) -> "Tokens":
@@ -70,26 +75,26 @@ class Tokens:
             )
         repeats = values.astype(np.int64)
         ids = np.repeat(counts.indices.astype(np.int32), repeats)
-        return cls(ids, offsets(repeats)[counts.indptr], words)
+        return cls(ids, offsets(repeats)[counts.indptr], pl.Series(words, dtype=pl.String))
 
-    def renumber(self, new_ids: NDArray[Any], vocabulary: Sequence[str]) -> "Tokens":
+    def renumber(self, new_ids: NDArray[Any], vocabulary: pl.Series = NO_WORDS) -> "Tokens":
         """Give word `w` the number `new_ids[w]`, dropping its tokens if that is negative."""
         ids = new_ids.astype(np.int32)[self.ids]
         if new_ids.min(initial=0) >= 0:
             return Tokens(ids, self.starts, vocabulary)
         kept = ids >= 0
-        return Tokens(ids[kept], offsets(self.sum_by_document(kept)), vocabulary)
+        return Tokens(np.compress(kept, ids), offsets(self.sum_by_document(kept)), vocabulary)
 
     def keep(self, wanted: NDArray[np.bool_]) -> "Tokens":
         """Only the words for which `wanted` is true."""
         if wanted.all():
             return self
-        vocabulary = [self.vocabulary[w] for w in np.flatnonzero(wanted).tolist()]
+        vocabulary = self.vocabulary.filter(pl.Series(wanted))
         return self.renumber(np.where(wanted, np.cumsum(wanted) - 1, -1), vocabulary)
 
     def lookup(self, index: Mapping[str, int], unknown: int = -1) -> Ids:
         """Each word's number in another vocabulary."""
-        return np.array([index.get(word, unknown) for word in self.vocabulary], dtype=np.int32)
+        return np.array([index.get(word, unknown) for word in self.vocabulary.to_list()], np.int32)
 
     def take(self, documents: NDArray[Any]) -> "Tokens":
         lengths = self.starts[documents + 1] - self.starts[documents]
@@ -156,9 +161,15 @@ def number_lists(lists: pl.Series) -> tuple[Ids, Offsets, pl.Series]:
     if lengths.cast(pl.Int64).sum() > MAX_TOKENS:
         raise DataError(f"A corpus may hold at most {MAX_TOKENS:,} tokens.")
     items = lists.explode(empty_as_null=False, keep_nulls=False).cast(pl.String)
+    ids, distinct = number_items(items)
+    return ids, offsets(lengths.to_numpy()), distinct
+
+
+def number_items(items: pl.Series) -> tuple[Ids, pl.Series]:
+    """A number for each item, and the distinct items in order of appearance."""
     numbered = items.to_frame("item").with_row_index()
     first = numbered.select(pl.col("index").first().over("item")).to_series().to_numpy()
     debuts = np.flatnonzero(first == numbered["index"].to_numpy())
     id_at = np.empty(len(first), dtype=np.int32)
     id_at[debuts] = np.arange(len(debuts))
-    return id_at[first], offsets(lengths.to_numpy()), items.gather(debuts)
+    return id_at[first], items.gather(debuts)

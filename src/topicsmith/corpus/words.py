@@ -6,42 +6,68 @@ across a space, so that gives the same words as applying them to whole texts.
 
 import html
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from topicsmith.corpus.stop_words import fold
-from topicsmith.corpus.tokens import Tokens, number_lists, offsets, ranges
+from topicsmith.corpus.tokens import Tokens, blocks, number_lists, offsets, ranges
 from topicsmith.errors import DataError
 
 _ENTITY = r"&#?\w+;"
 _URL = r"(?:https?|ftp)://\S*|(?-u:\b)(?:www\.|pic\.twitter\.com/)\S+"
 _ADDRESS = rf"{_URL}|[\w.+-]+@[\w-]+\.[\w.-]+|(?-u:\B)@\w+"  # and e-mail, and mentions
 # Soft hyphens and variation selectors are invisible, and NFKC would spell out the marks.
-_INVISIBLE = "[\u00ad\ufeff\ufe0e\ufe0f\u2060]"
-_MARKS = "[™℠®©]"
+_REPLACEMENTS = dict.fromkeys("\u00ad\ufeff\ufe0e\ufe0f\u2060", "") | dict.fromkeys("™℠®©", " ")
 _PICTURE = r"\p{Extended_Pictographic}\p{Emoji_Modifier}?"
 _EMOJI = rf"\p{{Regional_Indicator}}{{2}}|{_PICTURE}(?:\u200d{_PICTURE})*"
 _WORD = rf"[a-z]+n't|#?\w+|{_EMOJI}"
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 
 
+@dataclass(frozen=True)
+class Pieces:
+    """Texts in two levels, so that words can be filtered before any long array of them exists."""
+
+    texts: Tokens  # each text as piece numbers
+    words: Tokens  # each distinct piece as words
+
+    def frequencies(self) -> pl.Series:
+        per_piece = np.repeat(self.texts.word_counts(len(self.words)), self.words.lengths)
+        counts = np.bincount(self.words.ids, per_piece, minlength=len(self.words.vocabulary))
+        return pl.Series(counts.astype(np.int64))
+
+    def expand(self, words: Tokens) -> Tokens:
+        """The texts, given what each piece has become."""
+        n_words, starts = words.lengths.astype(np.int32), self.texts.starts
+        parts, lengths = [], []
+        for first, last in blocks(starts):
+            pieces = self.texts.ids[starts[first] : starts[last]]
+            kept = np.flatnonzero(n_words.take(pieces) > 0)
+            pieces = pieces.take(kept)
+            sizes = n_words.take(pieces)
+            parts.append(words.ids.take(ranges(words.starts.take(pieces), sizes)))
+            cuts = np.searchsorted(kept, starts[first : last + 1] - starts[first])
+            lengths.append(np.diff(offsets(sizes)[cuts]))
+        return Tokens(np.concatenate(parts), offsets(np.concatenate(lengths)), words.vocabulary)
+
+
 def split_on_spaces(texts: pl.Series) -> Tokens:
-    return Tokens.from_lists(texts.str.extract_all(r"\S+"))
+    return Tokens.from_lists(_in_parallel(texts, lambda text: text.str.extract_all(r"\S+")))
 
 
-def find_words(texts: pl.Series) -> Tokens:
+def find_words(texts: pl.Series) -> Pieces:
     """Every word, hashtag and emoji, in order; no URL, e-mail address or @mention."""
-    pieces, starts, distinct = number_lists(_in_parallel(texts, _pieces))
+    numbers, starts, distinct = number_lists(_in_parallel(texts, _pieces))
     found = _in_parallel(_normalise(distinct), lambda piece: piece.str.extract_all(_WORD))
-    inner = Tokens.from_lists(found)
-    lengths = inner.lengths.astype(np.int32)[pieces]
-    ids = inner.ids[ranges(inner.starts[pieces], lengths)]
-    return Tokens(ids, offsets(lengths)[starts], inner.vocabulary)
+    return Pieces(Tokens(numbers, starts), Tokens.from_lists(found))
 
 
 def refuse_unsegmented(words: pl.Series, frequencies: pl.Series) -> None:
     """Stop at scripts written without spaces, where a "word" would be a whole clause."""
+    if not words.str.contains(_UNSPACED).any():
+        return
     clauses = words.str.contains(_UNSPACED + "{8}")
     characters = words.str.len_chars() * frequencies
     if 4 * int(characters.filter(clauses).sum()) > int(characters.sum()):
@@ -57,24 +83,31 @@ def _pieces(text: pl.Expr) -> pl.Expr:
 
 def _in_parallel(series: pl.Series, step: Callable[[pl.Expr], pl.Expr]) -> pl.Series:
     query = series.to_frame("item").lazy().select(step(pl.col("item")))
-    return query.collect(engine="streaming" if len(series) > 1000 else "in-memory").to_series()
+    return query.collect(engine="streaming" if len(series) > 200 else "in-memory").to_series()
 
 
 def _normalise(pieces: pl.Series) -> pl.Series:
+    ascii_only = pieces.str.len_bytes() == pieces.str.len_chars()
+    pieces = _revise(pieces, ~ascii_only | pieces.str.contains("&", literal=True), _fold)
+    pieces = _in_parallel(pieces, lambda piece: piece.str.to_lowercase())
+    has_address = pieces.str.contains_any(["@", "://", "www.", "pic."])
+    return _revise(pieces, has_address, lambda some: some.str.replace_all(_ADDRESS, " "))
+
+
+def _fold(pieces: pl.Series) -> pl.Series:
+    """Decode HTML entities, then do as `fold` does, in Python only where Polars cannot."""
     # Twice, because posts are often escaped twice (&amp;amp;).
-    pieces = _rewrite(pieces, _ENTITY, lambda piece: html.unescape(html.unescape(piece)))
-    foreign = (pieces.str.len_bytes() != pieces.str.len_chars()).arg_true()
-    if len(foreign):
-        plain = pieces.gather(foreign).str.replace_all(_INVISIBLE, "").str.replace_all(_MARKS, " ")
-        folded = [fold(piece).replace("’", "'") for piece in plain.to_list()]
-        pieces = pieces.scatter(foreign, folded)
-    return _in_parallel(
-        pieces, lambda piece: piece.str.to_lowercase().str.replace_all(_ADDRESS, " ")
-    )
+    decode = _each(lambda piece: html.unescape(html.unescape(piece)))
+    pieces = _revise(pieces, pieces.str.contains(_ENTITY), decode)
+    plain = pieces.str.replace_many(_REPLACEMENTS | {"’": "'"})
+    lower = _in_parallel(plain, lambda piece: piece.str.normalize("NFKC").str.to_lowercase())
+    return _revise(lower, lower.str.contains(r"\p{Changes_When_Casefolded}"), _each(fold))
 
 
-def _rewrite(pieces: pl.Series, pattern: str, change: Callable[[str], str]) -> pl.Series:
-    matching = pieces.str.contains(pattern).arg_true()
-    if not len(matching):
-        return pieces
-    return pieces.scatter(matching, [change(piece) for piece in pieces.gather(matching).to_list()])
+def _revise(pieces: pl.Series, which: pl.Series, step: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    chosen = which.arg_true()
+    return pieces.scatter(chosen, step(pieces.gather(chosen))) if len(chosen) else pieces
+
+
+def _each(change: Callable[[str], str]) -> Callable[[pl.Series], pl.Series]:
+    return lambda pieces: pl.Series(list(map(change, pieces.to_list())), dtype=pl.String)

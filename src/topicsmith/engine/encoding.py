@@ -72,17 +72,17 @@ class Encoding:
             node = loop.emission.node.name
             found = corpus.unpruned if loop.column == TEXT else self._column(corpus, loop.column)
             numbers = found.lookup(self._indexes[Kind.OBSERVED, node])
-            tokens[loop.observed] = found.renumber(numbers, self.words[node])
-        for column, names in self.entries.items():
+            tokens[loop.observed] = found.renumber(numbers)
+        for column in self.entries:
             found, spare = self._column(corpus, column), self.spare(column)
-            numbered = found.renumber(found.lookup(self._indexes[Kind.ENTRY, column], spare), names)
+            numbered = found.renumber(found.lookup(self._indexes[Kind.ENTRY, column], spare))
             lists[column] = _fill_empty(numbered, np.full(len(corpus), spare))
         known = tokens[self.network.text_loop.observed].lengths
         return Documents(tokens, lists, corpus.unpruned.lengths - known)
 
     def _column(self, corpus: Corpus, column: str) -> Tokens:
         if corpus.find_column(column) is None:
-            return Tokens(np.zeros(0, np.int32), np.zeros(len(corpus) + 1, np.int64), ())
+            return Tokens(np.zeros(0, np.int32), np.zeros(len(corpus) + 1, np.int64))
         return corpus.entries(column, self.tokenizer)
 
 
@@ -102,15 +102,15 @@ def learn_encoding(network: Network, corpus: Corpus) -> tuple[Encoding, Document
         own, node = found[loop.observed], loop.emission.node.name
         if node in words:
             words[node] = list(dict.fromkeys([*words[node], *own.vocabulary]))
-            own = own.renumber(own.lookup(_index(words[node])), words[node])
-        words.setdefault(node, list(own.vocabulary))
+            own = own.renumber(own.lookup(_index(words[node])))
+        words.setdefault(node, own.vocabulary.to_list())
         tokens[loop.observed] = own
     entries, n_anonymous, lists = {}, {}, {}
     for variable in network.variables.values():
         if variable.kind is Kind.ENTRY and (column := variable.column) not in lists:
             own = _read_column(network, corpus, variable)
             empty = np.cumsum(own.lengths == 0)
-            entries[column], n_anonymous[column] = list(own.vocabulary), int(empty[-1])
+            entries[column], n_anonymous[column] = own.vocabulary.to_list(), int(empty[-1])
             lists[column] = _fill_empty(own, len(own.vocabulary) + empty - 1)
     encoding = Encoding(network, corpus.tokenizer, words, entries, n_anonymous)
     return encoding, Documents(tokens, lists, corpus.unpruned.lengths - corpus.tokens.lengths)
@@ -139,4 +139,4 @@ def _fill_empty(lists: Tokens, stand_ins: Offsets) -> Tokens:
     """Give each document that has no entries the one that `stand_ins` holds for it."""
     empty = np.flatnonzero(lists.lengths == 0)
     ids = np.insert(lists.ids, lists.starts[empty], stand_ins[empty])
-    return Tokens(ids, offsets(np.maximum(lists.lengths, 1)), lists.vocabulary)
+    return Tokens(ids, offsets(np.maximum(lists.lengths, 1)))

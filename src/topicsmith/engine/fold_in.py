@@ -171,7 +171,7 @@ class FoldIn:
         shapes = self.estimates.shapes
 
         def holding(*ids: int) -> Tokens:
-            return Tokens(np.array(ids, dtype=np.int32), np.array([0, len(ids)]), ())
+            return Tokens(np.array(ids, dtype=np.int32), np.array([0, len(ids)]))
 
         network = shapes.network
         tokens = {

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topicsmith.corpus.tokens import Ids, Offsets, Tokens, blocks, offsets, ranges
+from topicsmith.numerics.masks import MASK_BITS
 
 LEAST_BATCHES = 32
-PADDING = 8  # kernels look a few tokens ahead
+PADDING = MASK_BITS  # kernels read this far past the last token
 _TOKENS_PER_BATCH = 2**17
 _DOCUMENTS_PER_BATCH = 256
 

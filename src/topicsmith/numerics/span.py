@@ -98,21 +98,31 @@ def choose(condition: Any, chosen: Any, otherwise: Any) -> tuple[Any, Emitter]:
     return result, emit
 
 
-@operation
-def prefetch(view: Any, index: Any) -> tuple[Any, Emitter]:
-    """Ask for the cache line of `view[index]`. Harmless outside the span."""
-
+def _prefetching(to_write: bool) -> tuple[Any, Emitter]:
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
         index = as_index(context, builder, sig, args, 1)
         target = builder.gep(builder.extract_value(args[0], 0), [index])
         word = cgutils.int32_t
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
         hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        # Read access, keep in every cache level, data rather than instructions.
-        builder.call(hint, [builder.bitcast(target, cgutils.voidptr_t), word(0), word(3), word(1)])
+        keep_in_every_cache, data = word(3), word(1)
+        pointer = builder.bitcast(target, cgutils.voidptr_t)
+        builder.call(hint, [pointer, word(int(to_write)), keep_in_every_cache, data])
         return context.get_dummy_value()
 
     return types.none, emit
+
+
+@operation
+def prefetch(view: Any, index: Any) -> tuple[Any, Emitter]:
+    """Ask for the cache line of `view[index]`. Harmless outside the span."""
+    return _prefetching(to_write=False)
+
+
+@operation
+def claim(view: Any, index: Any) -> tuple[Any, Emitter]:
+    """Like `prefetch`, but take the line from other cores, ready to write it."""
+    return _prefetching(to_write=True)
 
 
 @type_callable(len)

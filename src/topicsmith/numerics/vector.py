@@ -46,28 +46,30 @@ def _shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
     return builder.shuffle_vector(first, second, ir.VectorType(cgutils.int32_t, len(lanes))(lanes))
 
 
-def _spread(builder: Any, value: Any) -> Any:
-    empty = ir.VectorType(value.type, LANES)(ir.Undefined)
-    return _shuffle(builder, builder.insert_element(empty, value, INDEX(0)), empty, [0] * LANES)
+def spread(builder: Any, value: Any, lanes: int = LANES) -> Any:
+    empty = ir.VectorType(value.type, lanes)(ir.Undefined)
+    return _shuffle(builder, builder.insert_element(empty, value, INDEX(0)), empty, [0] * lanes)
 
 
 def _as_vector(context: Any, builder: Any, sig: Any, args: Any, position: int) -> Any:
     if sig.args[position] == vector:
         return args[position]
     number = context.cast(builder, args[position], sig.args[position], types.float32)
-    return _spread(builder, number)
+    return spread(builder, number)
 
 
-def _block(context: Any, builder: Any, sig: Any, args: Any) -> tuple[Any, int]:
-    """Pointer to, and alignment of, the lanes at (span, index): the first two arguments."""
-    dtype = sig.args[0].dtype
-    first = address(context, builder, args[0], as_index(context, builder, sig, args, 1), LANES)
-    block = ir.VectorType(context.get_data_type(dtype), LANES)
+def _block(
+    context: Any, builder: Any, sig: Any, args: Any, lanes: int = LANES, at: int = 0
+) -> tuple[Any, int]:
+    """Pointer to, and alignment of, the lanes at the (span, index) from argument `at` on."""
+    dtype = sig.args[at].dtype
+    first = address(context, builder, args[at], as_index(context, builder, sig, args, at + 1), lanes)
+    block = ir.VectorType(context.get_data_type(dtype), lanes)
     return builder.bitcast(first, block.as_pointer()), dtype.bitwidth // 8
 
 
-def _read(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-    pointer, alignment = _block(context, builder, sig, args)
+def read_lanes(context: Any, builder: Any, sig: Any, args: Any, lanes: int = LANES, at: int = 0) -> Any:
+    pointer, alignment = _block(context, builder, sig, args, lanes, at)
     return builder.load(pointer, align=alignment)
 
 
@@ -82,7 +84,7 @@ def load(view: Any, index: Any) -> tuple[Any, Emitter]:
     """`view[index : index + LANES]`, converted to float32."""
 
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        lanes = _read(context, builder, sig, args)
+        lanes = read_lanes(context, builder, sig, args)
         if view.dtype == types.float32:
             return lanes
         return (builder.sitofp if view.dtype.signed else builder.uitofp)(lanes, _FLOATS)
@@ -108,7 +110,7 @@ def copy_lanes(source: Any, index: Any, target: Any) -> tuple[Any, Emitter]:
 
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
         pointer, alignment = _block(context, builder, sig, (args[2], args[1]))
-        builder.store(_read(context, builder, sig, args), pointer, align=alignment)
+        builder.store(read_lanes(context, builder, sig, args), pointer, align=alignment)
         return context.get_dummy_value()
 
     return types.none, emit
@@ -159,19 +161,6 @@ def count_at_most(value: Any, limit: Any) -> tuple[Any, Emitter]:
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
         below = builder.fcmp_ordered("<=", args[0], _as_vector(context, builder, sig, args, 1))
         return builder.ctpop(builder.zext(builder.bitcast(below, ir.IntType(LANES)), INDEX))
-
-    return types.int64, emit
-
-
-@operation
-def first_equal(view: Any, index: Any, value: Any) -> tuple[Any, Emitter]:
-    """The first lane of integers `view[index : index + LANES]` equal to `value`, else LANES."""
-
-    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        wanted = _spread(builder, context.cast(builder, args[2], sig.args[2], view.dtype))
-        equal = builder.icmp_unsigned("==", _read(context, builder, sig, args), wanted)
-        bits = builder.zext(builder.bitcast(equal, ir.IntType(LANES)), INDEX)
-        return builder.cttz(builder.or_(bits, INDEX(1 << LANES)), cgutils.true_bit)
 
     return types.int64, emit
 

@@ -1,0 +1,61 @@
+"""Comparing many integers at once, with one bit of the answer for each."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from topicsmith.numerics.declare import Emitter, operation
+from topicsmith.numerics.span import INDEX, as_index
+from topicsmith.numerics.vector import LANES, read_lanes, spread
+
+MASK_BITS = 64
+
+
+@operation
+def differing(first: Any, first_index: Any, second: Any, second_index: Any) -> tuple[Any, Emitter]:
+    """Which of MASK_BITS items differ between two spans, each read from its index."""
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        left, right = (read_lanes(context, builder, sig, args, MASK_BITS, n) for n in (0, 2))
+        return builder.bitcast(builder.icmp_unsigned("!=", left, right), INDEX)
+
+    return types.int64, emit
+
+
+@operation
+def within(view: Any, index: Any, low: Any, high: Any) -> tuple[Any, Emitter]:
+    """Which of MASK_BITS unsigned items, from `index` on, are in `range(low, high)`."""
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        items = read_lanes(context, builder, sig, args, MASK_BITS)
+        least, limit = (
+            spread(builder, context.cast(builder, args[n], sig.args[n], view.dtype), MASK_BITS)
+            for n in (2, 3)
+        )
+        inside = builder.icmp_unsigned("<", builder.sub(items, least), builder.sub(limit, least))
+        return builder.bitcast(inside, INDEX)
+
+    return types.int64, emit
+
+
+@operation
+def first_equal(view: Any, index: Any, value: Any) -> tuple[Any, Emitter]:
+    """The first of LANES integers from `index` on that equals `value`, or else LANES."""
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        wanted = spread(builder, context.cast(builder, args[2], sig.args[2], view.dtype))
+        equal = builder.icmp_unsigned("==", read_lanes(context, builder, sig, args), wanted)
+        bits = builder.zext(builder.bitcast(equal, ir.IntType(LANES)), INDEX)
+        return builder.cttz(builder.or_(bits, INDEX(1 << LANES)), cgutils.true_bit)
+
+    return types.int64, emit
+
+
+@operation
+def lowest_bit(bits: Any) -> tuple[Any, Emitter]:
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        return builder.cttz(as_index(context, builder, sig, args, 0), cgutils.false_bit)
+
+    return types.int64, emit
