@@ -61,7 +61,10 @@ def topicsmith(job: Job, must_reach: float = -np.inf) -> Run:
     network = read_network(shipped_script("lda"))
     priors = check_fixed(network, {"alpha": job.alpha, "beta": BETA})
     settings = Settings({"n_topics": job.n_topics}, priors, seed=job.seed, n_jobs=job.n_threads)
-    tokens = {"doc": np.repeat(np.arange(len(corpus)), corpus.tokens.lengths), "word": corpus.tokens.ids}
+    tokens = {
+        "doc": np.repeat(np.arange(len(corpus)), corpus.tokens.lengths),
+        "word": corpus.tokens.ids,
+    }
     seconds, done, step = 0.0, 0, job.n_sweeps
     with sampling(network, corpus, settings) as (_, sampler):
         while True:
@@ -81,7 +84,9 @@ def tomotopy(job: Job) -> Run:
         model.add_doc(document)
     with warnings.catch_warnings(action="ignore"):
         model.train(0, workers=job.n_threads)
-        seconds, _ = timed(lambda: model.train(job.n_sweeps, workers=job.n_threads, callback_interval=0))
+        seconds, _ = timed(
+            lambda: model.train(job.n_sweeps, workers=job.n_threads, callback_interval=0)
+        )
     words, topics = [doc.words for doc in model.docs], [doc.topics for doc in model.docs]
     docs = np.repeat(np.arange(len(words)), list(map(len, words)))
     state = {"doc": docs, "word": np.concatenate(words), "topic": np.concatenate(topics)}
@@ -127,7 +132,9 @@ def mallet(job: Job, prefix: Path) -> Run:
     model.addInstances(instances)
     seconds, _ = timed(model.estimate)
     file = jpype.JClass("java.io.File")
-    return Run(seconds, _judge_state_file(job, lambda path: model.printState(file(path))), job.n_sweeps)
+    return Run(
+        seconds, _judge_state_file(job, lambda path: model.printState(file(path))), job.n_sweeps
+    )
 
 
 @cache
@@ -142,5 +149,12 @@ def _judge_state_file(job: Job, write) -> float:
     """MALLET's state format: doc, source, position, word number, word, topic."""
     with tempfile.TemporaryDirectory() as folder:
         write(path := f"{folder}/state.gz")
-        table = pl.read_csv(path, separator=" ", comment_prefix="#", has_header=False, quote_char=None, infer_schema=False)
+        table = pl.read_csv(
+            path,
+            separator=" ",
+            comment_prefix="#",
+            has_header=False,
+            quote_char=None,
+            infer_schema=False,
+        )
     return log_joint(job, table.select(doc=pl.nth(0), word=pl.nth(3), topic=pl.nth(5)))

@@ -30,5 +30,7 @@ def run(data: Path) -> None:
             small, large = _peak(once, n_topics), _peak(twice, n_topics)
             costs.append((large - small) / once.n_tokens + _CORPUS_BYTES)
             sizes = f"{small / 1e6:.0f}", f"{large / 1e6:.0f}"
-            print_row(f"{name} x {copies}", n_topics, f"{once.n_tokens:,}", *sizes, f"{costs[-1]:.1f}")
+            print_row(
+                f"{name} x {copies}", n_topics, f"{once.n_tokens:,}", *sizes, f"{costs[-1]:.1f}"
+            )
     print_target("Most bytes per token", f"{max(costs):.1f}", "16", max(costs) <= 16)

@@ -24,7 +24,7 @@ def training_corpus(documents: Any) -> Corpus:
 
 
 def new_corpus(documents: Any, tokenizer: Tokenizer, vocabulary: Sequence[str]) -> Corpus:
-    """Documents for a fitted model: texts are tokenised by its rules, counts matched by position."""
+    """Documents for a fitted model: texts tokenised by its rules, counts matched by position."""
     if isinstance(documents, Corpus):
         as_given = tokenizer.pretokenized or documents.tokenizer.pretokenized
         if as_given or documents.texts is None or documents.tokenizer == tokenizer:

@@ -99,7 +99,7 @@ class ScriptedModel(Estimator, ABC):
         return results.topic_table(self._fit, whole_number("n_words (--top)", n_words, 1))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model for `topicsmith.load`. An existing file is replaced whole or not at all."""
+        """Write the model for `topicsmith.load`. A file is replaced whole or not at all."""
         header, arrays = saving.pack(self._fit)
         described = {"class": self._saved_class, "parameters": self._fitted_with}
         write_archive(Path(path).expanduser(), described | header, arrays)

@@ -103,7 +103,8 @@ def fit(
         corpus = ts.read(data, **columns.for_read(), **words.for_read())
         language = corpus.tokenizer.language
         note(
-            f"Read {len(corpus):,} documents: {corpus.n_tokens:,} tokens of {corpus.shape[1]:,} words"
+            f"Read {len(corpus):,} documents: {corpus.n_tokens:,} tokens "
+            f"of {corpus.shape[1]:,} words"
             + (f", without {language.title()} function words." if language else ".")
         )
         chosen.fit(corpus).save(out)

@@ -71,14 +71,14 @@ def _resample_token(code: Code, loop: Loop) -> None:
         if not draw.node.emits:
             return terms.predictive(loop, draw, f"float32({output}_tally[{output}_value])")
         code(f"emitter = {terms.component(draw)}")
-        code(f"emitted = float32(word_row[emitter]) + {node}_floor[emitter]")
-        return f"emitted / (float32(all_words[emitter]) + {node}_mass[emitter])"
+        code(f"emitted = float32(emissions[emitter]) + {node}_floor[emitter]")
+        return f"emitted / (float32(all_emissions[emitter]) + {node}_mass[emitter])"
 
     for variable in loop.sampled:
         code(f"{variable.name}_previous[i - base] = {terms.stored(variable)}")
     recount("-= 1")
-    code(f"word_row = {_row(loop.emission.node, f'{loop.observed}_value')}")
-    code(f"all_words = {_row(loop.emission.node, f'{loop.observed}_size')}")
+    code(f"emissions = {_row(loop.emission.node, f'{loop.observed}_value')}")
+    code(f"all_emissions = {_row(loop.emission.node, f'{loop.observed}_size')}")
     terms.weigh_combinations(code, loop, prepare, factor)
     code("drawn = draw(weights, n_padded, sums, uniform(key, i))")
     with code.block("if drawn >= 0"):

@@ -40,9 +40,8 @@ def _write_weigh(module: Module, loop: Loop) -> None:
                 code, loop, draw, terms.table_row(draw.node, terms.component(draw))
             )
         elif not draw.node.emits:
-            code(
-                f"{draw.output}_odds = row({name}_means, {terms.component(draw)}, {draw.output}_size)"
-            )
+            output, component = draw.output, terms.component(draw)
+            code(f"{output}_odds = row({name}_means, {component}, {output}_size)")
 
     def factor(draw: Draw) -> str:
         output = draw.output

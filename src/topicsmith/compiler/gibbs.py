@@ -1,4 +1,4 @@
-"""The Gibbs module for a plan: counting, sweeping, and the statistics that priors are learnt from."""
+"""The Gibbs module for a plan: counting, sweeping, and statistics for learning priors."""
 
 from functools import lru_cache
 
@@ -109,9 +109,8 @@ def _write_histogram(module: Module, plan: Plan, node: Node) -> None:
                 terms.read_token(code, loop, [draw])
                 code(f"counts = {terms.table_row(node, terms.component(draw))}")
                 for _, column in terms.cells(draw):
-                    code(
-                        f"n_large = record(counts, {column}, {group}{column}, small, large, n_large)"
-                    )
+                    cell = f"{group}{column}"
+                    code(f"n_large = record(counts, {column}, {cell}, small, large, n_large)")
     code("return n_large")
     summary = f"""Record every count of `{node.name}` in some documents, by its cell of the prior.
 

@@ -52,7 +52,8 @@ def _open_row(code: Code, m: Mixture) -> None:
     code(shared_row(m.phi, "word"))
     code(f"""
         private = seat_word[seat] == word
-        topics, counts = choose(private, private_topics, topics), choose(private, private_row, counts)
+        topics = choose(private, private_topics, topics)
+        counts = choose(private, private_row, counts)
         n_listed = choose(private, seat_used[seat], {m.phi}_lengths[word])
     """)
 
@@ -196,7 +197,8 @@ def _move(code: Code, m: Mixture) -> None:
             coefficients[old] = seat_without[seat]
             in_doc[new] += 1
             gained[new] += 1
-            c_k = (float32(in_doc[new]) + alpha[new]) / (float32(totals[new] + gained[new]) + all_beta)
+            numerator = float32(in_doc[new]) + alpha[new]
+            c_k = numerator / (float32(totals[new] + gained[new]) + all_beta)
             seat_sum[seat] += change + (float64(c_k) - coefficients[new])
             coefficients[new] = c_k
         """)

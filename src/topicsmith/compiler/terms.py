@@ -152,7 +152,7 @@ def weigh_combinations(
     code: Code, loop: Loop, prepare: Callable[[Draw], None], factor: Callable[[Draw], str]
 ) -> None:
     """Fill `weights` with the product of each draw's `factor`, for every combination."""
-    products = []
+    products: list[str] = []
 
     def multiply(draw: Draw) -> None:
         code(f"{draw.output}_weight = {' * '.join([*products[-1:], factor(draw)])}")

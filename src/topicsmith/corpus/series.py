@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -20,8 +20,8 @@ def as_series(name: str, values: Any) -> pl.Series:
         raise DataError(
             f"`{name}` must be a list with one item per document, not {type(values).__name__}."
         )
-    if hasattr(values, "notna"):
-        values = values.astype(object).where(values.notna(), None)
+    if (present := getattr(values, "notna", None)) is not None:
+        values = cast(Any, values).astype(object).where(present(), None)
     items = values.tolist() if hasattr(values, "tolist") else list(values)
     kinds = set(map(type, items))
     if kinds & {list, tuple, set, frozenset, np.ndarray}:

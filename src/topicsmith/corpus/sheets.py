@@ -46,7 +46,9 @@ def _dialect(text: str, label: str, delimiter: str | None) -> dict[str, Any]:
     if delimiter is not None and len(delimiter) != 1:
         raise DataError(f"A delimiter is one character, not {delimiter!r}.")
     settings: dict[str, Any] = {"autoinstall_known_extensions": False}
-    options = "sample_size=-1, all_varchar=true, comment='', max_line_size=$longest"
+    options = (
+        "sample_size=-1, all_varchar=true, null_padding=true, comment='', max_line_size=$longest"
+    )
     with tempfile.TemporaryDirectory() as folder, duckdb.connect(config=settings) as database:
         copy = Path(folder, "table.csv")
         values = {"path": str(copy), "longest": max(copy.write_bytes(text.encode()), 2**16)}
@@ -61,10 +63,10 @@ def _dialect(text: str, label: str, delimiter: str | None) -> dict[str, Any]:
                 "quote is not closed. Put cells that hold the separator in double quotes."
             ) from error
     separator, quote, escape = (mark if len(mark) == 1 else None for mark in found)
-    if quote is None:
+    if quote is None and separator == "\t":  # tab-separated text often has quotes as plain text
         return {"delimiter": separator, "quoting": csv.QUOTE_NONE}
     escape = None if escape == quote else escape
-    return {"delimiter": separator, "quotechar": quote, "escapechar": escape}
+    return {"delimiter": separator, "quotechar": quote or '"', "escapechar": escape}
 
 
 def excel_rows(path: Path, sheet: str | None) -> Rows:

@@ -130,7 +130,7 @@ class Tokens:
         return tokens, np.diff(by_word.indptr).astype(np.int64)
 
     def _matrix(self, dtype: type) -> Any:
-        parts = np.ones(len(self.ids), dtype=dtype), self.ids, self.starts.astype(np.int32)
+        parts: Any = np.ones(len(self.ids), dtype=dtype), self.ids, self.starts.astype(np.int32)
         return sparse.csr_array(parts, shape=(len(self), len(self.vocabulary)))
 
 
@@ -144,7 +144,8 @@ def offsets(lengths: NDArray[Any]) -> Offsets:
 def ranges(starts: NDArray[Any], lengths: NDArray[Any]) -> Offsets:
     """The ranges that begin at `starts` and have `lengths`, end to end."""
     positions = offsets(lengths)
-    return np.repeat(starts - positions[:-1], lengths) + np.arange(positions[-1])
+    shifts: Offsets = np.repeat(starts - positions[:-1], lengths)
+    return shifts + np.arange(len(shifts))
 
 
 def blocks(starts: Offsets, size: int = BLOCK_TOKENS) -> Iterator[tuple[int, int]]:

@@ -104,7 +104,9 @@ def _fold(pieces: pl.Series) -> pl.Series:
     return _revise(lower, lower.str.contains(r"\p{Changes_When_Casefolded}"), _each(fold))
 
 
-def _revise(pieces: pl.Series, which: pl.Series, step: Callable[[pl.Series], pl.Series]) -> pl.Series:
+def _revise(
+    pieces: pl.Series, which: pl.Series, step: Callable[[pl.Series], pl.Series]
+) -> pl.Series:
     chosen = which.arg_true()
     return pieces.scatter(chosen, step(pieces.gather(chosen))) if len(chosen) else pieces
 

@@ -109,7 +109,9 @@ class Parameters(Mapping[str, Floats]):
 
 
 @contextmanager
-def sampling(network: Network, corpus: Corpus, settings: Settings) -> Iterator[tuple[Encoding, Sampler]]:
+def sampling(
+    network: Network, corpus: Corpus, settings: Settings
+) -> Iterator[tuple[Encoding, Sampler]]:
     """A sampler that is ready to sweep, with its threads."""
     encoding, documents = learn_encoding(network, corpus)
     shapes = resolve(network, settings.sizes, encoding.sizes)

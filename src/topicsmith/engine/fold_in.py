@@ -82,7 +82,7 @@ class FoldIn:
         network, estimates = self.estimates.shapes.network, self.estimates
         local = [draw.node for draw in network.text_loop.draws if draw.node.local]
         if self._topic_node:
-            return estimates.priors[local[0].prior][0]
+            return np.asarray(estimates.priors[local[0].prior][0])
         # One token that every topic is as likely to emit reveals the prior over topics.
         emitter = network.text_loop.emission.node.name
         silent = {
@@ -101,11 +101,11 @@ class FoldIn:
 
     @cached_property
     def _topic_node(self) -> Node | None:
-        """The local node whose counts are the same as the use of topics, as in LDA."""
+        """The local node that picks topics directly, as in LDA. Its counts are the use of them."""
         network = self.estimates.shapes.network
         source, emission = network.text_loop.draws[0], network.text_loop.emission
         direct = source.node.local and not source.inputs and emission.inputs == (source.output,)
-        return source.node if direct and len(network.uses(source.node)) == 1 else None
+        return source.node if direct else None
 
     @cached_property
     def _output_widths(self) -> dict[str, int]:
@@ -164,6 +164,11 @@ class FoldIn:
         arrays |= allocate_scratch(needs | {"fresh": ("float32", widest)})
         kernels = load_kernels(fold_in_source(shapes.network), "inference for new documents")
         kernels("fold_in", model, first=0, last=last - first, **arrays)
+        if self._topic_node:
+            counts = arrays[f"{self._topic_node.name}_expected"].reshape(
+                -1, table_shape(shapes, self._topic_node)[1]
+            )
+            arrays[USE] = counts[:, : self._output_widths[USE]].ravel()
         return {name: _sparse(arrays[name], width) for name, width in self.output_shapes.items()}
 
     def _one_token(self) -> Documents:

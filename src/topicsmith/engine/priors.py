@@ -66,7 +66,7 @@ class Evidence:
     ties: int  # outcomes that share one cell: all of them if the prior is symmetric
 
     def mass(self, prior: Floats) -> Floats:
-        return self.ties * prior.sum(axis=1, keepdims=True)
+        return np.asarray(self.ties * prior.sum(axis=1, keepdims=True))
 
     def log_likelihood(self, prior: Floats) -> float:
         """The node's factor of the collapsed joint."""

@@ -81,11 +81,13 @@ class Sampler:
                 stretch = values[starts[first] : starts[last]]
                 stretch[:] = rng.integers(n_choices, size=len(stretch), dtype=np.uint16)
             self.state[f"{variable.name}_state"] = values
-            self.state[f"{variable.name}_previous"] = aligned_zeros(largest_batch + PADDING, np.uint16)
+            self.state[f"{variable.name}_previous"] = aligned_zeros(
+                largest_batch + PADDING, np.uint16
+            )
 
     def _new_table(self, node: Node) -> DenseTable | SparseTable:
         # How much of the committing falls on each row.
-        load = np.ones(
+        load: Any = np.ones(
             self.shapes.outcomes(node) if node.emits else self.shapes.components(node), int
         )
         if node.emits:

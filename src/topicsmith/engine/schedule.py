@@ -22,7 +22,7 @@ def even_cuts(running_total: Offsets, n_pieces: int) -> Offsets:
 
 
 def sweep_tasks(loop_starts: Sequence[Offsets], batches: Offsets, n_threads: int) -> Offsets:
-    """For each loop and batch: tasks that sample its documents, then tasks that commit its moves."""
+    """For each loop and batch: tasks that sample its documents, then tasks that commit."""
     tasks: list[tuple[int, ...]] = []
     for loop, starts in enumerate(loop_starts):
         for first, last in pairwise(batches.tolist()):

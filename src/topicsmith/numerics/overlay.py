@@ -1,7 +1,7 @@
 """One document's private changes to a shared table, copied a row at a time on first write.
 
 An overlay is (table, width, copies, slots, copied). Row `r` is private if `slots[r]` is not zero,
-and is then row `slots[r]` of `copies`. `copied[0]` counts the private rows, and the rest names them.
+and is then row `slots[r]` of `copies`. `copied[0]` counts the private rows; the rest names them.
 """
 
 from topicsmith.numerics.declare import inlined

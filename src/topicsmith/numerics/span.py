@@ -6,7 +6,7 @@ keep its array alive: make spans only of a kernel's arguments.
 """
 
 import operator
-from typing import Any
+from typing import Any, cast
 
 from llvmlite import ir
 from numba import config, types
@@ -40,7 +40,7 @@ def as_index(context: Any, builder: Any, sig: Any, args: Any, position: int) -> 
 
 def address(context: Any, builder: Any, view: Any, index: Any, extent: Any = 1) -> Any:
     """A pointer to `extent` items of a span, starting at `index`."""
-    if context.enable_boundscheck or config.BOUNDSCHECK:
+    if context.enable_boundscheck or cast(Any, config).BOUNDSCHECK:
         extent = INDEX(extent) if isinstance(extent, int) else extent
         room = builder.sub(builder.extract_value(view, 1), extent)
         cgutils.do_boundscheck(context, builder, index, builder.add(room, INDEX(1)))

@@ -4,8 +4,8 @@ The lists are padded to whole vectors, with zero counts after the last entry.
 """
 
 from topicsmith.numerics.declare import inlined
-from topicsmith.numerics.span import Span
 from topicsmith.numerics.masks import first_equal
+from topicsmith.numerics.span import Span
 from topicsmith.numerics.vector import LANES
 
 

@@ -63,12 +63,16 @@ def _block(
 ) -> tuple[Any, int]:
     """Pointer to, and alignment of, the lanes at the (span, index) from argument `at` on."""
     dtype = sig.args[at].dtype
-    first = address(context, builder, args[at], as_index(context, builder, sig, args, at + 1), lanes)
+    first = address(
+        context, builder, args[at], as_index(context, builder, sig, args, at + 1), lanes
+    )
     block = ir.VectorType(context.get_data_type(dtype), lanes)
     return builder.bitcast(first, block.as_pointer()), dtype.bitwidth // 8
 
 
-def read_lanes(context: Any, builder: Any, sig: Any, args: Any, lanes: int = LANES, at: int = 0) -> Any:
+def read_lanes(
+    context: Any, builder: Any, sig: Any, args: Any, lanes: int = LANES, at: int = 0
+) -> Any:
     pointer, alignment = _block(context, builder, sig, args, lanes, at)
     return builder.load(pointer, align=alignment)
 

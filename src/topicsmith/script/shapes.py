@@ -72,8 +72,9 @@ def check_named_sizes(network: Network, named: Mapping[str, object]) -> dict[str
     for variable in network.variables.values():
         for used in names_in(variable.expression):
             if used.text in network.size_names and used.text not in named:
-                remedy = did_you_mean(used.text, [*network.variables, *named]) or (
-                    f'Give it with `--size {used.text}=N`, or `sizes={{"{used.text}": N}}`.'
+                remedy = (
+                    f"{did_you_mean(used.text, [*network.variables, *named])} Give a size with "
+                    f'`--size {used.text}=N`, or `sizes={{"{used.text}": N}}`.'
                 )
                 cause = f"`{used.text}` is neither a variable nor a size that was given."
                 raise network.source.error(used.place, cause, remedy)

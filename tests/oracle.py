@@ -1,0 +1,94 @@
+"""Exact posteriors by brute force, and a test that a sampler's sweep preserves them."""
+
+from collections import Counter
+from itertools import product
+
+import numpy as np
+from scipy.stats import chisquare
+
+from topicsmith.engine.fitted import sampling
+
+FALSE_ALARMS = 1e-5  # the chance that a correct sampler fails one test
+
+
+def slots(case):
+    """(column, doc, position, variable, its possible values) for every hidden value."""
+    return [
+        (
+            column,
+            doc,
+            position,
+            name,
+            case.columns[size][doc] if isinstance(size, str) else range(size),
+        )
+        for column, variables in case.hidden.items()
+        for name, size in variables.items()
+        for doc, tokens in enumerate(case.columns[column])
+        for position in range(len(tokens))
+    ]
+
+
+def joint(case, values):
+    """p(tokens, values) by Polya urns, up to the constant chance of picking list entries."""
+    by_token = {}
+    for (column, doc, position, name, _), value in zip(slots(case), values, strict=True):
+        by_token.setdefault((column, doc, position), {})[name] = value
+    counts, totals, probability = Counter(), Counter(), 1.0
+    for (column, doc, position), hidden in by_token.items():
+        token = case.columns[column][doc][position]
+        for node, component, outcome, prior in case.draws(column, doc, token, hidden):
+            probability *= counts[node, component, outcome] + prior[outcome]
+            probability /= totals[node, component] + sum(prior)
+            counts[node, component, outcome] += 1
+            totals[node, component] += 1
+    return probability
+
+
+def running(model, corpus):
+    """The model's sampler, as a context manager that gives (encoding, sampler)."""
+    network, settings = model._settings()
+    return sampling(network, corpus, settings)
+
+
+def input_order(sampler, column="text"):
+    """For each token in the sampler's order, its place in the input."""
+    loop = next(loop for loop in sampler.network.loops if loop.column == column)
+    stretches = sampler.layout.input_positions(sampler.documents.tokens[loop.observed])
+    return np.concatenate([positions for _, positions in stretches])
+
+
+def sweep_from_exact_draws(case, strategy, n_draws=30_000):
+    """The chi-square p-value of states one sweep after exact draws, and the share that changed."""
+    choices = [slot[-1] for slot in slots(case)]
+    shape = [len(options) for options in choices]
+    exact = np.array([joint(case, values) for values in product(*choices)])
+    exact /= exact.sum()
+    before = np.random.default_rng(0).choice(len(exact), size=n_draws, p=exact)
+    states = np.array(np.unravel_index(before, shape)).T
+    with running(case.model(strategy=strategy), case.corpus()) as (_, sampler):
+        assert set(sampler.plan.strategies) == {strategy}
+        views, start = [], 0
+        for column, variables in case.hidden.items():
+            order = input_order(sampler, column)
+            for name in variables:
+                views.append((sampler.state[f"{name}_state"][: len(order)], start + order))
+                start += len(order)
+        for state in states:
+            for view, places in views:
+                view[:] = state[places]
+            sampler.recount()
+            sampler.sweep()
+            for view, places in views:
+                state[places] = view
+    after = np.ravel_multi_index(states.T, shape)
+    return fit_of(np.bincount(after, minlength=len(exact)), exact), (after != before).mean()
+
+
+def fit_of(seen, probabilities):
+    """The chi-square p-value, with the rarest outcomes pooled until at least ten are expected."""
+    order = np.argsort(probabilities)
+    expected, seen = probabilities[order] * seen.sum(), seen[order]
+    rare = max(np.searchsorted(expected, 10), np.searchsorted(np.cumsum(expected), 10) + 1)
+    return chisquare(
+        [seen[:rare].sum(), *seen[rare:]], [expected[:rare].sum(), *expected[rare:]]
+    ).pvalue

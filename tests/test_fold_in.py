@@ -1,0 +1,96 @@
+"""Topic shares of new documents, against enumeration."""
+
+from itertools import product
+
+import networks
+import numpy as np
+import pytest
+from scipy.special import gammaln
+
+import topicsmith as ts
+
+
+def exact_shares(phi, alpha, words):
+    """E[theta | words] for LDA, summed over every assignment."""
+    weights, means = [], []
+    for topics in product(range(len(alpha)), repeat=len(words)):
+        counts = np.bincount(topics, minlength=len(alpha)) + alpha
+        weights.append(np.exp(gammaln(counts).sum()) * phi[topics, words].prod())
+        means.append(counts / counts.sum())
+    return np.average(means, axis=0, weights=weights)
+
+
+def shares_of(model, words, **columns):
+    tokens = [[model.vocabulary_[w] for w in words]]
+    return model.transform(ts.Corpus.from_tokens(tokens, **columns))[0]
+
+
+def test_lda_is_exact_for_one_word_and_close_for_more(corpus):
+    model = ts.LDA(4, alpha=[0.6, 0.4, 0.3, 0.5], beta=0.5, n_sweeps=50).fit(corpus)
+    rng = np.random.default_rng(0)
+    for length, tolerance in (1, 2e-4), (3, 0.02), (5, 0.02):
+        errors = []
+        for words in rng.choice(corpus.tokens.ids[:60], size=(20, length)):
+            exact = exact_shares(model.topic_word_, model.priors_["alpha"], words)
+            errors.append(np.abs(shares_of(model, words) - exact).max())
+        assert np.mean(errors) < tolerance
+
+
+def test_a_one_word_document_is_exact_in_a_deeper_network(corpus):
+    model = ts.Model(networks.PACHINKO, {"n_super": 2, "n_topics": 4}, n_sweeps=60).fit(corpus)
+    alpha, alphas = model.priors_["alpha"], model.priors_["alphas"]
+    prior = (alpha / alpha.sum()) @ (alphas / alphas.sum(axis=1, keepdims=True))
+    posterior = prior * model.topic_word_[:, 7] / (prior @ model.topic_word_[:, 7])
+    expected = (posterior + alpha.sum() * prior) / (1 + alpha.sum())
+    assert shares_of(model, [7]) == pytest.approx(expected, abs=3e-4)
+    assert shares_of(model, []) == pytest.approx(prior, abs=3e-4)
+
+
+def test_authors_known_new_and_missing(corpus):
+    model = ts.Model(networks.EXPERTS, {"n_topics": 5}, n_sweeps=60).fit(corpus)
+    before = model.parameters_["theta"].copy()
+    stranger = model.priors_["alpha"] / model.priors_["alpha"].sum()
+    known = before[model.entries_["authors"].index("author2")]
+    for authors, prior in (
+        (["author2"], known),
+        (["author2", "new"], known + stranger),
+        ([], stranger),
+    ):
+        posterior = prior * model.topic_word_[:, 7] / (prior @ model.topic_word_[:, 7])
+        assert shares_of(model, [7], authors=[authors]) == pytest.approx(
+            (posterior + stranger) / 2, abs=3e-4
+        )
+    assert np.array_equal(shares_of(model, [7]), shares_of(model, [7], authors=[["new"]]))
+    assert np.array_equal(model.parameters_["theta"], before)
+
+
+def test_a_document_without_authors_gets_an_anonymous_one():
+    corpus = ts.Corpus.from_tokens(
+        [["a"], ["b", "b"], ["c"]], authors=[["Ann"], [], None], tags=["t", "", ""]
+    )
+    model = ts.Model(networks.EXPERTS, {"n_topics": 2}, n_sweeps=5).fit(corpus)
+    assert model.parameters_["theta"].shape == (3, 2)
+    assert list(model.assignments_["author"]) == [0, 1, 1, 2]
+
+
+def test_tags_inform_the_shares_of_the_text(corpus):
+    model = ts.Model(networks.LINKED, {"n_topics": 5}).fit(corpus)
+    topic = model.parameters_["psi"][:, 3].argmax()
+    tagged = ts.Corpus.from_tokens([[]] * 2, tags=[["tag3"] * 5, []])
+    with_tags, without = model.transform(tagged)[:, topic]
+    assert with_tags > 0.7 > 0.4 > without
+
+
+def test_labels_as_topics(corpus):
+    model = ts.Model(networks.LABELS, n_sweeps=20).fit(
+        corpus[[len(t) > 0 for t in corpus.columns["tags"]]]
+    )
+    assert model.topic_word_.shape[0] == len(model.topics()) == 5
+    assert shares_of(model, [1, 2, 3], tags=[["tag4"]]).argmax() == 4
+    assert shares_of(model, [1], tags=[["unheard of"]]) == pytest.approx([0.2] * 5)
+
+
+def test_training_documents_get_the_shares_that_transform_gives(corpus):
+    model = ts.LDA(7, n_sweeps=30).fit(corpus)
+    assert np.array_equal(model.doc_topic_, model.transform(corpus))
+    assert np.array_equal(model.doc_topic_, model.parameters_["theta"])
