@@ -131,6 +131,7 @@ def test_columns_are_found_by_name_and_the_choice_is_shown(tmp_path, capsys):
     [
         ("a.csv", "", {}, "is empty"),
         ("a.csv", "id,body,abstract\n1,x,y\n", {}, "Candidates: body, abstract"),
+        ("a.csv", "id,score\n1,2.5\n", {}, "not obvious"),
         ("a.csv", "text,text\nx,y\n", {}, "not obvious"),
         ("a.csv", "id,body\n1,x\n", {"text": "bdy"}, "Did you mean `body`"),
         ("a.csv", "id,body\n1,x\n", {"authors": "who"}, "no column `who`"),

@@ -52,12 +52,20 @@ def assign_roles(table: pl.DataFrame, named: Named, label: str) -> dict[str, str
             raise _unclear(label, found)
     if "text" not in roles:
         taken = {column for role, column in roles.items() if role != "title"}
-        textual = (pl.String, pl.List(pl.String), pl.Categorical, pl.Null)
-        found = [c for c, kind in table.schema.items() if c not in taken and kind in textual]
+        found = [column for column in table.columns if column not in taken]
+        if table.width > 1:
+            found = [column for column in found if _holds_prose(table[column])]
         if len(found) != 1:
             raise _unclear(label, found or table.columns)
         roles["text"] = found[0]
     return {role: roles[role] for role in KNOWN_NAMES if role in roles}
+
+
+def _holds_prose(column: pl.Series) -> bool:
+    """Are most of its first values several words, or lists of tokens?"""
+    if column.dtype != pl.String:
+        return column.dtype == pl.List(pl.String)
+    return 2 * int(column.head(1000).str.contains(r"\p{L}\s+\p{L}").sum()) > min(len(column), 1000)
 
 
 def _unclear(label: str, candidates: Sequence[str]) -> DataError:
