@@ -52,8 +52,8 @@ def running(model, corpus):
 
 def input_order(sampler, column="text"):
     """For each token in the sampler's order, its place in the input."""
-    loop = next(loop for loop in sampler.network.loops if loop.column == column)
-    stretches = sampler.layout.input_positions(sampler.documents.tokens[loop.observed])
+    loop = next(loop for loop in sampler.network.all_loops if loop.column == column)
+    stretches = sampler.layout.input_positions(sampler.documents.of(loop), loop.unit == "tokens")
     return np.concatenate([positions for _, positions in stretches])
 
 

@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from topicsmith.api.catalogue import CATALOGUE
 from topicsmith.errors import (
     DataError,
     ModelFileError,
@@ -14,19 +15,56 @@ from topicsmith.notes import quiet
 
 if TYPE_CHECKING:
     from topicsmith.api.loading import load
-    from topicsmith.api.models import LDA, Model
+    from topicsmith.api.models import Model
+    from topicsmith.api.zoo import (
+        HDP,
+        LDA,
+        AuthorTopic,
+        BackgroundLDA,
+        Biterm,
+        CorrelatedTopics,
+        CorrespondenceLDA,
+        ExpertTagTopic,
+        GaussianTopics,
+        HierarchicalPachinko,
+        LabeledLDA,
+        LinkLDA,
+        MixtureOfUnigrams,
+        MultiGrainLDA,
+        MultimodalLDA,
+        Pachinko,
+        RelationalTopics,
+        SupervisedLDA,
+    )
     from topicsmith.corpus.corpus import Corpus
     from topicsmith.corpus.read import read
 
 __version__ = "0.1.0"
 __all__ = [
+    "HDP",
     "LDA",
+    "AuthorTopic",
+    "BackgroundLDA",
+    "Biterm",
     "Corpus",
+    "CorrelatedTopics",
+    "CorrespondenceLDA",
     "DataError",
+    "ExpertTagTopic",
+    "GaussianTopics",
+    "HierarchicalPachinko",
+    "LabeledLDA",
+    "LinkLDA",
+    "MixtureOfUnigrams",
     "Model",
     "ModelFileError",
+    "MultiGrainLDA",
+    "MultimodalLDA",
     "NotFittedError",
+    "Pachinko",
+    "RelationalTopics",
     "ScriptError",
+    "SupervisedLDA",
     "TopicsmithError",
     "load",
     "quiet",
@@ -37,10 +75,9 @@ __all__ = [
 _HOMES = {
     "Corpus": "corpus.corpus",
     "read": "corpus.read",
-    "LDA": "api.models",
     "Model": "api.models",
     "load": "api.loading",
-}
+} | {entry.class_name: "api.zoo" for entry in CATALOGUE.values()}
 
 if not TYPE_CHECKING:
 

@@ -1,18 +1,44 @@
 """The scripts that ship, by their `--model` names."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
+from typing import Any
 
 
 @dataclass(frozen=True)
 class Entry:
     class_name: str
     summary: str
+    parameters: dict[str, Any] = field(default_factory=dict)
 
 
 CATALOGUE = {
     "lda": Entry("LDA", "Latent Dirichlet allocation: each document mixes a few topics."),
+    "hdp": Entry("HDP", "LDA that finds the number of topics itself."),
+    "mixture": Entry("MixtureOfUnigrams", "One topic for each document; for short text."),
+    "biterm": Entry("Biterm", "One topic for each pair of words; for short text."),
+    "background-lda": Entry("BackgroundLDA", "LDA with one more topic for words used everywhere."),
+    "correlated-topics": Entry("CorrelatedTopics", "Topics whose shares rise and fall together."),
+    "pachinko": Entry("Pachinko", "Super-topics that group topics."),
+    "hierarchical-pachinko": Entry("HierarchicalPachinko", "Pachinko with words at every level."),
+    "hierarchical-pachinko-1": Entry(
+        "HierarchicalPachinko", "The same, choosing a path and then a level.", {"variant": 1}
+    ),
+    "multi-grain-lda": Entry("MultiGrainLDA", "Topics for documents, and others for passages."),
+    "author-topic": Entry("AuthorTopic", "Authors have topics. Needs `authors`."),
+    "expert-tag-topic": Entry("ExpertTagTopic", "Authors' topics emit words and tags. Needs both."),
+    "labeled-lda": Entry("LabeledLDA", "One topic for each tag. Needs `tags`."),
+    "multimodal-lda": Entry("MultimodalLDA", "Topics emit words and tags. Needs `tags`."),
+    "correspondence-lda": Entry("CorrespondenceLDA", "Tags describe the words. Needs `tags`."),
+    "link-lda": Entry("LinkLDA", "Topics emit words and citations. Needs `cites`."),
+    "relational-topics": Entry("RelationalTopics", "Linked documents share topics. Needs `cites`."),
+    "supervised-lda": Entry(
+        "SupervisedLDA", "Topics that predict a number or class. Needs `label`."
+    ),
+    "gaussian-topics": Entry(
+        "GaussianTopics", "Topics with a place or time. Needs `lat` and `lon`, or `time`."
+    ),
 }
 
 

@@ -4,15 +4,16 @@ import os
 from dataclasses import fields
 from pathlib import Path
 
-from topicsmith.api import models
+from topicsmith.api import zoo
 from topicsmith.api.catalogue import CATALOGUE
+from topicsmith.api.models import Model
 from topicsmith.api.scripted import ScriptedModel
 from topicsmith.engine.saving import unpack
 from topicsmith.errors import ModelFileError
 from topicsmith.storage.archive import read_archive
 
-_CLASSES: dict[str, type[ScriptedModel]] = {
-    name: getattr(models, name) for name in ("Model", *(e.class_name for e in CATALOGUE.values()))
+_CLASSES: dict[str, type[ScriptedModel]] = {"Model": Model} | {
+    entry.class_name: getattr(zoo, entry.class_name) for entry in CATALOGUE.values()
 }
 
 

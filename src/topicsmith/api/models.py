@@ -1,13 +1,14 @@
-"""The model classes: a user's own script, and thin classes over the scripts that ship."""
+"""The model classes: one for a user's own script, and the base of those that ship."""
 
 import os
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from topicsmith.api.catalogue import shipped_script
 from topicsmith.api.scripted import ScriptedModel
+from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.files import read_text
 from topicsmith.errors import TopicsmithError
 from topicsmith.script.check import read_network
@@ -44,32 +45,32 @@ class Model(ScriptedModel):
             return read_network(script)
         return read_network(read_text(Path(script).expanduser()), str(script))
 
-    def _specification(self) -> Specification:
+    def _specification(self, corpus: Corpus | None) -> Specification:
         return self.network, self.sizes or {}, self.priors or {}
 
 
 @dataclass(eq=False, repr=False)
-class LDA(ScriptedModel):
-    """Latent Dirichlet allocation. The other parameters are those of `ScriptedModel`.
+class ShippedModel(ScriptedModel):
+    """A class over a script that ships. Its fields are the script's sizes and priors, by name."""
 
-    Parameters
-    ----------
-    n_topics : int
-    alpha : float, array of n_topics, or None
-        The prior on a document's topic shares. None learns a value for each topic.
-    beta : float or None
-        The symmetric prior on a topic's words. None learns it.
+    script_name: ClassVar[str]
+    # A column that the script names, and those that stand in for it if the corpus lacks it.
+    stand_in: ClassVar[tuple[str, tuple[str, ...]]] = "", ()
 
-    References
-    ----------
-    Blei, Ng and Jordan (2003); Griffiths and Steyvers (2004).
-    """
+    def _script(self, corpus: Corpus | None) -> str:
+        return shipped_script(self.script_name)
 
-    n_topics: int = 20
-    _: KW_ONLY
-    alpha: Any = None
-    beta: float | None = None
+    def _specification(self, corpus: Corpus | None) -> Specification:
+        network = read_network(self._script(corpus), f"{self.script_name}.nomm")
+        sizes, priors = (
+            {name: getattr(self, name) for name in names}
+            for names in (network.size_names, network.prior_names)
+        )
+        return network, sizes, priors
 
-    def _specification(self) -> Specification:
-        network = read_network(shipped_script("lda"), "lda.nomm")
-        return network, {"n_topics": self.n_topics}, {"alpha": self.alpha, "beta": self.beta}
+    def _prepared(self, corpus: Corpus) -> Corpus:
+        wanted, others = self.stand_in
+        found = (
+            column for name in (wanted, *others) if (column := corpus.find_column(name)) is not None
+        )
+        return corpus.with_columns({wanted: next(found, None)})

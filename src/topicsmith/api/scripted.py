@@ -18,11 +18,11 @@ from topicsmith.api.inputs import new_corpus, training_corpus
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.tokenizer import Tokenizer
 from topicsmith.engine import fitted, saving
-from topicsmith.engine.fold_in import USE
+from topicsmith.engine.inference import USE
 from topicsmith.engine.priors import Floats, check_fixed
 from topicsmith.engine.workers import thread_count
 from topicsmith.errors import NotFittedError, TopicsmithError, whole_number
-from topicsmith.script.network import Network
+from topicsmith.script.network import TEXT, Network
 from topicsmith.script.shapes import check_named_sizes
 from topicsmith.storage.archive import write_archive
 
@@ -37,7 +37,7 @@ class ScriptedModel(Estimator, ABC):
         How to fit. Both mean collapsed Gibbs sampling.
     n_sweeps : int or None
         Passes over the corpus. None stops on convergence.
-    strategy : "auto", "dense", "sparse" or "enumerate"
+    strategy : "auto", "dense", "sparse", "eliminate", "cluster", "enumerate" or "independent"
         Overrides the planner in the loops where that sampler applies.
     random_state : int or None
         The seed. The same seed gives the same model on any number of threads.
@@ -52,15 +52,21 @@ class ScriptedModel(Estimator, ABC):
     n_jobs: int | None = -1
 
     @abstractmethod
-    def _specification(self) -> tuple[Network, Mapping[str, Any], Mapping[str, Any]]:
-        """The network, its sizes, and its priors."""
+    def _specification(
+        self, corpus: Corpus | None
+    ) -> tuple[Network, Mapping[str, Any], Mapping[str, Any]]:
+        """The network, its sizes, and its priors; for this corpus, if there is one yet."""
+
+    def _prepared(self, corpus: Corpus) -> Corpus:
+        """The corpus with its columns named as the script names them."""
+        return corpus
 
     def check(self) -> None:
         """Raise what `fit` would about the script and parameters, without needing documents."""
         self._settings()
 
-    def _settings(self) -> tuple[Network, fitted.Settings]:
-        network, sizes, priors = self._specification()
+    def _settings(self, corpus: Corpus | None = None) -> tuple[Network, fitted.Settings]:
+        network, sizes, priors = self._specification(corpus)
         if self.inference not in ("auto", "gibbs"):
             raise TopicsmithError(f'inference is "auto" or "gibbs", not {self.inference!r}.')
         thread_count(self.n_jobs, 1)
@@ -76,13 +82,19 @@ class ScriptedModel(Estimator, ABC):
             self.strategy,
         )
 
-    def fit(self, documents: Any, y: object = None) -> Self:
-        """Learn from a `Corpus`, texts, token lists, a frame or a matrix of counts."""
-        network, settings = self._settings()
-        return self._adopt(fitted.fit(network, training_corpus(documents), settings))
+    def fit(self, documents: Any, y: Any = None) -> Self:
+        """Learn from a `Corpus`, texts, token lists, a frame or a matrix of counts.
 
-    def fit_transform(self, documents: Any, y: object = None) -> Floats:
-        return self.fit(documents).doc_topic_
+        If the script has a response, `y` gives its values in place of the corpus's column.
+        """
+        responses = self._settings()[0].responses
+        corpus = training_corpus(documents).with_columns({r.column: y for r in responses[:1]})
+        corpus = self._prepared(corpus)
+        network, settings = self._settings(corpus)
+        return self._adopt(fitted.fit(network, corpus, settings))
+
+    def fit_transform(self, documents: Any, y: Any = None) -> Floats:
+        return self.fit(documents, y).doc_topic_
 
     def transform(self, documents: Any) -> Floats:
         """Topic shares, documents x topics. A row depends on its own document alone."""
@@ -93,6 +105,10 @@ class ScriptedModel(Estimator, ABC):
     def label(self, documents: Any) -> pl.DataFrame:
         """Each document's largest topic and its share; both null if it has no known word."""
         return results.label_table(self._fit, self._new_corpus(documents), self.n_jobs)
+
+    def predict(self, documents: Any) -> NDArray[Any]:
+        """The number or class that the script's first response expects for each document."""
+        return results.predictions(self._fit, self._new_corpus(documents), self.n_jobs)
 
     def topics(self, n_words: int = 10) -> pl.DataFrame:
         """Each topic's number, its `size` as a share of all tokens, and its likeliest `words`."""
@@ -137,16 +153,25 @@ class ScriptedModel(Estimator, ABC):
         """By name: a vector over hidden outcomes or one number, with a first axis if grouped."""
         priors = {}
         for node in self._fit.encoding.network.nodes.values():
+            if node.concentration:
+                priors[node.concentration] = self._fit.estimates.priors[node.concentration][0, 0]
+            if not node.prior:
+                continue
             rows = self._fit.estimates.priors[node.prior]
             rows = rows[:, 0] if node.emits else rows
             priors[node.prior] = rows[0].copy() if node.group_axis is None else rows.copy()
         return priors
 
     @property
+    def coefficients_(self) -> Mapping[str, Mapping[str, NDArray[Any]]]:
+        """By node, for those that are not Dirichlet: its fitted arrays, by name."""
+        return self._fit.estimates.fitted
+
+    @property
     def entries_(self) -> Mapping[str, list[str]]:
         """By column other than the text: its entries, in the order that numbers them."""
         encoding = self._fit.encoding
-        loops = (x for x in encoding.network.loops if x is not encoding.network.text_loop)
+        loops = (x for x in encoding.network.loops if x.column != TEXT and x.emission.node.counted)
         return {x.column: encoding.words[x.emission.node.name] for x in loops} | encoding.entries
 
     @property
@@ -205,10 +230,10 @@ class ScriptedModel(Estimator, ABC):
 
     @property
     def _emitter(self) -> str:
-        return self._fit.encoding.network.text_loop.emission.node.name
+        return self._fit.encoding.network.topic_node.name
 
     def _new_corpus(self, documents: Any) -> Corpus:
-        return new_corpus(documents, self.tokenizer_, self.vocabulary_)
+        return self._prepared(new_corpus(documents, self.tokenizer_, self.vocabulary_))
 
 
 def _plain(value: Any) -> Any:

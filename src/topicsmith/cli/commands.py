@@ -7,7 +7,7 @@ from cyclopts import App, Parameter
 
 import topicsmith as ts
 from topicsmith.api.catalogue import CATALOGUE
-from topicsmith.cli.options import Columns, Output, Words, named_numbers, refuse_overwriting
+from topicsmith.cli.options import Columns, Output, Words, named_values, refuse_overwriting
 from topicsmith.cli.printing import print_json, print_topics
 from topicsmith.notes import note, quiet
 from topicsmith.storage.atomic import check_writable
@@ -95,7 +95,7 @@ def fit(
 
     check_writable(out)
     refuse_overwriting(out, data, Path(model))
-    sizes, priors = named_numbers("--size", size, int), named_numbers("--prior", prior, float)
+    sizes, priors = named_values("--size", size, int), named_values("--prior", prior, float)
     chosen = choose_model(
         model, topics, sizes, priors, n_sweeps=sweeps, random_state=seed, n_jobs=threads
     )

@@ -9,7 +9,7 @@ from cyclopts import Parameter
 
 from topicsmith.errors import TopicsmithError
 
-Number = TypeVar("Number", int, float)
+Value = TypeVar("Value")
 
 
 @Parameter(name="*", group="Columns (obvious ones are found by name)")
@@ -33,6 +33,8 @@ class Columns:
     "Latitude."
     lon: str | None = None
     "Longitude."
+    column: Annotated[tuple[str, ...], Parameter(show_default=False)] = ()
+    "Another role that the model needs, as ROLE=NAME: label=rating. Can be repeated."
     no_header: bool = False
     "The table's first row is a record."
     delimiter: str | None = None
@@ -43,6 +45,7 @@ class Columns:
     def for_read(self) -> dict[str, Any]:
         options = asdict(self)
         options["header"] = not options.pop("no_header")
+        options["columns"] = named_values("--column", options.pop("column"), str)
         return options
 
 
@@ -94,18 +97,20 @@ def _count_or_share(option: str, value: str | None) -> float | None:
         raise TopicsmithError(f"{option} takes a number, not `{value}`.") from None
 
 
-def named_numbers(
-    option: str, items: Sequence[str], kind: Callable[[str], Number]
-) -> dict[str, Number]:
-    """From repeated `--option name=number`."""
-    numbers = {}
+def named_values(
+    option: str, items: Sequence[str], kind: Callable[[str], Value]
+) -> dict[str, Value]:
+    """From repeated `--option name=value`."""
+    values = {}
     for item in items:
-        name, _, value = item.partition("=")
         try:
-            numbers[name.strip()] = kind(value)
+            name, value = item.split("=", 1)
+            values[name.strip()] = kind(value)
         except ValueError:
-            raise TopicsmithError(f"{option} takes NAME=NUMBER, not `{item}`.") from None
-    return numbers
+            raise TopicsmithError(
+                f"{option} takes NAME={'COLUMN' if kind is str else 'NUMBER'}, not `{item}`."
+            ) from None
+    return values
 
 
 def refuse_overwriting(out: Path, *inputs: Path) -> None:

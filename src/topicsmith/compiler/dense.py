@@ -1,6 +1,6 @@
 """The mixture sampler for up to a few hundred topics: vectors over each word's whole row."""
 
-from topicsmith.compiler import mixture
+from topicsmith.compiler import coupling, mixture, terms
 from topicsmith.compiler.mixture import Mixture
 from topicsmith.compiler.plan import DENSE_LIMIT, Plan, table_shape
 from topicsmith.compiler.scratch import Extents, Scratch
@@ -35,7 +35,7 @@ def write_sampler(module: Module, plan: Plan, loop: Loop) -> None:
     code = Code()
     code(f"""
         width, one = {m.phi}_width, float32(1)
-        alpha, beta, all_beta = {m.theta}_prior, {m.phi}_floor[0], {m.phi}_mass[0]
+        beta, all_beta = {m.phi}_floor[0], {m.phi}_mass[0]
         totals = row({m.phi}_counts, {m.word}_size, width)
     """)
     mixture.remember_topics(code, m)
@@ -48,7 +48,7 @@ def write_sampler(module: Module, plan: Plan, loop: Loop) -> None:
                 code("seat = movers[mover]")
                 _open_seat(code, "partial_sums")
                 code("arrivals[mover] = locate(partial_sums, width, targets[seat])")
-            _move(code, m)
+            _move(module, code, m)
     summary = f"""Resample `{m.topic}` for each `{m.word}` of some documents, several side by side.
 
         Topic k has weight c_k (n_wk + beta), where c_k = (n_dk + alpha_k) / (n_k + V beta) and no
@@ -56,6 +56,13 @@ def write_sampler(module: Module, plan: Plan, loop: Loop) -> None:
         token of k removed; and as `others`, with a zero at the current token's topic.
     """
     module.step(f"{m.word}_sample", ["first", "last", "base", "key"], summary, code)
+
+
+def _open_prior(code: Code, m: Mixture) -> None:
+    source = m.loop.draws[0]
+    if source.node.prior_per_document:
+        code("doc = seat_doc[seat]")
+    code(f"alpha = {terms.prior_row(source)}")
 
 
 def _load_documents(code: Code, m: Mixture) -> None:
@@ -71,6 +78,7 @@ def _load_documents(code: Code, m: Mixture) -> None:
             code("in_doc[k] += 1")
     with code.block("for seat in range(n_seated)"):
         _open_seat(code, "others", "coefficients", "without_one", "in_doc", "in_corpus")
+        _open_prior(code, m)
         code(f"""
             for k in range(0, width, LANES):
                 n_dk, n_k, alpha_k = load(in_doc, k), load(in_corpus, k), load(alpha, k)
@@ -102,14 +110,23 @@ def _test_staying(code: Code, m: Mixture) -> None:
         """)
 
 
-def _move(code: Code, m: Mixture) -> None:
+def _move(module: Module, code: Code, m: Mixture) -> None:
     with code.block("for mover in range(n_movers)"):
         code("seat = movers[mover]")
         _open_seat(code, "others", "coefficients", "without_one", *_INTEGERS)
+        _open_prior(code, m)
         code(f"""
             i = seat_start[seat] + step
             word, old = {m.word}_ids[i], {m.topic}_state[i]
             new = choose(arrivals[mover] < {m.topic}_size, arrivals[mover], old)
+        """)
+        if m.loop.draws[0].node.labels:
+            code("new = choose(coefficients[new] > 0, new, old)")
+        if m.network.is_coupled(m.topic):
+            accepted = coupling.accepts(module, m.network, m.topic, "seat_doc[seat]", "in_doc")
+            code(f"accepted = {accepted}")
+            code("if new == old or not accepted:\n    continue")
+        code(f"""
             {m.topic}_state[i] = new
             # Tokens are sorted by word, so only this word's row can be needed again.
             counts = choose(seat_word[seat] == word, private_row, row({m.phi}_counts, word, width))

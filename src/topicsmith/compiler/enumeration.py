@@ -1,116 +1,134 @@
-"""The general sampler: weigh every combination of a token's hidden values, and draw one."""
+"""The general samplers: weigh the combinations of a token's hidden values, and draw one.
 
-from topicsmith.compiler import terms
-from topicsmith.compiler.plan import Plan, combinations, table_shape
+Enumeration draws all of a token's variables at once. Heinrich's independent sampler is the same
+step for one variable at a time, with the others held.
+"""
+
+from collections.abc import Collection
+
+from topicsmith.compiler import coupling, private, terms
+from topicsmith.compiler.nest import Nest, Path
+from topicsmith.compiler.plan import Plan, Strategy, combinations
+from topicsmith.compiler.private import write_commit
 from topicsmith.compiler.scratch import Extents, Scratch
 from topicsmith.compiler.writer import Code, Module
 from topicsmith.numerics.draw import BLOCK
-from topicsmith.numerics.vector import padded
-from topicsmith.script.network import Draw, Loop, Node
+from topicsmith.numerics.vector import LANES, padded
+from topicsmith.script.network import Draw, Family, Loop, Variable
 from topicsmith.script.shapes import Shapes
 
-
-def _shared_nodes(loop: Loop) -> list[Node]:
-    return list(dict.fromkeys(draw.node for draw in loop.draws if not draw.node.local))
+__all__ = ["scratch", "write_commit", "write_sampler"]
 
 
 def scratch(shapes: Shapes, loop: Loop, extents: Extents) -> Scratch:
-    width = padded(combinations(shapes, loop, extents.longest_lists), BLOCK)
-    arrays = {"weights": ("float32", width), "sums": ("float32", width // 8)}
-    for node in _shared_nodes(loop):
-        n_rows, width = table_shape(shapes, node)
-        # Each draw of a token leaves one row and joins another; then a row of totals, and slot 0.
-        uses = sum(draw.node == node for draw in loop.draws)
-        most = 1 + min(n_rows, (1 if node.emits else 2) * uses * extents.longest[loop.observed] + 1)
-        arrays[f"{node.name}_copies"] = "int32", most * width
-        arrays[f"{node.name}_slots"] = "int32", n_rows
-        arrays[f"{node.name}_copied"] = "int32", most
-    return arrays
+    # At worst every combination is padded to a vector of its own.
+    width = padded(LANES * combinations(shapes, loop, extents.longest_lists), BLOCK) + BLOCK
+    arrays = {"weights": ("float32", width), "lane_sums": ("float32", width // LANES)}
+    return arrays | private.overlay_scratch(shapes, loop.draws, extents.longest[loop.name])
+
+
+class _Combinations(Nest):
+    def __init__(self, code: Code, plan: Plan, loop: Loop, held: Collection[str]) -> None:
+        super().__init__(code, loop, held)
+        self.plan = plan
+
+
+class _Weigh(_Combinations):
+    """Fills `weights`, up to `combination`."""
+
+    def prepare(self, draw: Draw) -> None:
+        if draw.node.family is Family.COPY:
+            source = private.source_node(self.plan.network, draw)
+            self.code(f"{draw.output}_tally = {terms.table_row(source, '0')}")
+        elif not draw.node.emits:
+            counts = terms.private_row(draw.node, terms.component(draw), "readable")
+            terms.prepare_predictive(self.code, self.loop, draw, counts)
+
+    def factor(self, draw: Draw, lanes: bool = False) -> str:
+        index = terms.component(draw) if draw.node.emits else f"{draw.output}_value"
+        item = terms.from_lane(f"{index} + k") if lanes else terms.at(index)
+        if draw.node.emits:
+            return private.likelihood(self.loop, draw, item)
+        if draw.node.family is Family.COPY:
+            return item(f"{draw.output}_tally")
+        return terms.predictive(self.loop, draw, item)
+
+    def innermost(self, variable: Variable, path: Path) -> bool:
+        if variable.name not in self.plan.in_lanes or any(v.name in self.held for v in path.rest):
+            return False
+        code, name = self.code, variable.name
+        code(f"{name}_value = 0")
+        self.settle(path)
+        with code.block(f"for k in range(0, {name}_size, LANES)"):
+            code(f"lanes = {path.times(self.factor(self.drawn_by[name], True))}")
+            for variable_after in path.rest:
+                if (draw := self.drawn_by.get(variable_after.name)) and draw.node.emits:
+                    code(f"lanes *= {self.factor(draw, True)}")
+            code("store(weights, combination, lanes)\ncombination += LANES")
+        return True
+
+    def leaf(self, path: Path) -> None:
+        self.code(f"weights[combination] = {path.times()}\ncombination += 1")
+
+
+class _Decode(_Combinations):
+    """Walks the same nest, to store the values of combination number `drawn`."""
+
+    def innermost(self, variable: Variable, path: Path) -> bool:
+        code, size = self.code, terms.n_choices(variable)
+        with code.block(f"if 0 <= drawn < {size}"):
+            code(f"{terms.choice(variable)} = drawn")
+            self.settle(path)
+            self._store()
+        in_lanes = variable.name in self.plan.in_lanes
+        code(f"drawn -= {f'({size} + LANES - 1) // LANES * LANES' if in_lanes else size}")
+        return True
+
+    def leaf(self, path: Path) -> None:
+        with self.code.block("if drawn == 0"):
+            self._store()
+        self.code("drawn -= 1")
+
+    def _store(self) -> None:
+        for variable in self.loop.sampled:
+            if variable.name not in self.held:
+                self.code(f"{terms.stored(self.loop, variable)} = {terms.choice(variable)}")
 
 
 def write_sampler(module: Module, plan: Plan, loop: Loop) -> None:
     code = Code()
-    local = list(dict.fromkeys(draw.node for draw in loop.draws if draw.node.local))
-    for node in _shared_nodes(loop):
-        parts = ", ".join(
-            f"{node.name}_{r}" for r in ("counts", "width", "copies", "slots", "copied")
-        )
-        code(f"{node.name}_overlay = {parts}")
-    with code.block("for doc in range(first, last)"):
-        terms.count_document(code, plan.network, local, "+= 1")
-        code(f"""
-            n_combinations = {terms.n_combinations(loop)}
-            n_padded = (n_combinations + BLOCK - 1) // BLOCK * BLOCK
-            fill(part(weights, n_combinations, n_padded - n_combinations), 0.0)
-        """)
-        with code.block(terms.tokens_of(loop)):
-            _resample_token(code, loop)
-        terms.count_document(code, plan.network, local, "= 0")
-        for node in _shared_nodes(loop):
-            code(f"discard({node.name}_overlay)")
-    summary = f"""Resample each `{loop.observed}` of some documents, jointly over its hidden values.
+    names = [variable.name for variable in loop.sampled]
+    one_at_a_time = plan.strategy(loop) is Strategy.INDEPENDENT
+    with private.each_document(code, plan.network, loop.draws), code.block(terms.tokens_of(loop)):
+        private.prefetch_next_word(code, loop)
+        private.remember(code, loop)
+        private.recount(code, loop, loop.draws, "-= 1")
+        for draw in loop.emissions:
+            private.open_emission(code, draw)
+        for turn, free in enumerate([[name] for name in names] if one_at_a_time else [names]):
+            held = set(names) - set(free)
+            if turn:
+                terms.read_token(code, loop, loop.draws)
+            key = f"random_bits(key, {-1 - turn})" if turn else "key"
+            _draw_jointly(code, plan, loop, held, key)
+            coupling.undo_unless_accepted(module, code, plan.network, loop, free)
+        private.recount(code, loop, loop.draws, "+= 1")
+    how = "one variable at a time" if one_at_a_time else "jointly over its hidden values"
+    summary = f"""Resample each `{loop.name}` of some documents, {how}.
 
         With the token's own counts removed, a combination's weight is the product over its draws of
         (count of the outcome + its prior) / (total of the component + the prior's total).
     """
-    module.step(f"{loop.observed}_sample", ["first", "last", "base", "key"], summary, code)
+    module.step(f"{loop.name}_sample", ["first", "last", "base", "key"], summary, code)
 
 
-def _resample_token(code: Code, loop: Loop) -> None:
-    def recount(change: str) -> None:
-        terms.read_token(code, loop, loop.draws)
-        for draw in loop.draws:
-            terms.count(code, draw, change, lambda node, number: _row(node, number, "writable"))
-
-    def prepare(draw: Draw) -> None:
-        if not draw.node.emits:
-            terms.prepare_predictive(code, loop, draw, _row(draw.node, terms.component(draw)))
-
-    def factor(draw: Draw) -> str:
-        node, output = draw.node.name, draw.output
-        if not draw.node.emits:
-            return terms.predictive(loop, draw, f"float32({output}_tally[{output}_value])")
-        code(f"emitter = {terms.component(draw)}")
-        code(f"emitted = float32(emissions[emitter]) + {node}_floor[emitter]")
-        return f"emitted / (float32(all_emissions[emitter]) + {node}_mass[emitter])"
-
-    for variable in loop.sampled:
-        code(f"{variable.name}_previous[i - base] = {terms.stored(variable)}")
-    recount("-= 1")
-    code(f"emissions = {_row(loop.emission.node, f'{loop.observed}_value')}")
-    code(f"all_emissions = {_row(loop.emission.node, f'{loop.observed}_size')}")
-    terms.weigh_combinations(code, loop, prepare, factor)
-    code("drawn = draw(weights, n_padded, sums, uniform(key, i))")
-    with code.block("if drawn >= 0"):
-        for variable in reversed(loop.sampled[1:]):
-            code(f"drawn, {terms.stored(variable)} = divmod(drawn, {terms.n_choices(variable)})")
-        code(f"{terms.stored(loop.sampled[0])} = drawn")
-    recount("+= 1")
-
-
-def _row(node: Node, number: str, access: str = "readable") -> str:
-    return (
-        terms.table_row(node, number) if node.local else f"{access}({node.name}_overlay, {number})"
-    )
-
-
-def write_commit(module: Module, plan: Plan, loop: Loop) -> None:
-    code = Code()
-    draws = [draw for draw in loop.draws if not draw.node.local]
-
-    def recount(change: str) -> None:
-        for draw in draws:
-            owners = f"{draw.node.name}_owners"
-            for number, column in terms.cells(draw):
-                with code.block(f"if {owners}[share] <= {number} < {owners}[share + 1]"):
-                    code(f"{terms.table_row(draw.node, number)}[{column}] {change}")
-
-    with code.block("for doc in range(first, last)"), code.block(terms.tokens_of(loop)):
-        moved = (f"{v.name}_previous[i - base] != {terms.stored(v)}" for v in loop.sampled)
-        with code.block(f"if {' or '.join(moved)}"):
-            terms.read_token(code, loop, draws, lambda v: f"{v.name}_previous[i - base]")
-            recount("-= 1")
-            terms.read_token(code, loop, draws)
-            recount("+= 1")
-    summary = "Apply a batch's moves to those rows of the shared tables that `share` owns."
-    module.step(f"{loop.observed}_commit", ["first", "last", "base", "share"], summary, code)
+def _draw_jointly(code: Code, plan: Plan, loop: Loop, held: Collection[str], key: str) -> None:
+    code("combination = 0")
+    _Weigh(code, plan, loop, held).write()
+    code(f"""
+        for k in range(0, BLOCK, LANES):
+            store(weights, combination + k, 0)
+        n_padded = (combination + BLOCK - 1) // BLOCK * BLOCK
+        drawn = draw(weights, n_padded, lane_sums, uniform({key}, i))
+    """)
+    _Decode(code, plan, loop, held).write()

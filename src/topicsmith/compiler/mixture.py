@@ -18,7 +18,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from topicsmith.compiler import terms
+from topicsmith.compiler import private, terms
 from topicsmith.compiler.plan import Plan
 from topicsmith.compiler.scratch import Scratch
 from topicsmith.compiler.writer import Code, Module
@@ -149,5 +149,4 @@ def write_commit(module: Module, m: Mixture, totals: str, prefetch: str, move: s
                 fetch_add({totals}, k, shifts[k])
                 shifts[k] = 0
     """)
-    summary = f"Apply a batch's moves to those rows of `{m.phi}` that `share` owns."
-    module.step(f"{m.word}_commit", ["first", "last", "base", "share"], summary, code)
+    private.define_commit(module, m.loop, code)

@@ -1,16 +1,15 @@
 """Fragments that every kernel shares: a token's values, a draw's cell, a pass over a document."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 
 from topicsmith.compiler.writer import Code
-from topicsmith.script.expression import as_python, names_in
-from topicsmith.script.network import Draw, Kind, Loop, Network, Node, Variable
+from topicsmith.script.expression import Expression, as_python, names_in
+from topicsmith.script.network import Draw, Guard, Kind, Loop, Network, Node, Unit, Variable
 
 
-def tokens_of(loop: Loop, first: str = "doc", last: str = "doc + 1") -> str:
-    starts = f"{loop.observed}_starts"
-    return f"for i in range({starts}[{first}], {starts}[{last}])"
+def tokens_of(loop: Loop) -> str:
+    return f"for i in range({loop.name}_starts[doc], {loop.name}_starts[doc + 1])"
 
 
 def component(draw: Draw) -> str:
@@ -28,13 +27,28 @@ def n_choices(variable: Variable) -> str:
     return f"({variable.column}_offsets[doc + 1] - {variable.column}_offsets[doc])"
 
 
-def n_combinations(loop: Loop) -> str:
-    return " * ".join(map(n_choices, loop.sampled)) or "1"
-
-
 def choice(variable: Variable) -> str:
     """What is stored for a sampled variable: its value, or its place in the document's list."""
     return f"{variable.name}_{'value' if variable.kind is Kind.HIDDEN else 'place'}"
+
+
+def python(loop: Loop, expression: Expression, as_test: bool = False) -> str:
+    variables = {variable.name for variable in (*loop.context, *loop.variables)}
+    return as_python(expression, lambda n: f"{n}_{'value' if n in variables else 'size'}", as_test)
+
+
+def condition(loop: Loop, guard: Guard) -> str:
+    test = python(loop, guard.test, as_test=True)
+    return test if guard.holds else f"not {test}"
+
+
+@contextmanager
+def if_drawn(code: Code, loop: Loop, draw: Draw) -> Iterator[None]:
+    if draw.guard is None:
+        yield
+        return
+    with code.block(f"if {condition(loop, draw.guard)}"):
+        yield
 
 
 def derive(code: Code, loop: Loop, variable: Variable) -> None:
@@ -42,33 +56,30 @@ def derive(code: Code, loop: Loop, variable: Variable) -> None:
     name, column = variable.name, variable.column
     if variable.kind is Kind.ENTRY:
         code(f"{name}_value = {column}_entries[{column}_offsets[doc] + {name}_place]")
-    elif variable.kind is Kind.COMPUTED:
-        inside = {other.name for other in loop.variables}
-        formula = as_python(
-            variable.expression, lambda n: f"{n}_{'value' if n in inside else 'size'}"
-        )
-        code(f"{name}_value = {formula}")
+    elif variable.kind is Kind.COMPUTED and variable.expression is not None:
+        code(f"{name}_value = {python(loop, variable.expression)}")
 
 
-def stored(variable: Variable) -> str:
-    return f"{variable.name}_state[i]"
+def stored(loop: Loop, variable: Variable) -> str:
+    once = loop.unit is Unit.DOCUMENT or variable in loop.context
+    return f"{variable.name}_state[{'doc' if once else 'i'}]"
 
 
 def read_token(
-    code: Code, loop: Loop, draws: Sequence[Draw], source: Callable[[Variable], str] = stored
+    code: Code, loop: Loop, draws: Sequence[Draw], source: Callable[[Loop, Variable], str] = stored
 ) -> None:
     """Set the values that `draws` need for token `i`, taking sampled ones from `source`."""
-    needed = {name for draw in draws for name in (*draw.inputs, draw.output)}
-    for variable in reversed(loop.variables):
-        if variable.name in needed:
-            needed |= {name.text for name in names_in(variable.expression)}
-    for variable in loop.variables:
+    tested = (name.text for draw in draws if draw.guard for name in names_in(draw.guard.test))
+    needed = loop.sources(
+        [*tested, *(name for draw in draws for name in (*draw.inputs, draw.output))]
+    )
+    for variable in (*loop.context, *loop.variables):
         if variable.name not in needed:
             continue
-        if variable.kind is Kind.OBSERVED:
+        if variable in loop.given:
             code(f"{variable.name}_value = {variable.name}_ids[i]")
-        elif variable.sampled and source(variable) != choice(variable):
-            code(f"{choice(variable)} = {source(variable)}")
+        elif variable.sampled:
+            code(f"{choice(variable)} = {source(loop, variable)}")
         derive(code, loop, variable)
 
 
@@ -84,22 +95,33 @@ def table_row(node: Node, number: str) -> str:
     return f"row({node.name}_counts, {number}, {node.name}_width)"
 
 
+def private_row(node: Node, number: str, access: str = "writable") -> str:
+    """A row as this document sees it, with its own changes to a shared table."""
+    return table_row(node, number) if node.local else f"{access}({node.name}_overlay, {number})"
+
+
 def count(
-    code: Code, draw: Draw, change: str, row_of: Callable[[Node, str], str] = table_row
+    code: Code,
+    loop: Loop,
+    draws: Sequence[Draw],
+    change: str,
+    row_of: Callable[[Node, str], str] = table_row,
 ) -> None:
-    """Apply `change`, such as "+= 1", to the draw's count and total."""
-    for number, column in cells(draw):
-        code(f"{row_of(draw.node, number)}[{column}] {change}")
+    """Apply `change`, such as "+= 1", to each draw's count and total."""
+    for draw in draws:
+        if draw.node.counted:
+            with if_drawn(code, loop, draw):
+                for number, column in cells(draw):
+                    code(f"{row_of(draw.node, number)}[{column}] {change}")
 
 
 def count_document(code: Code, network: Network, nodes: Sequence[Node], change: str) -> None:
     """Apply `change` to the cells of `nodes` for every token of document `doc`, in every loop."""
-    for loop in network.loops:
+    for loop in network.all_loops:
         if draws := [draw for draw in loop.draws if draw.node in nodes]:
             with code.block(tokens_of(loop)):
                 read_token(code, loop, draws)
-                for draw in draws:
-                    count(code, draw, change)
+                count(code, loop, draws, change)
 
 
 def repeats(loop: Loop, draw: Draw) -> tuple[str, str]:
@@ -111,70 +133,46 @@ def repeats(loop: Loop, draw: Draw) -> tuple[str, str]:
     to_count, to_total = "", ""
     for earlier in loop.draws[: loop.draws.index(draw)]:
         if earlier.node == draw.node:
+            same = [f"bool({condition(loop, earlier.guard)})"] if earlier.guard else []
             pairs = zip(earlier.inputs, draw.inputs, strict=True)
-            same = [f"{a}_value == {b}_value" for a, b in pairs if a != b]
+            same += [f"{a}_value == {b}_value" for a, b in pairs if a != b]
             to_total += f" + float32({' and '.join(same) or 1})"
             same.append(f"{earlier.output}_value == {draw.output}_value")
             to_count += f" + float32({' and '.join(same)})"
     return to_count, to_total
 
 
-@contextmanager
-def every_combination(
-    code: Code,
-    loop: Loop,
-    on_component: Callable[[Draw], None],
-    on_outcome: Callable[[Draw], None],
-) -> Iterator[None]:
-    """Nest a loop for each sampled variable, numbering the innermost passes by `combination`.
-
-    Each callback writes its lines as far out as it can: `on_component` just outside the loop over
-    the draw's outcomes, and `on_outcome` just inside it.
-    """
-    code("combination = 0")
-    drawn_by = {draw.output: draw for draw in loop.draws}
-    with ExitStack() as nest:
-        for variable in loop.variables:
-            draw = drawn_by.get(variable.name)
-            if draw:
-                on_component(draw)
-            if variable.sampled:
-                header = f"for {choice(variable)} in range({n_choices(variable)})"
-                nest.enter_context(code.block(header))
-            derive(code, loop, variable)
-            if draw:
-                on_outcome(draw)
-        yield
-        code("combination += 1")
-
-
-def weigh_combinations(
-    code: Code, loop: Loop, prepare: Callable[[Draw], None], factor: Callable[[Draw], str]
-) -> None:
-    """Fill `weights` with the product of each draw's `factor`, for every combination."""
-    products: list[str] = []
-
-    def multiply(draw: Draw) -> None:
-        code(f"{draw.output}_weight = {' * '.join([*products[-1:], factor(draw)])}")
-        products.append(f"{draw.output}_weight")
-
-    with every_combination(code, loop, prepare, multiply):
-        code(f"weights[combination] = {products[-1]}")
+def prior_row(draw: Draw) -> str:
+    """The prior of the component that draws a hidden output."""
+    group = "doc" if draw.node.prior_per_document else f"{draw.group}_value" if draw.group else "0"
+    return f"row({draw.node.name}_prior, {group}, {draw.node.name}_width)"
 
 
 def prepare_predictive(code: Code, loop: Loop, draw: Draw, counts: str) -> None:
     """Look up what `predictive` needs for a hidden output, given its component's `counts`."""
     node, output = draw.node.name, draw.output
-    group = f"{draw.group}_value" if draw.group else "0"
     code(f"{output}_tally = {counts}")
-    code(f"{output}_pseudo = row({node}_prior, {group}, {node}_width)")
-    if draw.inputs:  # otherwise the total is the same for every combination
+    code(f"{output}_pseudo = {prior_row(draw)}")
+    if has_scale(loop, draw):
         total = f"float32({output}_tally[{node}_width - 1]){repeats(loop, draw)[1]}"
         code(f"{output}_scale = float32(1) / ({total} + {output}_pseudo[{node}_width - 1])")
 
 
-def predictive(loop: Loop, draw: Draw, tally: str) -> str:
-    """(n_ck + alpha_k) / (n_c + sum alpha) for a hidden output, whose count is `tally`."""
+def has_scale(loop: Loop, draw: Draw) -> bool:
+    """Can the total of the draw's component differ between combinations?"""
+    return any(other.inputs or other.guard for other in loop.draws if other.node == draw.node)
+
+
+def predictive(loop: Loop, draw: Draw, item: Callable[[str], str]) -> str:
+    """(n_ck + alpha_k) / (n_c + sum alpha) for a hidden output; `item` reads a row at k."""
     output = draw.output
-    numerator = f"({tally}{repeats(loop, draw)[0]} + {output}_pseudo[{output}_value])"
-    return f"{numerator} * {output}_scale" if draw.inputs else numerator
+    numerator = f"({item(f'{output}_tally')}{repeats(loop, draw)[0]} + {item(f'{output}_pseudo')})"
+    return f"{numerator} * {output}_scale" if has_scale(loop, draw) else numerator
+
+
+def at(index: str) -> Callable[[str], str]:
+    return lambda name: f"float32({name}[{index}])"
+
+
+def from_lane(index: str) -> Callable[[str], str]:
+    return lambda name: f"load({name}, {index})"

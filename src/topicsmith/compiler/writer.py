@@ -11,10 +11,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 _IMPORTS = {
+    "math": ("exp", "log"),
     "numba": ("float32", "float64", "njit"),
     "topicsmith.numerics.declare": ("inlined",),
-    "topicsmith.numerics.draw": ("BLOCK", "draw", "locate"),
-    "topicsmith.numerics.expectation": ("fill", "revise"),
+    "topicsmith.numerics.draw": ("BLOCK", "draw", "draw_by_logs", "locate"),
+    "topicsmith.numerics.expectation": ("fill", "rescale", "revise", "total_of"),
+    "topicsmith.numerics.exponents": ("exponent", "mantissa", "power_of_two"),
     "topicsmith.numerics.histogram": ("record",),
     "topicsmith.numerics.masks": ("MASK_BITS", "differing", "lowest_bit", "within"),
     "topicsmith.numerics.overlay": ("discard", "readable", "writable"),
@@ -23,11 +25,12 @@ _IMPORTS = {
     "topicsmith.numerics.sparse_rows": ("decrement", "increment"),
     "topicsmith.numerics.threads": ("fetch_add", "wait_until"),
     "topicsmith.numerics.vector": (
-        *("LANES", "copy_lanes", "gather", "lane_sum", "load", "splat", "store", "where_equal"),
+        *("LANES", "copy_lanes", "exchange", "gather", "lane_sum", "larger", "load"),
+        *("splat", "store", "where_equal"),
     ),
 }
 _IMPORTED = {name for names in _IMPORTS.values() for name in names}
-_NUMBER_ROLES = ("_size", "_width", "_extent")
+_NUMBER_ROLES = ("_size", "_width", "_extent", "_combinations", "_shift", "_exit")
 _LINE_LENGTH = 100
 
 

@@ -128,7 +128,7 @@ class Corpus:
         raw = as_text(series)
         return replace(cls._whole(tokenizer(raw)), tokenizer=tokenizer, texts=raw)
 
-    def with_columns(self, columns: Mapping[str, Iterable[Any]]) -> "Corpus":
+    def with_columns(self, columns: Mapping[str, Iterable[Any] | None]) -> "Corpus":
         """A corpus with these columns added, each holding one value or list per document."""
         added = {n: as_series(n, values) for n, values in columns.items() if values is not None}
         for name, series in added.items():
@@ -170,14 +170,20 @@ class Corpus:
         )
         return self.columns.get(name, next(alike, None))
 
+    def column(self, name: str) -> pl.Series:
+        if (series := self.find_column(name)) is None:
+            raise DataError(self.lacks(name))
+        return series
+
+    def lacks(self, name: str) -> str:
+        known = listing(["text", *self.columns])
+        return (
+            f"the corpus has no column `{name}`.{did_you_mean(name, self.columns)} It has: {known}."
+        )
+
     def entries(self, column: str, tokenizer: Tokenizer) -> Tokens:
         """A column other than the text, as tokens: a title's words, or a list's entries."""
-        series = self.find_column(column)
-        if series is None:
-            raise DataError(
-                f"the corpus has no column `{column}`.{did_you_mean(column, self.columns)} "
-                f"Its columns: {listing(['text', *self.columns])}."
-            )
+        series = self.column(column).alias(column)
         if column == "title" and not is_list(series):
             return tokenizer(as_text(series))
         return Tokens.from_lists(as_entries(series))

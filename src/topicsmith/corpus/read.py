@@ -1,6 +1,7 @@
 """`topicsmith.read`: any source of documents to a `Corpus`."""
 
 import os
+from collections.abc import Mapping
 from inspect import signature
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ def read(
     source: Any,
     text: str | int | None = None,
     *,
+    columns: Mapping[str, str | int] | None = None,
     header: bool = True,
     delimiter: str | None = None,
     sheet: str | None = None,
@@ -38,6 +40,8 @@ def read(
         text files), a Polars or pandas frame, a list of texts or of token lists, or sparse counts.
     text, title, id, authors, tags, user, time, lat, lon : str or int
         The column for each role, by name or by number from 1. Obvious ones are found by name.
+    columns : dict
+        More roles, for a script that names others: `{"label": "rating"}`.
     header : bool
         False if a table's first row is a record.
     delimiter, sheet : str
@@ -53,7 +57,7 @@ def read(
     if sparse.issparse(source):
         return Corpus.from_counts(source)
     given = {"text": text} | {role: options.pop(role) for role in KNOWN_NAMES if role in options}
-    named = {role: name for role, name in given.items() if name is not None}
+    named = {role: name for role, name in given.items() if name is not None} | dict(columns or {})
     if is_path := isinstance(source, str | os.PathLike):
         layout = Layout(named, header, delimiter, sheet)
         table = read_table(Path(source).expanduser(), layout)

@@ -58,7 +58,7 @@ def assign_roles(table: pl.DataFrame, named: Named, label: str) -> dict[str, str
         if len(found) != 1:
             raise _unclear(label, found or table.columns)
         roles["text"] = found[0]
-    return {role: roles[role] for role in KNOWN_NAMES if role in roles}
+    return {role: roles[role] for role in (*KNOWN_NAMES, *roles) if role in roles}
 
 
 def _holds_prose(column: pl.Series) -> bool:
@@ -85,6 +85,6 @@ def _named_column(columns: Sequence[str], role: str, name: str | int, label: str
         return columns[int(name) - 1]
     hint = " Columns are numbered from 1." if str(name).isdecimal() else ""
     raise DataError(
-        f"{label} has no column `{name}` (for --{role}).{hint or did_you_mean(str(name), columns)} "
+        f"{label} has no column `{name}` (for the {role}).{hint or did_you_mean(str(name), columns)} "
         f"Its columns: {listing(columns)}."
     )

@@ -101,6 +101,10 @@ class Tokens:
         ids = self.ids[ranges(self.starts[documents], lengths)]
         return Tokens(ids, offsets(lengths), self.vocabulary)
 
+    def keys(self) -> Offsets:
+        """A number per token that sorts by document, then by word."""
+        return np.repeat(np.arange(len(self)) << 32, self.lengths) | self.ids
+
     def sum_by_document(self, values: NDArray[Any]) -> Offsets:
         sums = np.zeros(len(self), dtype=np.int64)
         for first, last in blocks(self.starts):

@@ -5,33 +5,43 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from topicsmith.compiler.scratch import Extents
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.tokenizer import Tokenizer
 from topicsmith.corpus.tokens import Offsets, Tokens, offsets
+from topicsmith.engine.units import as_units, points
 from topicsmith.errors import DataError
-from topicsmith.script.network import TEXT, Kind, Network, Variable
+from topicsmith.script.network import DOC, TEXT, Family, Kind, Loop, Network, Unit
 from topicsmith.script.shapes import MAX_SIZE
+from topicsmith.script.source import Place
 
 
 @dataclass(frozen=True, eq=False)
 class Documents:
-    """Tokens by loop, and entries by list column, numbered as the model numbers them."""
+    """Documents numbered as the model numbers them."""
 
-    tokens: dict[str, Tokens]
-    lists: dict[str, Tokens]
+    tokens: dict[str, Tokens]  # by given variable
+    lists: dict[str, Tokens]  # by list column
+    points: dict[str, NDArray[np.float64]]  # by loop over numbers; its tokens index these
     n_unknown: Offsets  # words of each text that the model has never seen
 
     def __len__(self) -> int:
         return len(self.n_unknown)
+
+    def of(self, loop: Loop) -> Tokens:
+        """The loop's tokens. What is drawn once per document has one for each."""
+        if loop.unit is Unit.DOCUMENT:
+            return Tokens(np.zeros(len(self), dtype=np.int32), np.arange(len(self) + 1))
+        return self.tokens[loop.name]
 
     @property
     def extents(self) -> Extents:
         def longest(columns: dict[str, Tokens]) -> dict[str, int]:
             return {name: int(tokens.lengths.max(initial=0)) for name, tokens in columns.items()}
 
-        return Extents(longest(self.tokens), longest(self.lists))
+        return Extents(longest(self.tokens) | {DOC: 1}, longest(self.lists))
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,14 +61,18 @@ class Encoding:
     def spare(self, column: str) -> int:
         return len(self.entries[column]) + self.n_anonymous[column]
 
-    @property
-    def sizes(self) -> dict[str, int]:
-        """The size of every variable that is read from the data."""
+    def sizes(self, n_unbounded: int) -> dict[str, int]:
+        """The size of every variable that the script does not size."""
         network = self.network
         entries = (v for v in network.variables.values() if v.kind is Kind.ENTRY)
-        return {v.name: self.spare(v.column) + 1 for v in entries} | {
-            loop.observed: len(self.words[loop.emission.node.name]) for loop in network.loops
-        }
+        sizes = {variable.name: self.spare(variable.column) + 1 for variable in entries}
+        for draw in (draw for loop in network.all_loops for draw in loop.draws):
+            node = draw.node
+            if node.emits:
+                sizes[draw.output] = len(self.words[node.name]) if node.counted else 1
+            elif node.labels or node.concentration:
+                sizes[draw.output] = len(self.entries[node.labels]) if node.labels else n_unbounded
+        return sizes
 
     @cached_property
     def _indexes(self) -> dict[tuple[Kind, str], dict[str, int]]:
@@ -67,18 +81,16 @@ class Encoding:
 
     def encode(self, corpus: Corpus) -> Documents:
         """New documents, matched by word. A column that they lack counts as empty."""
-        tokens, lists = {}, {}
-        for loop in self.network.loops:
-            node = loop.emission.node.name
+        known, lists = {}, {}
+        for loop in _token_loops(self.network):
             found = corpus.unpruned if loop.column == TEXT else self._column(corpus, loop.column)
-            numbers = found.lookup(self._indexes[Kind.OBSERVED, node])
-            tokens[loop.observed] = found.renumber(numbers)
+            index = self._indexes[Kind.OBSERVED, loop.emission.node.name]
+            known[loop.name] = found.renumber(found.lookup(index))
         for column in self.entries:
             found, spare = self._column(corpus, column), self.spare(column)
             numbered = found.renumber(found.lookup(self._indexes[Kind.ENTRY, column], spare))
-            lists[column] = _fill_empty(numbered, np.full(len(corpus), spare))
-        known = tokens[self.network.text_loop.observed].lengths
-        return Documents(tokens, lists, corpus.unpruned.lengths - known)
+            lists[column] = _fill_empty(_distinct(numbered), np.full(len(corpus), spare))
+        return _documents(self.network, corpus, known, lists)
 
     def _column(self, corpus: Corpus, column: str) -> Tokens:
         if corpus.find_column(column) is None:
@@ -92,47 +104,84 @@ def learn_encoding(network: Network, corpus: Corpus) -> tuple[Encoding, Document
     if corpus.n_tokens == 0:
         cause = "pruning removed them all" if len(corpus.unpruned.ids) else "every text is empty"
         raise DataError(f"The corpus has no words to learn from: {cause}.")
-    words: dict[str, list[str]] = {}
-    found = {}
-    for loop in network.loops:
-        found[loop.observed] = _read_column(network, corpus, network.variables[loop.observed])
+    _require_columns(network, corpus)
     # Loops that share a node share its vocabulary, with the text's words first.
-    tokens = {}
-    for loop in sorted(network.loops, key=lambda loop: loop is not network.text_loop):
-        own, node = found[loop.observed], loop.emission.node.name
+    words: dict[str, list[str]] = {}
+    known = {}
+    for loop in sorted(_token_loops(network), key=lambda loop: loop is not network.text_loop):
+        own = corpus.tokens if loop.column == TEXT else _entries(corpus, loop.column)
+        node = loop.emission.node.name
         if node in words:
             words[node] = list(dict.fromkeys([*words[node], *own.vocabulary]))
             own = own.renumber(own.lookup(_index(words[node])))
         words.setdefault(node, own.vocabulary.to_list())
-        tokens[loop.observed] = own
+        known[loop.name] = own
     entries, n_anonymous, lists = {}, {}, {}
-    for variable in network.variables.values():
-        if variable.kind is Kind.ENTRY and (column := variable.column) not in lists:
-            own = _read_column(network, corpus, variable)
-            empty = np.cumsum(own.lengths == 0)
-            entries[column], n_anonymous[column] = own.vocabulary.to_list(), int(empty[-1])
-            lists[column] = _fill_empty(own, len(own.vocabulary) + empty - 1)
+    for column in network.list_columns:
+        own = _entries(corpus, column)
+        if own.lengths.max() > MAX_SIZE:
+            raise DataError(f"A document has over {MAX_SIZE:,} entries in `{column}`.")
+        empty = np.cumsum(own.lengths == 0)
+        entries[column], n_anonymous[column] = own.vocabulary.to_list(), int(empty[-1])
+        lists[column] = _fill_empty(_distinct(own), len(own.vocabulary) + empty - 1)
     encoding = Encoding(network, corpus.tokenizer, words, entries, n_anonymous)
-    return encoding, Documents(tokens, lists, corpus.unpruned.lengths - corpus.tokens.lengths)
+    return encoding, _documents(network, corpus, known, lists)
 
 
-def _read_column(network: Network, corpus: Corpus, variable: Variable) -> Tokens:
-    if variable.column == TEXT and variable.kind is Kind.OBSERVED:
-        return corpus.tokens
-    try:
-        tokens = corpus.entries(variable.column, corpus.tokenizer)
-    except DataError as error:
-        remedy = f"Name the column `{variable.column}` in the data, or change the script."
-        raise network.source.error(variable.place, str(error), remedy) from None
+def _token_loops(network: Network) -> list[Loop]:
+    return [loop for loop in network.loops if loop.unit is not Unit.NUMBERS]
+
+
+def _documents(
+    network: Network, corpus: Corpus, known: dict[str, Tokens], lists: dict[str, Tokens]
+) -> Documents:
+    tokens: dict[str, Tokens] = {}
+    located = {}
+    for loop in network.loops:
+        if loop.unit is Unit.NUMBERS:
+            tokens[loop.name], located[loop.name] = points(corpus, loop.columns)
+            continue
+        own = known[loop.name]
+        for draw in loop.draws:
+            if draw.node.family is Family.COPY:  # impossible where there is nothing to copy
+                own = _only_where(own, tokens[network.origin(draw.node.name)[0].name].lengths > 0)
+        tokens |= as_units(loop, own)
+    n_unknown = corpus.unpruned.lengths - known[network.text_loop.name].lengths
+    return Documents(tokens, lists, located, n_unknown)
+
+
+def _require_columns(network: Network, corpus: Corpus) -> None:
+    needed: list[tuple[str, Place]] = list(network.list_columns.items())
+    needed += [(response.column, response.place) for response in network.responses]
+    for loop in network.loops:
+        place = network.variables[loop.name].place
+        needed += [(column, place) for column in loop.columns if loop.column != TEXT]
+    for column, place in needed:
+        if corpus.find_column(column) is None:
+            remedy = f'Say which column it is: `--column {column}=NAME`, or `columns={{"{column}": NAME}}`.'
+            raise network.source.error(place, corpus.lacks(column), remedy)
+
+
+def _entries(corpus: Corpus, column: str) -> Tokens:
+    tokens = corpus.entries(column, corpus.tokenizer)
     if len(tokens.ids) == 0:
-        raise DataError(f"The model needs the column `{variable.column}`, which is empty.")
-    if variable.kind is Kind.ENTRY and tokens.lengths.max() > MAX_SIZE:
-        raise DataError(f"A document has over {MAX_SIZE:,} entries in `{variable.column}`.")
+        raise DataError(f"The model needs the column `{column}`, which is empty.")
     return tokens
 
 
 def _index(names: Sequence[str]) -> dict[str, int]:
     return {name: number for number, name in enumerate(names)}
+
+
+def _only_where(tokens: Tokens, wanted: NDArray[np.bool_]) -> Tokens:
+    return Tokens(tokens.ids[np.repeat(wanted, tokens.lengths)], offsets(tokens.lengths * wanted))
+
+
+def _distinct(lists: Tokens) -> Tokens:
+    """Each document's entries without repeats, in their order."""
+    kept = np.zeros(len(lists.ids), dtype=np.bool_)
+    kept[np.unique(lists.keys(), return_index=True)[1]] = True
+    return Tokens(lists.ids[kept], offsets(lists.sum_by_document(kept)))
 
 
 def _fill_empty(lists: Tokens, stand_ins: Offsets) -> Tokens:

@@ -16,6 +16,7 @@ class Estimates:
     shapes: Shapes
     priors: Priors
     counts: dict[str, Any]  # sparse; words x components if emitting, else components x outcomes
+    fitted: dict[str, dict[str, Any]]  # arrays by name, for each node that is not Dirichlet
 
     def prior_rows(self, node: Node) -> Floats:
         """Each component's prior: components x outcomes, or components x 1 where symmetric."""

@@ -16,10 +16,12 @@ from topicsmith.engine.encoding import Encoding, learn_encoding
 from topicsmith.engine.estimates import Estimates
 from topicsmith.engine.fold_in import Expected, FoldIn
 from topicsmith.engine.layout import LEAST_BATCHES
+from topicsmith.engine.live import keep_live
 from topicsmith.engine.priors import Floats, Priors, starting_priors
 from topicsmith.engine.sampler import Sampler
 from topicsmith.engine.tables import refuse_huge_tables
-from topicsmith.engine.training import Trace, train
+from topicsmith.engine.training import Trace, start_updates, train
+from topicsmith.engine.updates.unbounded import FIRST_ROOM
 from topicsmith.engine.workers import Team, thread_count
 from topicsmith.script.network import Network
 from topicsmith.script.shapes import resolve
@@ -83,7 +85,8 @@ class Parameters(Mapping[str, Floats]):
 
     def __init__(self, fold_in: FoldIn, training: Training | SavedTraining) -> None:
         self._fold_in, self._training = fold_in, training
-        self._nodes = fold_in.estimates.shapes.network.nodes
+        nodes = fold_in.estimates.shapes.network.nodes
+        self._nodes = {name: node for name, node in nodes.items() if node.counted}
         self._made: dict[str, Floats] = {}
 
     def __getitem__(self, name: str) -> Floats:
@@ -112,22 +115,21 @@ class Parameters(Mapping[str, Floats]):
 def sampling(
     network: Network, corpus: Corpus, settings: Settings
 ) -> Iterator[tuple[Encoding, Sampler]]:
-    """A sampler that is ready to sweep, with its threads."""
+    """A sampler, with its threads. If any node needs an update, start those before sweeping."""
     encoding, documents = learn_encoding(network, corpus)
-    shapes = resolve(network, settings.sizes, encoding.sizes)
-    plan = make_plan(shapes, settings.strategy)
-    refuse_huge_tables(plan, shapes)
+    shapes = resolve(network, settings.sizes, encoding.sizes(FIRST_ROOM))
+    refuse_huge_tables(make_plan(shapes, settings.strategy), shapes, len(corpus))
     priors = starting_priors(shapes, settings.fixed_priors)
     batch_size = -(-len(corpus) // LEAST_BATCHES)
-    useful = corpus.n_tokens // (LEAST_BATCHES * _TOKENS_PER_THREAD)
+    useful = len(documents.of(network.text_loop).ids) // (LEAST_BATCHES * _TOKENS_PER_THREAD)
     with Team(min(thread_count(settings.n_jobs, useful), batch_size)) as team:
-        yield encoding, Sampler(plan, shapes, documents, priors, settings.seed, team)
+        yield encoding, Sampler(shapes, documents, priors, settings.seed, team, settings.strategy)
 
 
 def fit(network: Network, corpus: Corpus, settings: Settings) -> Fitted:
     with sampling(network, corpus, settings) as (encoding, sampler):
-        estimates, trace = train(sampler, settings.fixed_priors, settings.n_sweeps)
+        updates = start_updates(sampler, corpus, settings.fixed_priors)
+        estimates, trace = train(sampler, updates, settings.fixed_priors, settings.n_sweeps)
+    estimates, last_sweep = keep_live(estimates, sampler.assignments())
     fold_in = FoldIn(estimates)
-    return Fitted(
-        encoding, fold_in, Training(fold_in, sampler.assignments(), settings.n_jobs), trace
-    )
+    return Fitted(encoding, fold_in, Training(fold_in, last_sweep, settings.n_jobs), trace)

@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from topicsmith.corpus.tokens import Ids, Offsets, Tokens, blocks, offsets, ranges
 from topicsmith.numerics.masks import MASK_BITS
@@ -35,28 +33,24 @@ class Layout:
     def starts(self, tokens: Tokens) -> Offsets:
         return offsets(tokens.lengths[self.order])
 
-    def sorted_ids(self, tokens: Tokens) -> Ids:
-        """The documents in this order, each with its tokens sorted by word."""
+    def arranged_ids(self, tokens: Tokens, by_word: bool) -> Ids:
+        """The documents in this order; if `by_word`, each with its tokens sorted."""
         ids = np.zeros(len(tokens.ids) + PADDING, dtype=np.int32)
-        for stretch, _, keys in self._blocks(tokens):
-            keys.sort()
-            ids[stretch] = keys & 0xFFFFFFFF
+        for stretch, _, block in self._blocks(tokens):
+            ids[stretch] = np.sort(block.keys()) & 0xFFFFFFFF if by_word else block.ids
         return ids
 
-    def input_positions(self, tokens: Tokens) -> Iterator[tuple[slice, Offsets]]:
-        """Stretches of `sorted_ids`, each with where its tokens stood in the input."""
-        for stretch, positions, keys in self._blocks(tokens):
-            yield stretch, positions[np.argsort(keys, kind="stable")]
+    def input_positions(self, tokens: Tokens, by_word: bool) -> Iterator[tuple[slice, Offsets]]:
+        """Stretches of `arranged_ids`, each with where its tokens stood in the input."""
+        for stretch, positions, block in self._blocks(tokens):
+            yield (
+                stretch,
+                positions[np.argsort(block.keys(), kind="stable")] if by_word else positions,
+            )
 
-    def _blocks(self, tokens: Tokens) -> Iterator[tuple[slice, Offsets, NDArray[Any]]]:
+    def _blocks(self, tokens: Tokens) -> Iterator[tuple[slice, Offsets, Tokens]]:
         starts = self.starts(tokens)
         for first, last in blocks(starts):
-            lengths = np.diff(starts[first : last + 1])
-            positions = ranges(tokens.starts[self.order[first:last]], lengths)
-            keys = word_keys(lengths, tokens.ids[positions])
-            yield slice(starts[first], starts[last]), positions, keys
-
-
-def word_keys(lengths: Offsets, ids: Ids) -> Offsets:
-    """A number per token that sorts by document, then by word."""
-    return np.repeat(np.arange(len(lengths)) << 32, lengths) | ids
+            own = starts[first : last + 1]
+            positions = ranges(tokens.starts[self.order[first:last]], np.diff(own))
+            yield slice(own[0], own[-1]), positions, Tokens(tokens.ids[positions], own - own[0])

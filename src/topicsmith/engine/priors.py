@@ -11,6 +11,7 @@ from scipy.special import digamma, gammaln
 from topicsmith.compiler.plan import table_shape
 from topicsmith.errors import TopicsmithError, did_you_mean, listing
 from topicsmith.numerics.histogram import SMALL
+from topicsmith.numerics.vector import padded
 from topicsmith.script.network import Network, Node
 from topicsmith.script.shapes import Shapes
 
@@ -103,15 +104,19 @@ def default_value(shapes: Shapes, node: Node) -> float:
     return 0.01 if node.emits else min(0.1, 10 / shapes.outcomes(node))
 
 
-def improve(prior: Floats, evidence: Sequence[Evidence], default: float) -> Floats:
-    """A few of Minka's (2000) fixed-point steps towards the likeliest prior.
+def minka_step(prior: Floats, gained: Any, lost: Any, default: float) -> Floats:
+    """One of Minka's (2000) fixed-point steps towards the likeliest prior.
 
     A Gamma hyperprior worth one observation holds it near `default` where the data say little.
     """
+    return np.asarray(np.clip((prior * gained + 1) / (lost + 1 / default), SMALLEST, LARGEST))
+
+
+def improve(prior: Floats, evidence: Sequence[Evidence], default: float) -> Floats:
     for _ in range(_STEPS):
         gained = sum(e.counts.gain(digamma, prior) for e in evidence)
         lost = sum(e.ties * e.totals.gain(digamma, e.mass(prior)) for e in evidence)
-        prior = np.clip((prior * gained + 1) / (lost + 1 / default), SMALLEST, LARGEST)
+        prior = minka_step(prior, gained, lost, default)
     return prior
 
 
@@ -140,20 +145,33 @@ def check_fixed(network: Network, given: Mapping[str, Any]) -> Priors:
 def starting_priors(shapes: Shapes, fixed: Priors) -> Priors:
     priors = {}
     for node in shapes.network.nodes.values():
-        shape = shapes.prior_shape(node)
-        try:
-            value = fixed.get(node.prior, default_value(shapes, node))
-            priors[node.prior] = np.broadcast_to(value, shape).copy()
-        except ValueError:
-            raise TopicsmithError(
-                f"The prior `{node.prior}` must be one number, or an array of shape {shape}."
-            ) from None
+        wanted = [(node.prior, shapes.prior_shape(node)), (node.concentration, (1, 1))]
+        for name, shape in filter(lambda pair: pair[0], wanted):
+            try:
+                priors[name] = np.broadcast_to(
+                    fixed.get(name, default_value(shapes, node)), shape
+                ).copy()
+            except ValueError:
+                raise TopicsmithError(
+                    f"The prior `{name}` must be one number, or an array of shape {shape}."
+                ) from None
     return priors
 
 
-def prior_table(shapes: Shapes, node: Node, prior: Floats) -> NDArray[np.float32]:
+def prior_table(prior: Floats) -> NDArray[np.float32]:
     """A hidden output's prior, laid out like its counts: a row per group, its total last."""
-    table = np.zeros((len(prior), table_shape(shapes, node)[1]), dtype=np.float32)
+    table = np.zeros((len(prior), padded(prior.shape[1]) + 1), dtype=np.float32)
     table[:, : prior.shape[1]] = prior
     table[:, -1] = prior.sum(axis=1)
     return table.ravel()
+
+
+def kernel_arrays(shapes: Shapes, node: Node, prior: Floats) -> dict[str, NDArray[np.float32]]:
+    """A node's prior as the Gibbs kernels take it, by role."""
+    if not node.emits:
+        return {"prior": prior_table(prior)}
+    beta, width = prior[shapes.group_of(node), 0], table_shape(shapes, node)[1]
+    # Padding lanes must be less likely than any real component, whatever they count.
+    floor, mass = np.zeros(width, dtype=np.float32), np.full(width, 1e30, dtype=np.float32)
+    floor[: len(beta)], mass[: len(beta)] = beta, beta * shapes.outcomes(node)
+    return {"floor": floor, "mass": mass}

@@ -5,10 +5,11 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from topicsmith.compiler import gibbs
 from topicsmith.compiler.cache import load_kernels
-from topicsmith.compiler.plan import Plan, shape_arguments
+from topicsmith.compiler.plan import make_plan, table_shape
 from topicsmith.corpus.tokens import blocks, offsets
 from topicsmith.engine import priors as dirichlet
 from topicsmith.engine.assignments import Assignments
@@ -16,10 +17,17 @@ from topicsmith.engine.encoding import Documents
 from topicsmith.engine.layout import PADDING, Layout
 from topicsmith.engine.priors import Evidence, Histogram, Priors
 from topicsmith.engine.schedule import even_cuts, sweep_tasks
-from topicsmith.engine.tables import DenseTable, SparseTable, aligned_zeros, allocate_scratch
+from topicsmith.engine.start import random_values
+from topicsmith.engine.tables import (
+    DenseTable,
+    SparseTable,
+    aligned_zeros,
+    allocate_scratch,
+    refuse_huge_tables,
+)
 from topicsmith.engine.workers import Team
 from topicsmith.numerics.histogram import SMALL
-from topicsmith.script.network import Kind, Loop, Node
+from topicsmith.script.network import Loop, Node, Unit
 from topicsmith.script.shapes import Shapes
 
 _SECONDS_PER_CALL = 0.1  # Ctrl-C is heard only between calls
@@ -27,74 +35,70 @@ _TOKENS_PER_CALL = 2**22
 
 
 class Sampler:
-    """Starts from uniformly random assignments. `state` holds the kernels' arguments by name."""
+    """Starts from random assignments. `state` holds the kernels' arguments by name.
+
+    Whatever is per document in `state` is in the order of `layout`.
+    """
 
     def __init__(
         self,
-        plan: Plan,
         shapes: Shapes,
         documents: Documents,
         priors: Priors,
         seed: int,
         team: Team,
+        strategy: str,
     ) -> None:
-        self.plan, self.shapes, self.documents, self.team = plan, shapes, documents, team
-        network = self.network = plan.network
-        self.layout = Layout.shuffled(documents.tokens[network.text_loop.observed].lengths)
-        rng = np.random.default_rng(seed)
-        self.state: dict[str, Any] = shape_arguments(shapes) | {
-            "seed": int(rng.integers(2**63)),
-            "n_seats": gibbs.seats(plan, shapes),
+        self.shapes, self.documents, self.team, self._strategy = shapes, documents, team, strategy
+        network = self.network = shapes.network
+        self.layout = Layout.shuffled(documents.of(network.text_loop).lengths)
+        self.rng = np.random.default_rng(seed)
+        self.state: dict[str, Any] = {
+            "seed": int(self.rng.integers(2**63)),
             "clock": aligned_zeros(2 * gibbs.DONE, np.int64),
         }
         for column, lists in documents.lists.items():
             ordered = lists.take(self.layout.order)
             self.state |= {f"{column}_entries": ordered.ids, f"{column}_offsets": ordered.starts}
-        for loop in network.loops:
-            self._lay_out(loop, rng)
-        starts = [self.state[f"{loop.observed}_starts"] for loop in gibbs.sampled_loops(plan)]
-        self.state["tasks"] = sweep_tasks(starts, self.layout.batches, team.size)
-        needs = gibbs.scratch(plan, shapes, documents.extents)
-        self._scratch = [allocate_scratch(needs) for _ in range(team.size)]
-        self.tables = {node.name: self._new_table(node) for node in network.shared_nodes}
-        self.set_priors(priors)
-        self._kernels = load_kernels(gibbs.gibbs_source(plan), "the sampler")
-        all_starts = np.sum([self.state[f"{x.observed}_starts"] for x in network.loops], axis=0)
-        self._stretches = list(blocks(all_starts, _TOKENS_PER_CALL))
-        self.recount()
-        self._ticket = 0
-        self._tickets_per_call = 1
+        for loop in network.all_loops:
+            self._lay_out(loop)
+        starts = [self.state[f"{loop.name}_starts"] for loop in network.all_loops]
+        self._stretches = list(blocks(np.sum(starts, axis=0), _TOKENS_PER_CALL))
+        sampled = [s for s, loop in zip(starts, network.all_loops, strict=True) if loop.sampled]
+        self.state["tasks"] = sweep_tasks(sampled, self.layout.batches, team.size)
+        self._ticket, self._tickets_per_call = 0, 1
+        self.build(shapes, priors)
 
-    def _lay_out(self, loop: Loop, rng: np.random.Generator) -> None:
-        tokens = self.documents.tokens[loop.observed]
-        starts = self.state[f"{loop.observed}_starts"] = self.layout.starts(tokens)
-        # Unsigned, so that the kernels need not extend a sign.
-        self.state[f"{loop.observed}_ids"] = self.layout.sorted_ids(tokens).view(np.uint32)
-        largest_batch = np.diff(starts[self.layout.batches]).max()
+    def build(self, shapes: Shapes, priors: Priors) -> None:
+        """Plan, and make the tables, for these sizes. An unbounded size can grow later."""
+        self.shapes, self.plan = shapes, make_plan(shapes, self._strategy)
+        refuse_huge_tables(self.plan, shapes, len(self.documents))
+        self.state |= gibbs.constants(self.plan, shapes)
+        needs = gibbs.scratch(self.plan, shapes, self.documents.extents)
+        self._scratch = [allocate_scratch(needs) for _ in range(self.team.size)]
+        self.tables = {node.name: self._new_table(node) for node in self.network.shared_nodes}
+        self.set_priors(priors)
+        self._kernels = load_kernels(gibbs.gibbs_source(self.plan), "the sampler")
+        self.recount()
+
+    def _lay_out(self, loop: Loop) -> None:
+        starts = self.state[f"{loop.name}_starts"] = self.layout.starts(self.documents.of(loop))
+        for variable in loop.given:
+            tokens = self.documents.tokens[variable.name]
+            ids = self.layout.arranged_ids(tokens, by_word=loop.unit is Unit.TOKENS)
+            self.state[f"{variable.name}_ids"] = ids.view(np.uint32)  # spares extending a sign
+        room = np.diff(starts[self.layout.batches]).max() + PADDING
         for variable in loop.sampled:
-            values = np.zeros(starts[-1] + PADDING, dtype=np.uint16)
-            for first, last in blocks(starts):
-                n_choices: Any = self.shapes.sizes[variable.name]
-                if variable.kind is Kind.ENTRY:
-                    n_entries = np.diff(self.state[f"{variable.column}_offsets"][first : last + 1])
-                    n_choices = np.repeat(n_entries, np.diff(starts[first : last + 1]))
-                stretch = values[starts[first] : starts[last]]
-                stretch[:] = rng.integers(n_choices, size=len(stretch), dtype=np.uint16)
-            self.state[f"{variable.name}_state"] = values
-            self.state[f"{variable.name}_previous"] = aligned_zeros(
-                largest_batch + PADDING, np.uint16
-            )
+            self.state[f"{variable.name}_previous"] = aligned_zeros(room, np.uint16)
+        self.state |= random_values(self.shapes, loop, self.state, self.rng)
 
     def _new_table(self, node: Node) -> DenseTable | SparseTable:
-        # How much of the committing falls on each row.
-        load: Any = np.ones(
-            self.shapes.outcomes(node) if node.emits else self.shapes.components(node), int
-        )
+        load: Any  # how much of the committing falls on each row
         if node.emits:
-            load = sum(
-                self.documents.tokens[x.observed].word_counts(len(load))
-                for x, _ in self.network.uses(node)
-            )
+            columns = (self.documents.tokens[draw.output] for _, draw in self.network.uses(node))
+            load = sum(tokens.word_counts(self.shapes.outcomes(node)) for tokens in columns)
+        else:
+            load = np.ones(self.shapes.components(node), dtype=np.int64)
         sparse = self.plan.is_sparse(node)
         table = SparseTable(self.shapes, node, load) if sparse else DenseTable(self.shapes, node)
         owners = even_cuts(offsets(load), self.team.size)
@@ -114,13 +118,9 @@ class Sampler:
     def set_priors(self, priors: Priors) -> None:
         self.priors = priors
         for node in self.network.nodes.values():
-            prior = priors[node.prior]
-            if node.emits:
-                floor = prior[self.shapes.group_of(node), 0]
-                self.state[f"{node.name}_floor"] = floor.astype(np.float32)
-                self.state[f"{node.name}_mass"] = np.float32(floor * self.shapes.outcomes(node))
-            else:
-                self.state[f"{node.name}_prior"] = dirichlet.prior_table(self.shapes, node, prior)
+            if node.prior and not node.prior_per_document:
+                arrays = dirichlet.kernel_arrays(self.shapes, node, priors[node.prior])
+                self.state |= {f"{node.name}_{role}": array for role, array in arrays.items()}
 
     def sweep(self, n_sweeps: int = 1, advance: Callable[[int], object] = int) -> None:
         """Resample every token `n_sweeps` times, telling `advance` as sweeps are finished."""
@@ -136,10 +136,8 @@ class Sampler:
             began = time.perf_counter()
             self.team.run(work, abort=lambda: clock.fill(2**62))
             pace = (stop - self._ticket) / max(time.perf_counter() - began, 1e-6)
-            most = 16 * self._tickets_per_call
-            self._tickets_per_call = max(
-                2 * self.team.size, min(int(pace * _SECONDS_PER_CALL), most)
-            )
+            affordable = min(int(pace * _SECONDS_PER_CALL), 16 * self._tickets_per_call)
+            self._tickets_per_call = max(2 * self.team.size, affordable)
             advance(stop // n_tasks - self._ticket // n_tasks)
             self._ticket = stop
 
@@ -147,30 +145,38 @@ class Sampler:
         return {name: table.snapshot() for name, table in self.tables.items()}
 
     def evidence(self, snapshots: dict[str, Any]) -> dict[Node, Evidence]:
-        return {
-            node: self._local_evidence(node)
-            if node.local
-            else dirichlet.shared_evidence(self.shapes, node, snapshots[node.name])
-            for node in self.network.nodes.values()
+        """For each node whose documents share one Dirichlet prior."""
+        network = self.network
+        shared = {
+            n: dirichlet.shared_evidence(self.shapes, n, snapshots[n.name])
+            for n in network.shared_nodes
         }
+        local = (node for node in network.local_nodes if not node.prior_per_document)
+        return shared | {node: self.local_evidence(node) for node in local}
 
-    def _local_evidence(self, node: Node) -> Evidence:
+    def local_evidence(self, node: Node) -> Evidence:
         small = np.zeros(len(self.state[f"{node.name}_prior"]) * SMALL, dtype=np.int64)
-        starts = [self.state[f"{loop.observed}_starts"] for loop, _ in self.network.uses(node)]
+        starts = [self.state[f"{loop.name}_starts"] for loop, _ in self.network.uses(node)]
+        arguments = self.state | self._scratch[0] | {"small": small}
         found = []
         for first, last in self._stretches:
             n_draws = sum(int(s[last] - s[first]) for s in starts)
             large = np.empty((2 * n_draws // SMALL, 2), dtype=np.int64)
-            arguments = {"first": first, "last": last, "small": small, "large": large}
-            n_large = self._kernels(
-                f"{node.name}_histogram", self.state, **arguments, **self._scratch[0]
+            kernel = f"{node.name}_histogram"
+            found.append(
+                large[: self._kernels(kernel, arguments, first=first, last=last, large=large)]
             )
-            found.append(large[:n_large])
         recorded = Histogram.from_parts(small, *np.concatenate(found).T)
         return dirichlet.local_evidence(self.shapes, node, recorded)
 
+    def tabulate(self, node: Node) -> NDArray[np.float64]:
+        """Documents x outcomes, for a node whose only input is the document."""
+        table = np.zeros((len(self.documents), table_shape(self.shapes, node)[1]), dtype=np.int32)
+        for first, last in self._stretches:
+            self._kernels(f"{node.name}_tabulate", self.state, first=first, last=last, table=table)
+        return table[:, : self.shapes.outcomes(node)].astype(np.float64)
+
     def assignments(self) -> Assignments:
-        values = {
-            v.name: self.state[f"{v.name}_state"] for x in self.network.loops for v in x.sampled
-        }
+        sampled = (variable.name for loop in self.network.all_loops for variable in loop.sampled)
+        values = {name: self.state[f"{name}_state"] for name in sampled}
         return Assignments(self.network, self.documents, self.layout, values)

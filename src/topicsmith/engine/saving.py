@@ -16,8 +16,8 @@ from topicsmith.engine.fold_in import FoldIn
 from topicsmith.engine.priors import check_fixed, starting_priors
 from topicsmith.engine.training import Trace
 from topicsmith.script.check import read_network
-from topicsmith.script.network import Kind
-from topicsmith.script.shapes import resolve
+from topicsmith.script.network import Family
+from topicsmith.script.shapes import Shapes, resolve
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -30,6 +30,10 @@ def pack(fitted: Fitted) -> tuple[dict[str, Any], Arrays]:
     header = {
         "script": network.source.text,
         "sizes": {name: estimates.shapes.sizes[name] for name in network.size_names},
+        "n_live": max(
+            (estimates.shapes.outcomes(n) for n in network.nodes.values() if n.concentration),
+            default=0,
+        ),
         "tokenizer": encoding.tokenizer.to_json(),
         "words": encoding.words,
         "entries": encoding.entries,
@@ -37,6 +41,8 @@ def pack(fitted: Fitted) -> tuple[dict[str, Any], Arrays]:
         "trace": asdict(fitted.trace),
     }
     arrays: Arrays = {f"priors/{name}": prior for name, prior in estimates.priors.items()}
+    for node, fitted_arrays in estimates.fitted.items():
+        arrays |= {f"fitted/{node}/{name}": array for name, array in fitted_arrays.items()}
     for name, values in training.assignments.items():
         arrays[f"assignments/{name}"] = values.astype(
             np.min_scalar_type(estimates.shapes.sizes[name])
@@ -50,8 +56,8 @@ def pack(fitted: Fitted) -> tuple[dict[str, Any], Arrays]:
 def unpack(header: Mapping[str, Any], arrays: Arrays) -> Fitted:
     """Raises KeyError, TypeError or ValueError if the parts do not fit together."""
     network = read_network(header["script"])
-    emitters = [name for name, node in network.nodes.items() if node.emits]
-    lists = network.columns(Kind.ENTRY)
+    emitters = [node.name for node in network.shared_nodes if node.emits]
+    lists = network.list_columns
     encoding = Encoding(
         network,
         Tokenizer.from_json(header["tokenizer"]),
@@ -59,7 +65,7 @@ def unpack(header: Mapping[str, Any], arrays: Arrays) -> Fitted:
         {name: list(map(str, header["entries"][name])) for name in lists},
         {name: abs(int(header["n_anonymous"][name])) for name in lists},
     )
-    shapes = resolve(network, header["sizes"], encoding.sizes)
+    shapes = resolve(network, header["sizes"], encoding.sizes(int(header["n_live"])))
     saved = {name: arrays[f"priors/{name}"] for name in network.prior_names}
     counts = {}
     for node in network.shared_nodes:
@@ -67,9 +73,8 @@ def unpack(header: Mapping[str, Any], arrays: Arrays) -> Fitted:
         counts[node.name] = _matrix(
             arrays, f"counts/{node.name}", sides[::-1] if node.emits else sides
         )
-    fold_in = FoldIn(
-        Estimates(shapes, starting_priors(shapes, check_fixed(network, saved)), counts)
-    )
+    priors = starting_priors(shapes, check_fixed(network, saved))
+    fold_in = FoldIn(Estimates(shapes, priors, counts, _fitted_arrays(shapes, arrays)))
     n_docs = len(arrays["documents/use/indptr"]) - 1
     expected = {
         name: _matrix(arrays, f"documents/{name}", (n_docs, width))
@@ -78,6 +83,32 @@ def unpack(header: Mapping[str, Any], arrays: Arrays) -> Fitted:
     sampled = [name for name, variable in network.variables.items() if variable.sampled]
     assignments = {name: arrays[f"assignments/{name}"].astype(np.int32) for name in sampled}
     return Fitted(encoding, fold_in, SavedTraining(expected, assignments), Trace(**header["trace"]))
+
+
+def _fitted_arrays(shapes: Shapes, arrays: Arrays) -> dict[str, Arrays]:
+    network = shapes.network
+    wanted: dict[str, dict[str, tuple[int, ...]]] = {}
+    for name, node in network.nodes.items():
+        if node.family is Family.LOGISTIC_NORMAL:
+            size = shapes.outcomes(node)
+            wanted[name] = {"mean": (size,), "covariance": (size, size), "dirichlet": (size,)}
+        elif node.family is Family.GAUSSIAN:
+            shape = shapes.components(node), len(network.uses(node)[0][0].columns)
+            wanted[name] = {"means": shape, "variances": shape}
+    for response in network.responses:
+        size = shapes.sizes[response.variable]
+        if response.family is Family.SOFTMAX:
+            n_classes = len(arrays[f"fitted/{response.node}/classes"])
+            wanted[response.node] = {"slopes": (n_classes, size), "classes": (n_classes,)}
+        else:
+            other = "deviation" if response.family is Family.LINEAR else "intercept"
+            wanted[response.node] = {"slopes": (size,), other: ()}
+    return {
+        node: {
+            name: arrays[f"fitted/{node}/{name}"].reshape(shape) for name, shape in parts.items()
+        }
+        for node, parts in wanted.items()
+    }
 
 
 def _matrix(arrays: Arrays, name: str, shape: tuple[int, ...]) -> Any:

@@ -6,11 +6,12 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 from scipy import sparse
 
+from topicsmith.compiler.gibbs import is_tabulated
 from topicsmith.compiler.plan import Plan, table_shape
 from topicsmith.corpus.tokens import Offsets, offsets
 from topicsmith.errors import TopicsmithError
 from topicsmith.numerics.vector import LANES
-from topicsmith.script.network import Node
+from topicsmith.script.network import Family, Node
 from topicsmith.script.shapes import Shapes
 
 MAX_TABLE_BYTES = 8 * 2**30
@@ -25,9 +26,11 @@ def aligned_zeros(length: int, dtype: DTypeLike) -> NDArray[Any]:
     return raw[start : start + n_bytes].view(dtype)
 
 
-def refuse_huge_tables(plan: Plan, shapes: Shapes) -> None:
+def refuse_huge_tables(plan: Plan, shapes: Shapes, n_docs: int) -> None:
     for node in plan.network.nodes.values():
         n_rows, width = table_shape(shapes, node)
+        if is_tabulated(plan.network, node) or node.family is Family.GAUSSIAN:
+            n_rows = n_docs
         if not plan.is_sparse(node) and 4 * n_rows * width > MAX_TABLE_BYTES:
             cause = (
                 f"`{node.name}` would need {4 * n_rows * width / 2**30:,.0f} GB, for "

@@ -6,18 +6,30 @@ from typing import Any
 
 import numpy as np
 
+from topicsmith.corpus.corpus import Corpus
 from topicsmith.engine import priors as dirichlet
 from topicsmith.engine.estimates import Estimates
+from topicsmith.engine.priors import Priors
 from topicsmith.engine.sampler import Sampler
+from topicsmith.engine.updates import responses
+from topicsmith.engine.updates.base import INTERVAL, LEARN_FROM, Update
+from topicsmith.engine.updates.gaussian import Gaussian
+from topicsmith.engine.updates.labels import Labels
+from topicsmith.engine.updates.logistic_normal import LogisticNormal
+from topicsmith.engine.updates.unbounded import Unbounded
 from topicsmith.notes import progress
+from topicsmith.script.network import Family
 
-INTERVAL = 10  # sweeps between looks at the state
-LEARN_FROM = 30  # earlier counts are near uniform, and would inflate the priors
 AVERAGED_SHARE = 1 / 3
 
 # Burn-in ends when this many sweeps gain under this many nats per token.
 _WINDOW, _LEAST_GAIN = 50, 0.005
 _SHORTEST_BURN_IN, _LONGEST_BURN_IN = 100, 1000
+_RESPONSES = {
+    Family.LINEAR: responses.Linear,
+    Family.SOFTMAX: responses.Softmax,
+    Family.LINKS: responses.Links,
+}
 
 
 @dataclass
@@ -34,37 +46,73 @@ class Trace:
         return gain < _LEAST_GAIN or self.sweeps[-1] >= _LONGEST_BURN_IN
 
 
+def start_updates(sampler: Sampler, corpus: Corpus, fixed: Priors) -> dict[str, Update]:
+    """An update for each node that needs one."""
+    updates: dict[str, Update] = {}
+    for name, node in sampler.network.nodes.items():
+        if node.concentration:
+            updates[name] = Unbounded(sampler, node, fixed)
+        elif node.labels:
+            updates[name] = Labels(sampler, node, learnt=node.prior not in fixed)
+        elif node.family is Family.LOGISTIC_NORMAL:
+            updates[name] = LogisticNormal(sampler, node)
+        elif node.family is Family.GAUSSIAN:
+            updates[name] = Gaussian(sampler, node)
+    for response in sampler.network.responses:
+        updates[response.node] = _RESPONSES[response.family](sampler, response, corpus)
+    return updates
+
+
 def train(
-    sampler: Sampler, fixed: Collection[str], n_sweeps: int | None
+    sampler: Sampler, updates: dict[str, Update], fixed: Collection[str], n_sweeps: int | None
 ) -> tuple[Estimates, Trace]:
     """Sweep `n_sweeps` times or, given None, half as long again as it takes to level off."""
-    learnt = [name for name in sampler.priors if name not in fixed]
+    plain = (n for n in sampler.network.nodes.values() if n.prior and n.name not in updates)
+    learnt = list(dict.fromkeys(node.prior for node in plain if node.prior not in fixed))
+    pace = min([INTERVAL, *(update.interval for update in updates.values())])
     trace, done, last = Trace(), 0, n_sweeps
     sums: dict[str, Any] = {}
     n_averaged = 0
     with progress("Sampling", "sweeps", n_sweeps) as advance:
         while last is None or done < last:
-            step = INTERVAL if last is None else (last - done - 1) % INTERVAL + 1
+            step = pace if last is None else (last - done - 1) % pace + 1
             sampler.sweep(step, advance)
             done += step
-            averaging = last is not None and last - done < AVERAGED_SHARE * last
-            learning = bool(learnt) and (done >= LEARN_FROM or done == last)
-            watching = learning or last is None or done == last
+            # Intervals are counted back from the end, so that all of them fall on the last sweep.
+            left, settled = (last or 0) - done, done >= LEARN_FROM or done == last
+            for update in updates.values():
+                if left % update.interval == 0:
+                    update.step(settled)
+            if left % INTERVAL:
+                continue
+            averaging = last is not None and left < AVERAGED_SHARE * last
+            watching = (settled and bool(learnt)) or last is None or done == last
             snapshots = sampler.snapshots() if averaging or watching else {}
             if watching:
                 trace.sweeps.append(done)
-                trace.log_joint.append(_assess(sampler, snapshots, learnt if learning else []))
+                trace.log_joint.append(
+                    _assess(sampler, updates, snapshots, learnt if settled else [])
+                )
             if averaging:
                 n_averaged += 1
-                for name, counts in snapshots.items():
-                    sums[name] = sums[name] + counts if name in sums else counts.astype(np.float64)
+                sums = {name: _plus(counts, sums.get(name)) for name, counts in snapshots.items()}
             if last is None and trace.has_levelled():
                 last = round(done / (1 - AVERAGED_SHARE) / INTERVAL) * INTERVAL
     means = {name: (total / n_averaged).astype(np.float32) for name, total in sums.items()}
-    return Estimates(sampler.shapes, sampler.priors, means), trace
+    fitted = {name: result for name, update in updates.items() if (result := update.result())}
+    return Estimates(sampler.shapes, sampler.priors, means, fitted), trace
 
 
-def _assess(sampler: Sampler, snapshots: dict[str, Any], learnt: Collection[str]) -> float:
+def _plus(counts: Any, total: Any) -> Any:
+    if total is None:
+        return counts.astype(np.float64)
+    total.resize(counts.shape)  # an unbounded size may have grown
+    return total + counts
+
+
+def _assess(
+    sampler: Sampler, updates: dict[str, Update], snapshots: dict[str, Any], learnt: Collection[str]
+) -> float:
     """Improve the priors named in `learnt`, and return the log joint per token."""
     evidence = sampler.evidence(snapshots)
     priors = dict(sampler.priors)
@@ -74,4 +122,5 @@ def _assess(sampler: Sampler, snapshots: dict[str, Any], learnt: Collection[str]
         priors[name] = dirichlet.improve(priors[name], [evidence[node] for node in nodes], default)
     sampler.set_priors(priors)
     total = sum(found.log_likelihood(priors[node.prior]) for node, found in evidence.items())
-    return total / sum(len(tokens.ids) for tokens in sampler.documents.tokens.values())
+    total += sum(update.log_likelihood() for update in updates.values())
+    return total / sum(len(sampler.documents.of(loop).ids) for loop in sampler.network.loops)

@@ -1,5 +1,7 @@
 """Drawing an index in proportion to its weight, with no branch that depends on the weights."""
 
+from math import exp
+
 from numba import float32
 
 from topicsmith.numerics.declare import inlined
@@ -59,3 +61,18 @@ def draw(weights: Span, length: int, sums: Span, fraction: float) -> int:
         remainder -= weights[first + k]
         index += LANES * (remainder >= 0)
     return int(index) if weights[index] > 0 else -1
+
+
+@inlined
+def draw_by_logs(logs: Span, length: int, fraction: float) -> int:
+    """An index drawn in proportion to exp(logs), which are overwritten."""
+    highest = logs[0]
+    for k in range(length):
+        highest = max(highest, logs[k])
+    total = 0.0
+    for k in range(length):
+        total = logs[k] = total + exp(logs[k] - highest)
+    index = 0
+    while index < length - 1 and logs[index] <= fraction * total:
+        index += 1
+    return index

@@ -1,5 +1,7 @@
 """Steps on a token's distribution over its hidden values. Spans are whole vectors long."""
 
+from typing import Any
+
 from numba import float32
 
 from topicsmith.numerics.declare import inlined
@@ -14,16 +16,28 @@ def fill(values: Span, value: float) -> None:
 
 
 @inlined
+def rescale(values: Span, factor: float) -> None:
+    for k in range(len(values)):
+        values[k] *= factor
+
+
+@inlined
+def total_of(weights: Span) -> Any:
+    """The sum, but never zero."""
+    totals = splat(0)
+    for k in range(0, len(weights), LANES):
+        totals += load(weights, k)
+    return max(lane_sum(totals), float32(1e-37))
+
+
+@inlined
 def revise(belief: Span, weights: Span, copies: float) -> float:
     """Set `belief` to `weights` normalised, and return how far it moved.
 
     One of the word's `copies` was taken out of the counts to compute the weights. They are
     overwritten with what must be added for all copies to count under the new belief.
     """
-    totals = splat(0)
-    for k in range(0, len(belief), LANES):
-        totals += load(weights, k)
-    scale = float32(1) / max(lane_sum(totals), float32(1e-37))
+    scale = float32(1) / total_of(weights)
     moved = splat(0)
     for k in range(0, len(belief), LANES):
         old, new = load(belief, k), load(weights, k) * scale

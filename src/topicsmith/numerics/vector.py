@@ -181,6 +181,29 @@ def absolute(value: Any) -> tuple[Any, Emitter]:
 
 
 @operation
+def larger(first: Any, second: Any) -> tuple[Any, Emitter]:
+    def emit(_context: Any, builder: Any, _sig: Any, args: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *args), *args)
+
+    return vector, emit
+
+
+@operation
+def exchange(view: Any, index: Any, old: Any, new: Any) -> tuple[Any, Emitter]:
+    """Replace a term of the float64 sums at `view[index : index + LANES]`, and return them."""
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        pointer, alignment = _block(context, builder, sig, args)
+        sums = builder.load(pointer, align=alignment)
+        taken, added = (builder.fpext(value, sums.type) for value in args[2:])
+        sums = builder.fadd(builder.fsub(sums, taken), added)
+        builder.store(sums, pointer, align=alignment)
+        return builder.fptrunc(sums, _FLOATS)
+
+    return vector, emit
+
+
+@operation
 def lane_sum(value: Any) -> tuple[Any, Emitter]:
     """The sum of all lanes."""
 

@@ -1,122 +1,147 @@
-"""Statements to a network: every rule that can be checked without knowing the sizes."""
+"""Statements to a network: every rule about names and their uses."""
 
-from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 
 from topicsmith.errors import ScriptError, closest, listing
 from topicsmith.script.expression import Expression, Name, names_in
-from topicsmith.script.network import TEXT, Draw, Kind, Loop, Network, Node, Variable
+from topicsmith.script.network import (
+    DOC,
+    TEXT,
+    Draw,
+    Family,
+    Guard,
+    Kind,
+    Loop,
+    Network,
+    Node,
+    Response,
+    Unit,
+    Variable,
+)
+from topicsmith.script.outline import Block, outline
 from topicsmith.script.source import Place, Source
-from topicsmith.script.syntax import DrawLine, FormulaLine, LoopLine, Script, parse
+from topicsmith.script.statements import (
+    DrawLine,
+    FormulaLine,
+    Prior,
+    ResponseLine,
+    Script,
+    Unbounded,
+)
+from topicsmith.script.structures import check_structures
+from topicsmith.script.syntax import parse
 
-DOC = "doc"
-MAX_LOOPS = 8
 MAX_SAMPLED = 12
-MAX_LINES_IN_LOOP = 32
-
-Body = list[DrawLine | FormulaLine]
+_NODE_FAMILIES = (Family.GAUSSIAN, Family.LOGISTIC_NORMAL)
+_RESPONSE_FAMILIES = (Family.LINEAR, Family.SOFTMAX, Family.LINKS)
 
 
 @lru_cache(maxsize=64)
 def read_network(text: str, label: str = "script") -> Network:
     """The network that a script describes. `label` names the script in errors."""
     source = Source("\n".join(text.removeprefix("\ufeff").splitlines()), label)
-    return _Checker(source, parse(source)).network()
+    network = _Checker(source).network(parse(source))
+    check_structures(network)
+    return network
 
 
 class _Checker:
-    def __init__(self, source: Source, script: Script) -> None:
+    def __init__(self, source: Source) -> None:
         self.source = source
-        self.script = script
         self.roles: dict[str, tuple[str, Place]] = {}
         self.first_lines: dict[str, tuple[Node, DrawLine]] = {}
-        self.scope: dict[str, Variable] = {}
+        self.everywhere: dict[str, Variable] = {}
         self.used: set[str] = set()
+        self.block = Block()
+        self.scope: dict[str, Variable] = {}
 
     def fail(self, name: Name, cause: str, remedy: str = "") -> ScriptError:
         return self.source.error(name.place, cause, remedy)
 
-    def network(self) -> Network:
-        loops = tuple(self.loop(head, body) for head, body in self.blocks())
-        if all(loop.column != TEXT for loop in loops):
-            place = self.script.statements[0].place if loops else Place(1, 1)
+    def network(self, script: Script) -> Network:
+        blocks, response_lines = outline(self.source, script)
+        head = self.loop(blocks[0], ())
+        loops = tuple(self.loop(block, head.variables) for block in blocks[1:])
+        if all(loop.column != TEXT or loop.unit is Unit.NUMBERS for loop in loops):
+            place = script.statements[0].place if script.statements else Place(1, 1)
             remedy = "Add `for word in text:`, with a node that emits `word`."
             raise self.source.error(place, "the script has no loop over `text`.", remedy)
-        return Network(self.source, self.script.name, self.script.description, loops)
-
-    def blocks(self) -> list[tuple[LoopLine, Body]]:
-        blocks: list[tuple[LoopLine, Body]] = []
-        for line in self.script.statements:
-            inside = bool(blocks) and line.place.column > blocks[-1][0].place.column
-            if isinstance(line, LoopLine):
-                if inside:
-                    remedy = "Line it up with the `for` above."
-                    raise self.source.error(line.place, "loops cannot be nested.", remedy)
-                blocks.append((line, []))
-            elif inside:
-                blocks[-1][1].append(line)
-            else:
-                remedy = "Indent it under a line such as `for word in text:`."
-                raise self.source.error(line.place, "this line is outside any loop.", remedy)
-            if len(blocks) > MAX_LOOPS or len(blocks[-1][1]) > MAX_LINES_IN_LOOP:
-                cause = f"a script may have {MAX_LOOPS} loops of {MAX_LINES_IN_LOOP} lines at most."
-                raise self.source.error(line.place, cause)
-        return blocks
+        for variable in self.everywhere.values():
+            if variable.name not in self.used and variable.kind is not Kind.OBSERVED:
+                remedy = "Make it an input of a later line, or delete it."
+                raise self.source.error(variable.place, f"`{variable.name}` is never used.", remedy)
+        responses = tuple(map(self.response, response_lines))
+        return Network(self.source, script.name, script.description, head, loops, responses)
 
     def claim(self, name: Name, role: str) -> None:
-        """Give a name its one role. Only a variable cannot be claimed twice."""
+        """Give a name its one role. Priors, sizes and nodes can be named again."""
         if name.text == DOC:
             raise self.fail(name, f"`doc` is the document, and cannot be a {role}.")
         known, place = self.roles.setdefault(name.text, (role, name.place))
-        if known != role or (role == "variable" and place != name.place):
+        if known != role or (role in ("variable", "response") and place != name.place):
             cause = f"`{name.text}` is already a {known} (line {place.line})."
             raise self.fail(name, cause, f"Give this {role} another name.")
 
-    def loop(self, head: LoopLine, body: Body) -> Loop:
-        self.claim(head.variable, "variable")
-        self.scope, self.used = {}, set()
-        draws = list(self.draws(head, body))
-        observed = head.variable.text
-        if observed not in self.scope:
-            remedy = f"End the loop with a line such as `topic >> phi | beta >> {observed}`."
-            raise self.fail(head.variable, f"no node emits `{observed}`.", remedy)
-        for variable in self.scope.values():
-            if variable.name not in self.used and variable.name != observed:
-                remedy = "Make it an input of a later line, or delete this line."
-                raise self.source.error(variable.place, f"`{variable.name}` is never used.", remedy)
-        loop = Loop(head.column.text, tuple(self.scope.values()), tuple(draws))
+    def loop(self, block: Block, context: tuple[Variable, ...]) -> Loop:
+        self.block, self.scope = block, {variable.name: variable for variable in context}
+        for name in block.names:
+            self.claim(name, "variable")
+        if block.unit is Unit.SEGMENTS:
+            self.define(Variable(block.names[1].text, Kind.SEGMENT, block.names[1].place))
+        draws = []
+        for line, guard in block.lines:
+            variable, draw = self.statement(line, guard)
+            if variable.kind is not Kind.OBSERVED or variable.name in self.scope:
+                self.claim(line.output, "variable")
+            self.define(variable)
+            draws += [draw] if draw else []
+        for name in block.names:
+            if name.text not in self.scope:
+                remedy = f"End the loop with a line such as `topic >> phi | beta >> {name.text}`."
+                raise self.fail(name, f"no node emits `{name.text}`.", remedy)
+        own = tuple(self.scope.values())[len(context) :]
+        title = block.names[0].text if block.names else DOC
+        loop = Loop(title, block.unit, block.columns, own, tuple(draws), context, block.reach)
         if len(loop.sampled) > MAX_SAMPLED:
             cause = f"a loop may draw at most {MAX_SAMPLED} hidden variables."
             raise self.source.error(loop.sampled[MAX_SAMPLED].place, cause)
         return loop
 
-    def draws(self, head: LoopLine, body: Body) -> Iterator[Draw]:
-        """Define each line's variable in turn, yielding the draws from Dirichlet nodes."""
-        for line in body:
-            if isinstance(line, FormulaLine):
-                variable = self.computed(line, head, body)
-            elif line.prior is None:
-                variable = self.entry(line, head)
-            else:
-                for name in line.inputs:
-                    if name.text != DOC:
-                        self.use(name, head, body)
-                variable = self.output(line, head)
-                node = self.node(line, line.prior, emits=variable.kind is Kind.OBSERVED)
-                inputs = tuple(name.text for name in line.inputs if name.text != DOC)
-                yield Draw(node, inputs, variable.name, line.node.place)
-            if variable.kind is not Kind.OBSERVED or variable.name in self.scope:
-                self.claim(line.output, "variable")
-            self.scope[variable.name] = variable
+    def define(self, variable: Variable) -> None:
+        self.scope[variable.name] = self.everywhere[variable.name] = variable
 
-    def use(self, name: Name, head: LoopLine, body: Body) -> Variable:
-        if name.text == head.variable.text:
+    def statement(
+        self, line: DrawLine | FormulaLine, guard: Guard | None
+    ) -> tuple[Variable, Draw | None]:
+        output = line.output
+        has_node = isinstance(line, DrawLine) and line.law is not None
+        if guard and (not has_node or output.text in self.block.emitted):
+            remedy = "Move this line out, and choose with `index = a if condition else b`."
+            raise self.fail(output, "only a node's hidden output can be under an `if`.", remedy)
+        if guard:
+            self.use_numbers(guard.test)
+        if isinstance(line, FormulaLine):
+            self.use_numbers(line.formula)
+            return Variable(output.text, Kind.COMPUTED, output.place, line.formula), None
+        if line.law is None:
+            return self.picked(line)
+        inputs = tuple(self.use(name).name for name in line.inputs if name.text != DOC)
+        if line.size is None and line.node.text in self.first_lines:
+            inherited = self.first_lines[line.node.text][1].size
+            line = line if output.text in self.block.emitted else replace(line, size=inherited)
+        variable = replace(self.output(line), guard=guard)
+        node = self.node(line, inputs, emits=variable.kind is Kind.OBSERVED)
+        return variable, Draw(node, inputs, variable.name, line.node.place, guard)
+
+    def use(self, name: Name) -> Variable:
+        if name.text in self.block.emitted:
             cause = f"`{name.text}` is what the loop emits, so using it here makes a cycle."
             raise self.fail(name, cause, "Only hidden and computed variables can be inputs.")
         if name.text in self.scope:
             self.used.add(name.text)
             return self.scope[name.text]
-        for line in body:
+        for line, _ in self.block.lines:
             if line.output.text == name.text:
                 cause = f"`{name.text}` is used before line {line.place.line} draws it."
                 remedy = "Put that line first; lines that need each other are a cycle."
@@ -131,49 +156,56 @@ class _Checker:
             remedy = f"Did you mean `{match}`{line_of}? {remedy}"
         raise self.fail(name, f"`{name.text}` is not defined.", remedy)
 
-    def computed(self, line: FormulaLine, head: LoopLine, body: Body) -> Variable:
-        drawn_here = {other.output.text for other in body}
-        for name in names_in(line.formula):
-            if name.text not in drawn_here:
+    def use_numbers(self, expression: Expression) -> None:
+        """A name in an expression is a variable if there is one, and otherwise a size."""
+        variables = {line.output.text for line, _ in self.block.lines} | self.scope.keys()
+        for name in names_in(expression):
+            if name.text not in variables:
                 self.claim(name, "size")
-            elif self.use(name, head, body).kind is Kind.ENTRY:
+            elif self.use(name).kind is Kind.ENTRY:
                 cause = f"`{name.text}` is an entry of a list, not a number."
                 raise self.fail(name, cause, "Use it as an input of a node instead.")
-        return Variable(line.output.text, Kind.COMPUTED, line.output.place, line.formula)
 
-    def entry(self, line: DrawLine, head: LoopLine) -> Variable:
-        node, output = line.node.text, line.output.text
-        plain = [name.text for name in line.inputs] == [DOC] and line.size is None
-        if not plain or output == head.variable.text:
+    def picked(self, line: DrawLine) -> tuple[Variable, Draw | None]:
+        """`doc >> name >> output`: from a list column, or from an earlier loop's variable."""
+        name, output = line.node.text, line.output
+        plain = [item.text for item in line.inputs] == [DOC] and line.size is None
+        if not plain or output.text in self.block.emitted:
             remedy = (
-                f"Write `{node} | alpha`. To pick one of a document's entries in a list column, "
+                f"Write `{name} | alpha`. To pick one of a document's entries in a list column, "
                 "write `doc >> column >> variable`, with no size."
             )
-            raise self.fail(line.node, f"`{node}` has no prior.", remedy)
-        return Variable(output, Kind.ENTRY, line.output.place, column=node)
+            raise self.fail(line.node, f"`{name}` has no prior.", remedy)
+        copied = self.everywhere.get(name)
+        if copied is None or copied.kind is not Kind.HIDDEN or name in self.scope:
+            return Variable(output.text, Kind.ENTRY, output.place, column=name), None
+        node = Node(name, "", local=True, emits=False, family=Family.COPY)
+        variable = Variable(output.text, Kind.HIDDEN, output.place, copied.expression)
+        return variable, Draw(node, (), output.text, line.node.place)
 
-    def output(self, line: DrawLine, head: LoopLine) -> Variable:
-        name = line.output
-        if name.text == head.variable.text:
-            if line.size is not None:
-                cause = f"`{name.text}` takes its size from the column `{head.column.text}`."
-                raise self.fail(name, cause, "Delete the `:` and the size after it.")
-            return Variable(name.text, Kind.OBSERVED, name.place, column=head.column.text)
-        size: Expression | None = line.size
-        if size is None and line.node.text in self.first_lines:
-            size = self.first_lines[line.node.text][1].size
+    def output(self, line: DrawLine) -> Variable:
+        name, size = line.output, line.size
+        observed = name.text in self.block.emitted
+        labels = line.law.labels if isinstance(line.law, Prior) else None
+        column = labels.text if labels else ", ".join(self.block.columns)
+        if (observed or labels) and size is not None:
+            cause = f"`{name.text}` takes its size from the column `{column}`."
+            raise self.fail(name, cause, "Delete the `:` and the size after it.")
+        if observed:
+            return Variable(name.text, Kind.OBSERVED, name.place, column=column)
+        if labels or isinstance(size, Unbounded):
+            return Variable(name.text, Kind.HIDDEN, name.place)
         if size is None:
             remedy = f"Write `{name.text} : n_topics`, or give a number."
-            if closest(name.text, [head.variable.text]):
-                remedy = f"Did you mean `{head.variable.text}`, the loop's variable?"
+            if match := closest(name.text, self.block.emitted):
+                remedy = f"Did you mean `{match}`, the loop's variable?"
             raise self.fail(name, f"`{name.text}` has no size.", remedy)
         for size_name in names_in(size):
             self.claim(size_name, "size")
         return Variable(name.text, Kind.HIDDEN, name.place, size)
 
-    def node(self, line: DrawLine, prior: Name, emits: bool) -> Node:
+    def node(self, line: DrawLine, inputs: tuple[str, ...], emits: bool) -> Node:
         self.claim(line.node, "node")
-        self.claim(prior, "prior")
         names = [name.text for name in line.inputs]
         for position, name in enumerate(line.inputs):
             if name.text in names[:position]:
@@ -182,15 +214,47 @@ class _Checker:
             cause = "a node that emits tokens is shared by all documents, so it cannot take `doc`."
             remedy = "Draw a hidden variable from `doc`, and emit from that."
             raise self.fail(line.inputs[names.index(DOC)], cause, remedy)
-        inputs = [name for name in names if name != DOC]
-        if line.group and line.group.text not in inputs:
-            cause = f"a prior can be grouped only by an input of its node, not `{line.group.text}`."
-            raise self.fail(line.group, cause, f"Choose from: {listing(inputs)}.")
-        axis = inputs.index(line.group.text) if line.group else None
-        node = Node(line.node.text, prior.text, DOC in names, emits, axis)
+        node = Node(line.node.text, "", DOC in names, emits)
+        if isinstance(line.law, Prior):
+            node = self.with_prior(node, line.law, inputs)
+        elif line.law is not None:
+            node = replace(node, family=self.family(line.law, _NODE_FAMILIES))
+        if isinstance(line.size, Unbounded):
+            self.claim(line.size.concentration, "concentration")
+            node = replace(node, concentration=line.size.concentration.text)
         first, first_line = self.first_lines.setdefault(node.name, (node, line))
         if node != first or len(line.inputs) != len(first_line.inputs):
             cause = f"`{node.name}` is used differently on line {first_line.place.line}."
             remedy = "Every use of a node has the same prior, and inputs and output of one kind."
             raise self.fail(line.node, cause, remedy)
         return node
+
+    def with_prior(self, node: Node, prior: Prior, inputs: tuple[str, ...]) -> Node:
+        self.claim(prior.name, "prior")
+        group = prior.group
+        if group and group.text not in inputs:
+            cause = f"a prior can be grouped only by an input of its node, not `{group.text}`."
+            raise self.fail(group, cause, f"Choose from: {listing(inputs)}.")
+        axis = inputs.index(group.text) if group else None
+        labels = prior.labels.text if prior.labels else ""
+        return replace(node, prior=prior.name.text, group_axis=axis, labels=labels)
+
+    def family(self, name: Name, allowed: tuple[Family, ...]) -> Family:
+        if name.text not in allowed:
+            cause = f"`{name.text}` is not a family that can stand here."
+            raise self.fail(name, cause, f"Choose from: {listing(allowed)}.")
+        return Family(name.text)
+
+    def response(self, line: ResponseLine) -> Response:
+        if line.summary.text != "mean":
+            remedy = f"Write `mean({line.variable.text})`."
+            raise self.fail(line.summary, f"there is no summary `{line.summary.text}`.", remedy)
+        hidden = [name for name, v in self.everywhere.items() if v.kind is Kind.HIDDEN]
+        if line.variable.text not in hidden:
+            cause = f"`{line.variable.text}` is not a hidden variable."
+            raise self.fail(line.variable, cause, f"Choose from: {listing(hidden)}.")
+        self.claim(line.node, "response")
+        family = self.family(line.family, _RESPONSE_FAMILIES)
+        return Response(
+            line.node.text, family, line.variable.text, line.column.text, line.column.place
+        )

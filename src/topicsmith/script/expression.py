@@ -63,7 +63,9 @@ def evaluate(expression: Expression, values: Mapping[str, Any]) -> Any:
     return np.asarray(result, dtype=np.int64)
 
 
-def as_python(expression: Expression, rename: Callable[[str], str] = str) -> str:
+def as_python(
+    expression: Expression, rename: Callable[[str], str] = str, as_test: bool = False
+) -> str:
     """Python for the expression, rebuilt from its tree rather than copied from the script."""
 
     def write(part: Expression, nested: bool = True, as_test: bool = False) -> str:
@@ -78,4 +80,4 @@ def as_python(expression: Expression, rename: Callable[[str], str] = str) -> str
             return text if as_test else f"int({text})"
         return f"({text})" if nested else text
 
-    return write(expression, nested=False)
+    return write(expression, nested=as_test, as_test=as_test)

@@ -1,24 +1,54 @@
 """A checked model: loops of variables, drawn from nodes (Heinrich 2012).
 
-The three axes along which models differ each have their own type, so that one can grow without
-the others: what repeats (`Loop`), what a value is (`Kind`), and what draws it (`Node`).
+The three axes along which models differ each have their own type: what repeats (`Unit`), what a
+value is (`Kind`), and what draws it (`Family`).
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import Enum, StrEnum, auto
 from functools import cached_property
 
 from topicsmith.script.expression import Expression, names_in
 from topicsmith.script.source import Place, Source
 
 TEXT = "text"
+DOC = "doc"
+
+
+class Unit(StrEnum):
+    DOCUMENT = auto()  # the lines outside any loop
+    TOKENS = auto()
+    PAIRS = auto()  # of tokens near each other
+    SEGMENTS = auto()  # tokens, each with the number of its stretch of the document
+    NUMBERS = auto()  # the document's one point in some numeric columns
 
 
 class Kind(Enum):
-    HIDDEN = auto()  # drawn from a Dirichlet node, and sampled
+    HIDDEN = auto()  # drawn from a node, and sampled
     ENTRY = auto()  # one of the document's entries in a list column, and sampled
     COMPUTED = auto()  # a function of other variables
-    OBSERVED = auto()  # a token of the loop's column
+    OBSERVED = auto()  # emitted by a node
+    SEGMENT = auto()  # observed, but given rather than drawn
+
+
+class Family(StrEnum):
+    DIRICHLET = auto()
+    LOGISTIC_NORMAL = auto()
+    GAUSSIAN = auto()
+    COPY = auto()  # one of the values that the document has for another loop's variable
+    # These three are responses to a document's mean of a variable.
+    LINEAR = auto()
+    SOFTMAX = auto()
+    LINKS = auto()
+
+
+@dataclass(frozen=True)
+class Guard:
+    """A variable is drawn only where `test` is true or, if not `holds`, false. Elsewhere it is 0."""
+
+    test: Expression
+    holds: bool
 
 
 @dataclass(frozen=True)
@@ -26,23 +56,41 @@ class Variable:
     name: str
     kind: Kind
     place: Place
-    expression: Expression = 0  # the size if hidden, the formula if computed
+    expression: Expression | None = None  # size or formula; None if the data decide the size
     column: str = ""  # of an entry or observed variable
+    guard: Guard | None = None
 
     @property
     def sampled(self) -> bool:
         return self.kind in (Kind.HIDDEN, Kind.ENTRY)
 
+    @property
+    def mentions(self) -> list[str]:
+        """The names in its size, formula and guard."""
+        parts = self.expression, self.guard.test if self.guard else None
+        return [name.text for part in parts if part is not None for name in names_in(part)]
+
 
 @dataclass(frozen=True)
 class Node:
-    """A set of categorical distributions (components) under a Dirichlet prior."""
+    """A set of distributions, its components."""
 
     name: str
-    prior: str
+    prior: str  # empty unless the family is Dirichlet
     local: bool  # has `doc` among its inputs, so each document has components of its own
     emits: bool  # its output is observed
-    group_axis: int | None  # which input picks the prior's vector
+    group_axis: int | None = None  # which input picks the prior's vector
+    family: Family = Family.DIRICHLET
+    labels: str = ""  # the list column that its outcomes are restricted to
+    concentration: str = ""  # of the top-level process, if its outcomes are unbounded
+
+    @property
+    def counted(self) -> bool:
+        return self.family not in (Family.GAUSSIAN, Family.COPY)
+
+    @property
+    def prior_per_document(self) -> bool:
+        return bool(self.labels) or self.family is Family.LOGISTIC_NORMAL
 
 
 @dataclass(frozen=True)
@@ -53,6 +101,7 @@ class Draw:
     inputs: tuple[str, ...]
     output: str
     place: Place
+    guard: Guard | None = None
 
     @property
     def group(self) -> str | None:
@@ -61,24 +110,55 @@ class Draw:
 
 @dataclass(frozen=True)
 class Loop:
-    """What is drawn for each token of a column. Both tuples are in the order of drawing."""
+    """What is drawn for each unit of a document. Variables and draws are in the order of drawing."""
 
-    column: str
+    name: str  # its first observed variable, or `doc`
+    unit: Unit
+    columns: tuple[str, ...]
     variables: tuple[Variable, ...]
     draws: tuple[Draw, ...]
+    context: tuple[Variable, ...] = ()  # the variables drawn once per document
+    reach: int = 0  # how far apart a pair may be, or how long a segment is
+
+    @property
+    def column(self) -> str:
+        return ", ".join(self.columns)
+
+    @property
+    def emissions(self) -> tuple[Draw, ...]:
+        return tuple(draw for draw in self.draws if draw.node.emits)
 
     @property
     def emission(self) -> Draw:
-        return self.draws[-1]
-
-    @property
-    def observed(self) -> str:
-        """The loop's variable, which also names the loop."""
-        return self.emission.output
+        return self.emissions[0]
 
     @property
     def sampled(self) -> tuple[Variable, ...]:
         return tuple(variable for variable in self.variables if variable.sampled)
+
+    @property
+    def given(self) -> tuple[Variable, ...]:
+        """The variables read from the data, a value per unit."""
+        return tuple(v for v in self.variables if v.kind in (Kind.OBSERVED, Kind.SEGMENT))
+
+    def sources(self, names: Iterable[str]) -> set[str]:
+        """These variables, and all that they are computed from."""
+        found = set(names)
+        for variable in reversed((*self.context, *self.variables)):
+            if variable.name in found and variable.kind is Kind.COMPUTED:
+                found.update(variable.mentions)
+        return found
+
+
+@dataclass(frozen=True)
+class Response:
+    """A column that depends on how often a document's tokens take each value of `variable`."""
+
+    node: str
+    family: Family
+    variable: str
+    column: str
+    place: Place
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,45 +166,73 @@ class Network:
     source: Source
     name: str
     description: str
+    head: Loop  # what is drawn once per document; often nothing
     loops: tuple[Loop, ...]
+    responses: tuple[Response, ...]
+
+    @property
+    def all_loops(self) -> tuple[Loop, ...]:
+        return (self.head, *self.loops) if self.head.variables else self.loops
 
     @cached_property
     def variables(self) -> dict[str, Variable]:
-        return {variable.name: variable for loop in self.loops for variable in loop.variables}
+        return {variable.name: variable for loop in self.all_loops for variable in loop.variables}
 
     @cached_property
     def nodes(self) -> dict[str, Node]:
-        return {draw.node.name: draw.node for loop in self.loops for draw in loop.draws}
+        return {draw.node.name: draw.node for loop in self.all_loops for draw in loop.draws}
 
     @cached_property
     def text_loop(self) -> Loop:
-        """The loop whose emitting node holds the model's topics."""
         return next(loop for loop in self.loops if loop.column == TEXT)
+
+    @property
+    def topic_node(self) -> Node:
+        """The node that emits the text. Its components are the model's topics."""
+        return self.text_loop.emission.node
 
     @cached_property
     def size_names(self) -> tuple[str, ...]:
         """The sizes that must be given at fit time."""
-        names = (n.text for v in self.variables.values() for n in names_in(v.expression))
+        names = (name for variable in self.variables.values() for name in variable.mentions)
         return tuple(dict.fromkeys(name for name in names if name not in self.variables))
 
     @property
     def prior_names(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(node.prior for node in self.nodes.values()))
+        names = (name for node in self.nodes.values() for name in (node.prior, node.concentration))
+        return tuple(dict.fromkeys(filter(None, names)))
 
     @property
     def local_nodes(self) -> list[Node]:
-        return [node for node in self.nodes.values() if node.local]
+        """The nodes with a table of counts for each document."""
+        return [node for node in self.nodes.values() if node.local and node.counted]
 
     @property
     def shared_nodes(self) -> list[Node]:
-        return [node for node in self.nodes.values() if not node.local]
+        """The nodes with one table of counts for the corpus."""
+        return [node for node in self.nodes.values() if not node.local and node.counted]
 
-    def columns(self, *kinds: Kind) -> list[str]:
-        """The corpus columns that variables of these kinds read."""
-        return list(dict.fromkeys(v.column for v in self.variables.values() if v.kind in kinds))
+    @property
+    def list_columns(self) -> dict[str, Place]:
+        """The columns whose entries a variable picks from or is restricted to, and where."""
+        entries = {v.column: v.place for v in self.variables.values() if v.kind is Kind.ENTRY}
+        labels = {n.labels: self.first_draw(n).place for n in self.nodes.values() if n.labels}
+        return entries | labels
 
     def uses(self, node: Node) -> list[tuple[Loop, Draw]]:
-        return [(loop, draw) for loop in self.loops for draw in loop.draws if draw.node == node]
+        return [(x, draw) for x in self.all_loops for draw in x.draws if draw.node == node]
 
     def first_draw(self, node: Node) -> Draw:
         return self.uses(node)[0][1]
+
+    def origin(self, variable: str) -> tuple[Loop, Draw]:
+        """Where a hidden or observed variable is drawn."""
+        return next((x, d) for x in self.all_loops for d in x.draws if d.output == variable)
+
+    def copiers(self, variable: str) -> list[tuple[Loop, Draw]]:
+        """The draws that pick one of the document's values of `variable`."""
+        return self.uses(self.nodes[variable]) if variable in self.nodes else []
+
+    def is_coupled(self, variable: str) -> bool:
+        """Does anything depend on the document's counts of this variable as a whole?"""
+        return bool(self.copiers(variable)) or any(r.variable == variable for r in self.responses)

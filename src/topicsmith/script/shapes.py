@@ -8,17 +8,21 @@ from typing import Any
 import numpy as np
 
 from topicsmith.errors import TopicsmithError, did_you_mean, listing, whole_number
-from topicsmith.script.expression import LARGEST, as_python, evaluate, names_in
+from topicsmith.script.expression import LARGEST, Expression, as_python, evaluate, names_in
 from topicsmith.script.network import Draw, Kind, Loop, Network, Node, Variable
 
 MAX_SIZE = 65_535  # sampled values are stored in 16 bits
 MAX_COMBINATIONS = 2**22
+MAX_SEGMENTS = 100  # in a document; a longer one gets longer segments
 
 
 @dataclass(frozen=True, eq=False)
 class Shapes:
     network: Network
     sizes: dict[str, int]  # of every variable, and every size named in the script
+    # Every value that a variable can take. Each hidden variable varies along an axis of its own.
+    grids: dict[str, Any]
+    combinations: dict[str, int]  # of hidden values, by loop; list entries multiply them
 
     def inputs(self, node: Node) -> tuple[int, ...]:
         return tuple(self.sizes[name] for name in self.network.first_draw(node).inputs)
@@ -39,6 +43,13 @@ class Shapes:
             return np.zeros(self.components(node), dtype=np.int64)
         return np.indices(self.inputs(node))[node.group_axis].ravel()
 
+    def component(self, draw: Draw, values: Mapping[str, Any]) -> Any:
+        """The component that the draw uses, given arrays of its inputs. A missing one counts as 0."""
+        index = np.zeros((), dtype=np.int64)
+        for name in draw.inputs:
+            index = index * self.sizes[name] + values.get(name, 0)
+        return index
+
     def prior_shape(self, node: Node) -> tuple[int, int]:
         """Priors are symmetric over observed outputs, and so have one column."""
         return self.groups(node), 1 if node.emits else self.outcomes(node)
@@ -47,19 +58,27 @@ class Shapes:
 def resolve(network: Network, named: Mapping[str, object], columns: Mapping[str, int]) -> Shapes:
     """Size every variable, given the named sizes and the size of each variable read from data."""
     sizes = check_named_sizes(network, named) | dict(columns)
-    for loop in network.loops:
-        _size_loop(network, loop, sizes)
-    shapes = Shapes(network, sizes)
+    shapes = Shapes(network, sizes, {name: sizes[name] for name in network.size_names}, {})
+    for loop in network.all_loops:
+        _size_loop(shapes, loop)
     first_with_prior: dict[str, Node] = {}
     for node in network.nodes.values():
         for _, draw in network.uses(node):
             _check_shared_node(shapes, draw)
+        if not node.prior:
+            continue
         other = first_with_prior.setdefault(node.prior, node)
         if (other.emits, shapes.prior_shape(other)) != (node.emits, shapes.prior_shape(node)):
             cause = f"`{node.name}` and `{other.name}` differ in shape, so cannot share a prior."
             remedy = f"Rename one `{node.prior}`."
             raise network.source.error(network.first_draw(node).place, cause, remedy)
     return shapes
+
+
+def resized(shapes: Shapes, unbounded: Node, size: int) -> Shapes:
+    network = shapes.network
+    sizes = shapes.sizes | {draw.output: size for _, draw in network.uses(unbounded)}
+    return resolve(network, {name: sizes[name] for name in network.size_names}, sizes)
 
 
 def check_named_sizes(network: Network, named: Mapping[str, object]) -> dict[str, int]:
@@ -70,7 +89,8 @@ def check_named_sizes(network: Network, named: Mapping[str, object]) -> dict[str
                 f"Its sizes: {listing(network.size_names)}."
             )
     for variable in network.variables.values():
-        for used in names_in(variable.expression):
+        parts = variable.expression, variable.guard and variable.guard.test
+        for used in (name for part in parts if part for name in names_in(part)):
             if used.text in network.size_names and used.text not in named:
                 remedy = (
                     f"{did_you_mean(used.text, [*network.variables, *named])} Give a size with "
@@ -81,43 +101,65 @@ def check_named_sizes(network: Network, named: Mapping[str, object]) -> dict[str
     return {name: whole_number(name, value, 1) for name, value in named.items()}
 
 
-def _size_loop(network: Network, loop: Loop, sizes: dict[str, int]) -> None:
-    # Each hidden variable gets an axis of its own, so formulas are evaluated at every combination.
-    values: dict[str, Any] = {name: sizes[name] for name in network.size_names}
-    hidden = [variable.name for variable in loop.variables if variable.kind is Kind.HIDDEN]
-    combinations = 1
+def _size_loop(shapes: Shapes, loop: Loop) -> None:
+    network, sizes, grids = shapes.network, shapes.sizes, shapes.grids
+    indices = (Kind.HIDDEN, Kind.SEGMENT)
+    axes = [v.name for v in (*loop.context, *loop.variables) if v.kind in indices]
+    n_hidden, possible = 1, np.array(True)
     for variable in loop.variables:
-        if variable.kind is Kind.HIDDEN:
-            size = sizes[variable.name] = int(_evaluate(network, variable, values))
-            if not 1 <= size <= MAX_SIZE:
-                cause = (
-                    f"the size of `{variable.name}`, {as_python(variable.expression)}, is {size}."
-                )
-                raise network.source.error(variable.place, cause, f"It must be 1 to {MAX_SIZE:,}.")
-            combinations *= size
-            if combinations > MAX_COMBINATIONS:
-                cause = (
-                    f"each `{loop.observed}` has {combinations:,} combinations of hidden values."
-                )
+        name = variable.name
+        if variable.kind in indices:
+            size = sizes[name] = _size(shapes, variable)
+            # Axes count from the last, so that the document's variables fit every loop's grids.
+            grids[name] = np.arange(size).reshape(-1, *[1] * axes.index(name))
+            n_hidden *= size if variable.sampled else 1
+            if n_hidden > MAX_COMBINATIONS:
+                cause = f"each `{loop.name}` has {n_hidden:,} combinations of hidden values."
                 remedy = f"The limit is {MAX_COMBINATIONS:,}; use smaller sizes."
                 raise network.source.error(variable.place, cause, remedy)
-            shape = [size if name == variable.name else 1 for name in hidden]
-            values[variable.name] = np.arange(size).reshape(shape)
-        elif variable.kind is Kind.COMPUTED:
-            index = values[variable.name] = _evaluate(network, variable, values)
+            if variable.guard:
+                active = (
+                    _evaluate(shapes, variable, variable.guard.test) != 0
+                ) == variable.guard.holds
+                possible = possible & (active | (grids[name] == 0))
+                grids[name] = grids[name] * active
+        elif variable.expression is not None:
+            index = grids[name] = _evaluate(shapes, variable, variable.expression)
             if index.min() < 0:
-                cause = f"`{variable.name}` can be {index.min()}, but an index starts at 0."
+                cause = f"`{name}` can be {index.min()}, but an index starts at 0."
                 remedy = "Add an offset, or guard that case with `if`."
                 raise network.source.error(variable.place, cause, remedy)
-            sizes[variable.name] = int(index.max()) + 1
+            sizes[name] = int(index.max()) + 1
+    shapes.combinations[loop.name] = n_hidden * int(possible.sum()) // possible.size
 
 
-def _evaluate(network: Network, variable: Variable, values: Mapping[str, Any]) -> Any:
+def _size(shapes: Shapes, variable: Variable) -> int:
+    if variable.kind is Kind.SEGMENT:
+        return MAX_SEGMENTS
+    formula = variable.expression
+    size = (
+        shapes.sizes[variable.name]
+        if formula is None
+        else int(_evaluate(shapes, variable, formula))
+    )
+    if not 1 <= size <= MAX_SIZE:
+        written = "" if formula is None else f", {as_python(formula)},"
+        cause = f"the size of `{variable.name}`{written} is {size}."
+        raise shapes.network.source.error(variable.place, cause, f"It must be 1 to {MAX_SIZE:,}.")
+    return size
+
+
+def _evaluate(shapes: Shapes, variable: Variable, expression: Expression) -> Any:
+    source = shapes.network.source
+    grid = np.broadcast_shapes(*(np.shape(shapes.grids[n.text]) for n in names_in(expression)))
+    if prod(grid) > MAX_COMBINATIONS:
+        cause = f"`{variable.name}` depends on {prod(grid):,} combinations of values."
+        raise source.error(variable.place, cause, f"The limit is {MAX_COMBINATIONS:,}.")
     try:
-        return evaluate(variable.expression, values)
+        return evaluate(expression, shapes.grids)
     except OverflowError:
         cause = f"the expression for `{variable.name}` goes past {LARGEST:,}."
-        raise network.source.error(variable.place, cause, "Use smaller numbers.") from None
+        raise source.error(variable.place, cause, "Use smaller numbers.") from None
 
 
 def _check_shared_node(shapes: Shapes, draw: Draw) -> None:

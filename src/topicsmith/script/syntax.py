@@ -1,7 +1,6 @@
 """Script text to statements, with a plain explanation when that fails."""
 
 import re
-from dataclasses import dataclass
 from functools import cache
 from inspect import cleandoc
 from typing import Any
@@ -10,6 +9,17 @@ from lark import Lark, Token, Transformer, UnexpectedInput, UnexpectedToken, v_a
 
 from topicsmith.script.expression import Expression, Name, Operation
 from topicsmith.script.source import Place, Source
+from topicsmith.script.statements import (
+    BranchLine,
+    DrawLine,
+    FormulaLine,
+    LoopLine,
+    Prior,
+    ResponseLine,
+    Script,
+    Statement,
+    Unbounded,
+)
 
 MAX_CHARACTERS = 20_000
 MAX_DEPTH = 30
@@ -18,15 +28,21 @@ _GRAMMAR = r'''
 start: _NL? [title] [docstring] (_statement _NL)*
 title: _MODEL NAME _NL
 docstring: DOCSTRING _NL
-_statement: loop | draw | formula
+_statement: loop | draw | formula | branch | otherwise | response
 
-loop: FOR NAME _IN NAME _COLON
-draw: inputs ARROW NAME [_BAR prior] ARROW NAME [_COLON expression]
+loop: FOR inputs _IN NAME [_OPEN arguments _CLOSE] _COLON
+arguments: atom (_COMMA atom)*
+branch: IF comparison _COLON
+otherwise: ELSE _COLON
+draw: inputs ARROW NAME [_BAR prior | family] ARROW NAME [_COLON size]
+response: NAME _OPEN NAME _CLOSE ARROW NAME family ARROW NAME
 inputs: (NAME (_COMMA NAME)*)?
-prior: NAME [_OPEN_SQUARE NAME _CLOSE_SQUARE]
+prior: NAME [_OPEN_SQUARE NAME _CLOSE_SQUARE] [_IN NAME]
+family: _TILDE NAME
+?size: expression | _UNBOUNDED _OPEN NAME _CLOSE -> unbounded
 formula: NAME _EQUALS expression
 
-?expression: comparison | comparison IF comparison _ELSE expression -> choice
+?expression: comparison | comparison IF comparison ELSE expression -> choice
 ?comparison: sum | sum COMPARE sum -> binary
 ?sum: product | sum ADD product -> binary
 ?product: atom | product TIMES atom -> binary
@@ -36,7 +52,9 @@ _MODEL: "model"
 FOR: "for"
 _IN: "in"
 IF: "if"
-_ELSE: "else"
+ELSE: "else"
+_UNBOUNDED: "unbounded"
+_TILDE: "~"
 ARROW.2: ">>"
 COMPARE: /[=!<>]=|[<>]/
 ADD: /[+-]/
@@ -66,7 +84,8 @@ _DESCRIPTIONS = {
     "_COLON": "`:`",
     "_COMMA": "`,`",
     "_IN": "`in`",
-    "_ELSE": "`else`",
+    "ELSE": "`else`",
+    "_TILDE": "`~`",
     "_CLOSE": "`)`",
     "_CLOSE_SQUARE": "`]`",
     "ADD": "an operator",
@@ -76,41 +95,6 @@ _FORMS = (
     "A line is `for word in text:`, `inputs >> node | prior >> output : size` "
     "or `name = expression`."
 )
-
-
-@dataclass(frozen=True)
-class LoopLine:
-    place: Place
-    variable: Name
-    column: Name
-
-
-@dataclass(frozen=True)
-class DrawLine:
-    place: Place
-    inputs: tuple[Name, ...]
-    node: Name
-    prior: Name | None
-    group: Name | None
-    output: Name
-    size: Expression | None
-
-
-@dataclass(frozen=True)
-class FormulaLine:
-    place: Place
-    output: Name
-    formula: Expression
-
-
-Statement = LoopLine | DrawLine | FormulaLine
-
-
-@dataclass(frozen=True)
-class Script:
-    name: str
-    description: str
-    statements: tuple[Statement, ...]
 
 
 class _TooDeepError(Exception):
@@ -143,26 +127,49 @@ class _Builder(Transformer[Token, Script]):
     def docstring(self, text: Token) -> str:
         return cleandoc(text[3:-3])
 
-    def loop(self, keyword: Token, variable: Token, column: Token) -> LoopLine:
-        return LoopLine(_place(keyword), _name(variable), _name(column))
+    def loop(
+        self, keyword: Token, names: tuple[Name, ...], over: Token, arguments: Any
+    ) -> LoopLine:
+        return LoopLine(_place(keyword), names, _name(over), arguments or ())
+
+    def arguments(self, *items: Expression) -> tuple[Expression, ...]:
+        return items
+
+    def branch(self, keyword: Token, test: Expression) -> BranchLine:
+        return BranchLine(_place(keyword), test)
+
+    def otherwise(self, keyword: Token) -> BranchLine:
+        return BranchLine(_place(keyword), None)
 
     def inputs(self, *names: Token) -> tuple[Name, ...]:
         return tuple(map(_name, names))
 
-    def prior(self, name: Token, group: Token | None) -> tuple[Name, Name | None]:
-        return _name(name), _name(group) if group else None
+    def prior(self, name: Token, *more: Token | None) -> Prior:
+        group, labels = (_name(token) if token else None for token in more)
+        return Prior(_name(name), group, labels)
+
+    def family(self, name: Token) -> Name:
+        return _name(name)
+
+    def unbounded(self, concentration: Token) -> Unbounded:
+        return Unbounded(_name(concentration))
 
     def draw(self, *parts: Any) -> DrawLine:
-        inputs, arrow, node, prior, _, output, size = parts
+        inputs, arrow, node, law, _, output, size = parts
         place = inputs[0].place if inputs else _place(arrow)
-        prior_name, group = prior or (None, None)
-        return DrawLine(place, inputs, _name(node), prior_name, group, _name(output), size)
+        return DrawLine(place, inputs, _name(node), law, _name(output), size)
+
+    def response(self, *parts: Any) -> ResponseLine:
+        summary, variable, _, node, family, _, column = parts
+        names = _name(summary), _name(variable), _name(node), family, _name(column)
+        return ResponseLine(_place(summary), *names)
 
     def formula(self, output: Token, formula: Expression) -> FormulaLine:
         return FormulaLine(_place(output), _name(output), formula)
 
-    def choice(self, chosen: Expression, keyword: Token, *rest: Expression) -> Operation:
-        return _operation(keyword, chosen, *rest)
+    def choice(self, *parts: Any) -> Operation:
+        chosen, keyword, condition, _, otherwise = parts
+        return _operation(keyword, chosen, condition, otherwise)
 
     def binary(self, left: Expression, symbol: Token, right: Expression) -> Operation:
         return _operation(symbol, left, right)

@@ -1,0 +1,103 @@
+"""Nested loops over every combination of a token's hidden values."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from topicsmith.compiler import terms
+from topicsmith.compiler.writer import Code
+from topicsmith.script.expression import Expression
+from topicsmith.script.network import Draw, Loop, Variable
+
+
+@dataclass(frozen=True)
+class Path:
+    """A point in the nest: what is left to draw, and what holds so far."""
+
+    rest: tuple[Variable, ...]
+    tests: tuple[tuple[Expression, bool], ...] = ()
+    drawn: tuple[Draw, ...] = ()
+    product: str = ""  # the variable that holds the product of the factors so far
+
+    def is_drawn(self, variable: Variable) -> bool | None:
+        """None if that depends on a test that has not been made yet."""
+        if variable.guard is None:
+            return True
+        outcome = dict(self.tests).get(variable.guard.test)
+        return None if outcome is None else outcome == variable.guard.holds
+
+    def times(self, *factors: str) -> str:
+        return " * ".join(filter(None, (self.product, *factors))) or "float32(1)"
+
+
+class Nest:
+    """Writes the loops, each factor as far out as it can go. Subclasses say what they compute.
+
+    Variables named in `held` keep the values that they have. Each `if` of the script splits the
+    nest in two, so a switch costs the sum of its branches rather than their product.
+    """
+
+    def __init__(self, code: Code, loop: Loop, held: Collection[str] = ()) -> None:
+        self.code, self.loop, self.held = code, loop, held
+        self.drawn_by = {draw.output: draw for draw in loop.draws}
+
+    def prepare(self, draw: Draw) -> None:
+        """Called once the draw's component is known, outside the loop over its outcomes."""
+
+    def factor(self, draw: Draw) -> str:
+        """The draw's factor in the product, if it has one."""
+        return ""
+
+    def innermost(self, variable: Variable, path: Path) -> bool:
+        """Write the last loop of a path in some better way and return True, or leave it."""
+        return False
+
+    def leaf(self, path: Path) -> None:
+        raise NotImplementedError
+
+    def write(self) -> None:
+        self._walk(Path(self.loop.variables))
+
+    def settle(self, path: Path) -> None:
+        """Give the variables after the innermost one their values."""
+        for variable in path.rest:
+            if variable.guard:
+                self.code(f"{variable.name}_value = 0")
+            terms.derive(self.code, self.loop, variable)
+
+    def _walk(self, path: Path) -> None:
+        if not path.rest:
+            self.leaf(path)
+            return
+        code, variable = self.code, path.rest[0]
+        onward = replace(path, rest=path.rest[1:])
+        if variable.guard and path.is_drawn(variable) is None:
+            test = variable.guard.test
+            for header, outcome in (
+                (f"if {terms.python(self.loop, test, True)}", True),
+                ("else", False),
+            ):
+                with code.block(header):
+                    self._walk(replace(path, tests=(*path.tests, (test, outcome))))
+            return
+        if not path.is_drawn(variable):
+            code(f"{variable.name}_value = 0")
+            self._walk(onward)
+            return
+        if draw := self.drawn_by.get(variable.name):
+            self.prepare(draw)
+            onward = replace(onward, drawn=(*path.drawn, draw))
+        if not variable.sampled or variable.name in self.held:
+            self._continue(variable, onward)
+            return
+        is_last = not any(v.sampled and path.is_drawn(v) is not False for v in onward.rest)
+        if not (is_last and self.innermost(variable, onward)):
+            with code.block(f"for {terms.choice(variable)} in range({terms.n_choices(variable)})"):
+                self._continue(variable, onward)
+
+    def _continue(self, variable: Variable, path: Path) -> None:
+        terms.derive(self.code, self.loop, variable)
+        draw = self.drawn_by.get(variable.name)
+        if draw and (factor := self.factor(draw)):
+            self.code(f"{variable.name}_weight = {path.times(factor)}")
+            path = replace(path, product=f"{variable.name}_weight")
+        self._walk(path)

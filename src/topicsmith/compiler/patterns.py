@@ -1,0 +1,122 @@
+"""Structures in a network that have a faster sampler than enumeration."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from topicsmith.script.expression import names_in
+from topicsmith.script.network import Family, Kind, Loop, Network, Unit, Variable
+from topicsmith.script.shapes import Shapes
+
+
+def is_mixture(network: Network, loop: Loop) -> bool:
+    """Does the document pick one hidden value, which alone picks the token's distribution?"""
+    if loop.unit is not Unit.TOKENS or len(loop.variables) != 2 or len(loop.draws) != 2:
+        return False
+    source, emission = loop.draws
+    direct = emission.inputs == (source.output,) and emission.group is None
+    unguarded = all(draw.guard is None for _, draw in network.uses(source.node))
+    return source.node.local and source.node.counted and not source.inputs and direct and unguarded
+
+
+def is_plain_mixture(network: Network, loop: Loop) -> bool:
+    """A mixture whose documents all have one prior, and whose topics nothing else depends on."""
+    if not is_mixture(network, loop):
+        return False
+    return not loop.draws[0].node.prior_per_document and not network.is_coupled(
+        loop.draws[0].output
+    )
+
+
+def head_dependents(network: Network) -> list[tuple[Loop, list[Any]]]:
+    """The draws, by loop, whose probability changes with the variables drawn once per document."""
+    names = {variable.name for variable in network.head.variables}
+    found = [(x, [d for d in x.draws if x.sources(d.inputs) & names]) for x in network.loops]
+    return [(x, draws) for x, draws in [(network.head, list(network.head.draws)), *found] if draws]
+
+
+def is_clustering(network: Network) -> bool:
+    """Does each document draw one value, which alone picks the distribution of its tokens?"""
+    head = network.head
+    if len(head.variables) != 1 or len(head.draws) != 1 or head.draws[0].node.local:
+        return False
+    return all(
+        loop.unit is Unit.TOKENS
+        and [draw.inputs for draw in draws] == [(head.variables[0].name,)]
+        and draws[0].node.emits
+        and len(network.uses(draws[0].node)) == 1
+        for loop, draws in head_dependents(network)[1:]
+    )
+
+
+def runs_in_lanes(shapes: Shapes, loop: Loop, variable: Variable) -> bool:
+    """Do the variable's successive values pick successive components, and affect nothing else?"""
+    if variable.kind is not Kind.HIDDEN:
+        return False
+    own = shapes.network.origin(variable.name)[1]
+    grid = shapes.grids[variable.name]
+    axis = -_axes(loop).index(variable.name) - 1
+    for draw in loop.draws:
+        tested = [name.text for name in names_in(draw.guard.test)] if draw.guard else []
+        depends = variable.name in loop.sources([*draw.inputs, *tested])
+        if (depends and not draw.node.emits) or (draw is not own and draw.node == own.node):
+            return False
+        if draw.node.emits:
+            index, values = np.broadcast_arrays(shapes.component(draw, shapes.grids), grid)
+            if not depends or np.any(
+                (np.diff(index, axis=axis) != 1) & (np.diff(values, axis=axis) == 1)
+            ):
+                return False
+    # Two emissions see each other's counts where their components agree: in every lane, or none.
+    return len({draw.inputs for draw in loop.emissions}) == 1
+
+
+def _axes(loop: Loop) -> list[str]:
+    indices = (Kind.HIDDEN, Kind.SEGMENT)
+    return [v.name for v in (*loop.context, *loop.variables) if v.kind in indices]
+
+
+@dataclass(frozen=True)
+class Split:
+    """Each pair (x, y) picks component `y + shift` where `onward[x, y]`, and else `x + exit`."""
+
+    onward: Any
+    shift: int
+    exit: int
+
+
+def split(shapes: Shapes, loop: Loop) -> Split | None:
+    """How to eliminate, if the loop draws x, then y given x, then a token given either."""
+    network = shapes.network
+    if loop.unit is not Unit.TOKENS or len(loop.sampled) != 2:
+        return None
+    upper, lower = loop.sampled
+    if lower.kind is not Kind.HIDDEN or any(
+        v.guard or network.is_coupled(v.name) for v in loop.sampled
+    ):
+        return None
+    *hidden, emission = loop.draws
+    plain = all(d.node.family is Family.DIRICHLET for d in hidden) and emission.node.emits
+    if not plain or [d.inputs for d in hidden] not in ([(), (upper.name,)], [(upper.name,)]):
+        return None
+    if emission.inputs == (lower.name,):
+        return Split(np.ones((1, 1), dtype=np.bool_), 0, 0)
+    others = loop.sources(emission.inputs) & {variable.name for variable in loop.context}
+    if upper.kind is Kind.ENTRY or others:
+        return None
+    x, y = (np.squeeze(shapes.grids[v.name]).reshape(-1) for v in (upper, lower))
+    full = (
+        shapes.component(emission, shapes.grids)
+        + 0 * shapes.grids[upper.name]
+        + 0 * shapes.grids[lower.name]
+    )
+    index = full.reshape(len(y), len(x)).T
+    shift = int(index[-1, -1] - y[-1])
+    onward = index == y + shift
+    exits = np.unique((index - x[:, None])[~onward])
+    if shift < 0 or len(exits) > 1 or exits.min(initial=0) < 0:
+        return None
+    exit_ = int(exits.max(initial=0))
+    fits = len(exits) == 0 or exit_ + len(x) <= shapes.components(emission.node)
+    return Split(onward, shift, exit_) if fits else None

@@ -1,0 +1,139 @@
+"""What the general samplers share: a document's private view of the tables, and the commit."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from topicsmith.compiler import terms
+from topicsmith.compiler.plan import Plan, table_shape
+from topicsmith.compiler.scratch import Scratch
+from topicsmith.compiler.writer import Code, Module
+from topicsmith.script.network import Draw, Family, Loop, Network, Node, Variable
+from topicsmith.script.shapes import Shapes
+
+_OVERLAY = ("counts", "width", "copies", "slots", "copied")
+
+
+def shared_nodes(draws: Sequence[Draw]) -> list[Node]:
+    return list(dict.fromkeys(d.node for d in draws if d.node.counted and not d.node.local))
+
+
+def source_node(network: Network, draw: Draw) -> Node:
+    """The node whose counts the draw reads: for a copy, that of the variable copied."""
+    return network.origin(draw.node.name)[1].node if draw.node.family is Family.COPY else draw.node
+
+
+def overlay_scratch(shapes: Shapes, draws: Sequence[Draw], n_tokens: int) -> Scratch:
+    """Room for the rows that a document of `n_tokens` can write to."""
+    arrays = {}
+    for node in shared_nodes(draws):
+        n_rows, width = table_shape(shapes, node)
+        # An emission writes its word's row and the totals; others can move between any rows.
+        uses = sum(draw.node == node for draw in draws)
+        most = 1 + (min(n_rows, uses * n_tokens + 1) if node.emits else n_rows)
+        arrays[f"{node.name}_copies"] = "int32", most * width
+        arrays[f"{node.name}_slots"] = "int32", n_rows
+        arrays[f"{node.name}_copied"] = "int32", most
+    return arrays
+
+
+@contextmanager
+def each_document(code: Code, network: Network, draws: Sequence[Draw]) -> Iterator[None]:
+    """Loop over documents, each with its own tables counted and the shared ones overlaid."""
+    local = list(dict.fromkeys(source_node(network, d) for d in draws if d.node.local))
+    for node in shared_nodes(draws):
+        code(f"{node.name}_overlay = {', '.join(f'{node.name}_{role}' for role in _OVERLAY)}")
+    with code.block("for doc in range(first, last)"):
+        terms.count_document(code, network, local, "+= 1")
+        yield
+        terms.count_document(code, network, local, "= 0")
+        for node in shared_nodes(draws):
+            code(f"discard({node.name}_overlay)")
+
+
+def previous(loop: Loop, variable: Variable) -> str:
+    return terms.stored(loop, variable).replace("_state[", "_previous[").replace("]", " - base]")
+
+
+def remember(code: Code, loop: Loop) -> None:
+    for variable in loop.sampled:
+        code(f"{previous(loop, variable)} = {terms.stored(loop, variable)}")
+
+
+def recount(code: Code, loop: Loop, draws: Sequence[Draw], change: str) -> None:
+    terms.read_token(code, loop, draws)
+    terms.count(code, loop, draws, change, terms.private_row)
+
+
+def open_emission(code: Code, draw: Draw) -> None:
+    node, word = draw.node, draw.output
+    if node.family is Family.GAUSSIAN:
+        code(f"{word}_emitted = row({node.name}_densities, {word}_value, {node.name}_width)")
+    else:
+        code(f"{word}_emitted = {terms.private_row(node, f'{word}_value', 'readable')}")
+        code(f"{word}_overall = {terms.private_row(node, f'{word}_size', 'readable')}")
+
+
+def likelihood(loop: Loop, draw: Draw, item: Callable[[str], str], alone: bool = False) -> str:
+    """(n_wk + beta) / (n_k + V beta), after `open_emission`; `item` reads a row at k."""
+    node, word = draw.node.name, draw.output
+    if draw.node.family is Family.GAUSSIAN:
+        return item(f"{word}_emitted")
+    to_count, to_total = ("", "") if alone else terms.repeats(loop, draw)
+    numerator = f"{item(f'{word}_emitted')}{to_count} + {item(f'{node}_floor')}"
+    return f"(({numerator}) / ({item(f'{word}_overall')}{to_total} + {item(f'{node}_mass')}))"
+
+
+def commit_counts(
+    code: Code,
+    loop: Loop,
+    draws: Sequence[Draw],
+    source: Callable[[Loop, Variable], str],
+    change: str,
+) -> None:
+    """Change those of the token's cells in shared tables that `share` owns."""
+    terms.read_token(code, loop, draws, source)
+    for draw in draws:
+        owners = f"{draw.node.name}_owners"
+        with terms.if_drawn(code, loop, draw):
+            for number, column in terms.cells(draw):
+                with code.block(f"if {owners}[share] <= {number} < {owners}[share + 1]"):
+                    code(f"{terms.table_row(draw.node, number)}[{column}] {change}")
+
+
+def has_moved(loop: Loop) -> str:
+    return " or ".join(f"{previous(loop, v)} != {terms.stored(loop, v)}" for v in loop.sampled)
+
+
+def define_commit(module: Module, loop: Loop, code: Code) -> None:
+    summary = "Apply a batch's moves to those rows of the shared tables that `share` owns."
+    module.step(f"{loop.name}_commit", ["first", "last", "base", "share"], summary, code)
+
+
+def write_commit(module: Module, plan: Plan, loop: Loop) -> None:
+    code = Code()
+    draws = [draw for draw in loop.draws if draw.node in shared_nodes(loop.draws)]
+
+    def before(loop: Loop, variable: Variable) -> str:
+        return (terms.stored if variable in loop.context else previous)(loop, variable)
+
+    if not draws:
+        code("pass")
+        return define_commit(module, loop, code)
+    with code.block("for doc in range(first, last)"), code.block(terms.tokens_of(loop)):
+        for draw in loop.emissions[: 1 if loop.emission.node.counted else 0]:
+            soon = f"{draw.output}_ids[i + 24] * {draw.node.name}_width"
+            code(f"prefetch({draw.node.name}_counts, {soon})")
+        with code.block(f"if {has_moved(loop)}"):
+            commit_counts(code, loop, draws, before, "-= 1")
+            commit_counts(code, loop, draws, terms.stored, "+= 1")
+    return define_commit(module, loop, code)
+
+
+def prefetch_next_word(code: Code, loop: Loop) -> None:
+    for draw in loop.emissions:
+        if draw.node.counted:
+            node = draw.node.name
+            code(f"""
+                for k in range(0, min({node}_width, 256), 16):
+                    prefetch({node}_counts, {draw.output}_ids[i + 2] * {node}_width + k)
+            """)

@@ -1,0 +1,158 @@
+"""Running the fold-in kernel on one block of documents."""
+
+from math import prod
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+
+from topicsmith.compiler.cache import load_kernels
+from topicsmith.compiler.fold_in import fold_in_source
+from topicsmith.compiler.plan import combinations, shape_arguments, table_shape
+from topicsmith.corpus.tokens import Tokens, offsets
+from topicsmith.engine.encoding import Documents
+from topicsmith.engine.estimates import Estimates
+from topicsmith.engine.priors import prior_table
+from topicsmith.engine.tables import allocate_scratch
+from topicsmith.engine.updates import gaussian, labels, logistic_normal
+from topicsmith.numerics.vector import padded
+from topicsmith.script.network import Family, Loop, Node, Unit
+from topicsmith.script.shapes import Shapes
+
+USE = "use"
+_LOGISTIC_ROUNDS = 8
+_LOGISTIC_SCALE = 1e3  # shares are kept as counts out of this many
+
+Arguments = dict[str, Any]
+
+
+def output_widths(shapes: Shapes) -> dict[str, int]:
+    """Cells per document in each of the kernel's results."""
+    cells = {f"{n.name}_expected": prod(table_shape(shapes, n)) for n in shapes.network.local_nodes}
+    return {USE: shapes.components(shapes.network.topic_node)} | cells
+
+
+def model_arguments(estimates: Estimates) -> Arguments:
+    """The kernel's arguments that do not depend on the documents."""
+    shapes = estimates.shapes
+    arguments: Arguments = dict(shape_arguments(shapes))
+    for node in shapes.network.local_nodes:
+        if not node.prior_per_document:
+            arguments[f"{node.name}_prior"] = prior_table(estimates.priors[node.prior])
+    for node in shapes.network.shared_nodes:
+        name = node.name
+        if not node.emits:
+            arguments[f"{name}_means"] = estimates.means(node).astype(np.float32).ravel()
+            continue
+        # p(word | k) is a floor that all words share, plus an excess that few have.
+        counts, beta = estimates.counts[name], estimates.prior_rows(node)[:, 0]
+        totals = estimates.totals(node) + beta * shapes.outcomes(node)
+        excess = counts.data / totals[counts.indices]
+        arguments |= _likelihoods(name, beta / totals, excess, counts.indices, counts.indptr)
+    return arguments
+
+
+def infer(
+    estimates: Estimates, documents: Documents, first: int, last: int, model: Arguments
+) -> Arguments:
+    """Dense results, documents x cells. A node with a prior per document has that added in."""
+    shapes, network = estimates.shapes, estimates.shapes.network
+    rows, widths = np.arange(first, last), output_widths(shapes)
+    lists = {column: entries.take(rows) for column, entries in documents.lists.items()}
+    arguments = dict(model)
+    for column, entries in lists.items():
+        arguments |= {f"{column}_entries": entries.ids, f"{column}_offsets": entries.starts}
+    longest_lists = {
+        column: int(entries.lengths.max(initial=1)) for column, entries in lists.items()
+    }
+    needs = {name: len(rows) * width for name, width in widths.items()} | {"fresh": 0}
+    needs |= {f"{n.name}_counts": widths[f"{n.name}_expected"] for n in network.local_nodes}
+    for loop in network.loops:
+        arguments |= _tokens(estimates, loop, documents, rows)
+        longest = int(np.diff(arguments[f"{loop.name}_starts"]).max(initial=0))
+        room = padded(combinations(shapes, loop, longest_lists))
+        needs |= {f"{loop.name}_beliefs": longest * room, "fresh": max(needs["fresh"], room)}
+        needs |= {
+            f"{d.output}_likelihoods": longest * shapes.components(d.node) for d in loop.emissions
+        }
+    arguments |= allocate_scratch({name: ("float32", length) for name, length in needs.items()})
+    results = {name: arguments[name].reshape(len(rows), width) for name, width in widths.items()}
+
+    def run(priors: dict[Node, Any]) -> None:
+        for result in results.values():
+            result.fill(0)
+        tables = {f"{node.name}_prior": prior_table(prior) for node, prior in priors.items()}
+        kernels = load_kernels(fold_in_source(network), "inference for new documents")
+        kernels("fold_in", arguments, first=0, last=len(rows), **tables)
+
+    _run_with_own_priors(estimates, lists, len(rows), results, run)
+    return results
+
+
+def _run_with_own_priors(
+    estimates: Estimates, lists: dict[str, Tokens], n_docs: int, results: Arguments, run: Any
+) -> None:
+    shapes = estimates.shapes
+    nodes = [node for node in shapes.network.local_nodes if node.prior_per_document]
+    counts = {n: results[f"{n.name}_expected"][:, : shapes.outcomes(n)] for n in nodes}
+    priors = {
+        node: labels.allowed(lists[node.labels], shapes.outcomes(node))
+        * estimates.priors[node.prior]
+        if node.labels
+        else np.tile(estimates.fitted[node.name]["dirichlet"], (n_docs, 1))
+        for node in nodes
+    }
+    run(priors)
+    # Under a logistic-normal prior, log-shares and beliefs take turns to improve.
+    etas = {node: np.log(counts[node] + priors[node]) for node in nodes if not node.labels}
+    for turn in range(_LOGISTIC_ROUNDS if etas else 0):
+        for node, eta in etas.items():
+            mean, covariance = (
+                estimates.fitted[node.name][name] for name in ("mean", "covariance")
+            )
+            if turn == 0:
+                eta += (mean - eta).mean(axis=1, keepdims=True)
+            etas[node] = logistic_normal.likeliest(
+                eta, counts[node], mean, np.linalg.inv(covariance)
+            )
+            priors[node] = logistic_normal.point_mass(etas[node])
+        run(priors)
+    for node in nodes:
+        if node.labels:
+            counts[node] += priors[node]
+        else:
+            counts[node][:] = softmax(etas[node], axis=1) * _LOGISTIC_SCALE
+
+
+def _likelihoods(node: str, floor: Any, excess: Any, keys: Any, bounds: Any) -> Arguments:
+    return {
+        f"{node}_floor": floor.astype(np.float32),
+        f"{node}_excess": excess.astype(np.float32),
+        f"{node}_keys": keys.astype(np.uint32),
+        f"{node}_bounds": bounds.astype(np.int64),
+    }
+
+
+def _tokens(estimates: Estimates, loop: Loop, documents: Documents, rows: Any) -> Arguments:
+    given = {variable.name: documents.tokens[variable.name].take(rows) for variable in loop.given}
+    tokens, arguments = given[loop.name], {}
+    ids: Arguments = {name: values.ids for name, values in given.items()}
+    starts = tokens.starts
+    repeats: Any = np.ones(len(tokens.ids))
+    if loop.unit is Unit.TOKENS:  # a word's copies share one belief
+        keys, repeats = np.unique(tokens.keys(), return_counts=True)
+        starts, ids[loop.name] = offsets(np.bincount(keys >> 32, minlength=len(rows))), keys
+    if loop.emission.node.family is Family.GAUSSIAN:  # each point is a word of its own
+        node = loop.emission.node.name
+        points = documents.points[loop.name][tokens.ids]
+        table = gaussian.relative(gaussian.log_densities(points, **estimates.fitted[node]))
+        cells, width = np.arange(table.size + 1), table.shape[1]
+        arguments = _likelihoods(
+            node, np.zeros(width), table.ravel(), cells % width, cells[::width]
+        )
+        ids[loop.name] = np.arange(len(points))
+    arguments |= {f"{name}_ids": values.astype(np.uint32) for name, values in ids.items()}
+    return arguments | {
+        f"{loop.name}_starts": starts,
+        f"{loop.name}_repeats": repeats.astype(np.float32),
+    }

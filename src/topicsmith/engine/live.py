@@ -1,0 +1,37 @@
+"""Dropping the unused values of an unbounded variable, once sampling is over."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from topicsmith.engine.assignments import Assignments
+from topicsmith.engine.estimates import Estimates
+from topicsmith.engine.layout import PADDING
+from topicsmith.engine.priors import SMALLEST
+from topicsmith.script.shapes import resized
+
+
+def keep_live(estimates: Estimates, last_sweep: Assignments) -> tuple[Estimates, Assignments]:
+    """Keep the values that some token has in the last sweep, numbered from the most used."""
+    network = estimates.shapes.network
+    node = next((node for node in network.nodes.values() if node.concentration), None)
+    if node is None:
+        return estimates, last_sweep
+    names, room = [draw.output for _, draw in network.uses(node)], estimates.shapes.outcomes(node)
+    uses = np.sum(
+        [np.bincount(last_sweep.values[n][:-PADDING], minlength=room) for n in names], axis=0
+    )
+    live = np.argsort(-uses, kind="stable")[: np.count_nonzero(uses)]
+    numbers = np.zeros(room, dtype=np.uint16)
+    numbers[live] = np.arange(len(live))
+    emitters = [n for n in network.shared_nodes if set(network.first_draw(n).inputs) & set(names)]
+    estimates = replace(
+        estimates,
+        shapes=resized(estimates.shapes, node, len(live)),
+        priors=estimates.priors
+        | {node.prior: np.maximum(estimates.priors[node.prior][:, live], SMALLEST)},
+        counts=estimates.counts
+        | {n.name: estimates.counts[n.name][:, live].sorted_indices() for n in emitters},
+    )
+    renumbered = {name: numbers[last_sweep.values[name]] for name in names}
+    return estimates, replace(last_sweep, values=last_sweep.values | renumbered)

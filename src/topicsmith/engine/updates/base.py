@@ -1,0 +1,28 @@
+"""The shape of an update."""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+INTERVAL = 10  # sweeps between looks at the state
+LEARN_FROM = 30  # earlier counts are near uniform, and would mislead what is fitted to them
+
+Arrays = dict[str, NDArray[Any]]
+
+
+class Update:
+    """Keeps one node's kernel arguments current. Making one sets their first values."""
+
+    interval = INTERVAL
+
+    def step(self, settled: bool) -> None:
+        """Look at the sampler's state; `settled` is false for the first `LEARN_FROM` sweeps."""
+        raise NotImplementedError
+
+    def log_likelihood(self) -> float:
+        """What the node adds to the trace, beyond any Dirichlet evidence."""
+        return 0.0
+
+    def result(self) -> Arrays:
+        """What the fitted model must keep."""
+        return {}

@@ -1,0 +1,105 @@
+"""A logistic-normal prior on a document's shares (Blei and Lafferty 2007).
+
+Each document's log-shares eta are sampled by Metropolis steps, and their mean and covariance are
+fitted to those samples. The token kernels need no change: a Dirichlet of enormous concentration
+around softmax(eta) draws exactly as softmax(eta) does.
+"""
+
+import numpy as np
+from scipy.special import log_softmax, softmax
+
+from topicsmith.engine import priors as dirichlet
+from topicsmith.engine.priors import Floats
+from topicsmith.engine.sampler import Sampler
+from topicsmith.engine.updates.base import Arrays, Update
+from topicsmith.script.network import Node
+
+CONCENTRATION = 2.0**50
+_PRIOR_DOCUMENTS = 10  # the weight of the covariance's pull towards independence
+_PRIOR_VARIANCE = 4.0
+_LARGEST_STEP = 2.0
+
+
+def point_mass(eta: Floats) -> Floats:
+    return np.asarray(np.maximum(softmax(eta, axis=1), 1e-12) * CONCENTRATION)
+
+
+def metropolis_pass(
+    eta: Floats, counts: Floats, mean: Floats, precision: Floats, rng: np.random.Generator
+) -> None:
+    """Resample each row of `eta` (outcomes x documents) in place, given `counts` of that shape."""
+    lengths, powers = counts.sum(axis=0), np.exp(eta)
+    totals, centred = powers.sum(axis=0), eta - mean[:, None]
+    for k, row in enumerate(precision):
+        step = rng.standard_normal(len(lengths), np.float32) * 2 / np.sqrt(row[k] + counts[k])
+        pull = np.einsum("j,jd->d", row, centred)
+        power = powers[k] * np.exp(step)
+        total = np.maximum(totals - powers[k], 0) + power
+        gain = step * (counts[k] - pull - row[k] * step / 2) - lengths * np.log(total / totals)
+        step *= (kept := gain > -rng.standard_exponential(len(lengths), np.float32))
+        centred[k] += step
+        eta[k] += step
+        totals = np.where(kept, total, totals)
+
+
+def likeliest(eta: Floats, counts: Floats, mean: Floats, precision: Floats) -> Floats:
+    """`eta` (documents x outcomes) moved towards its mode, by a Newton step for each outcome."""
+    eta, lengths = eta.copy(), counts.sum(axis=1)
+    powers = np.exp(eta)
+    totals = powers.sum(axis=1)
+    for k, row in enumerate(precision):
+        share = powers[:, k] / totals
+        slope = counts[:, k] - lengths * share - np.einsum("dj,j->d", eta - mean, row)
+        step = slope / (lengths * share * (1 - share) + row[k])
+        eta[:, k] += np.clip(step, -_LARGEST_STEP, _LARGEST_STEP)
+        totals = np.maximum(totals - powers[:, k], 0) + np.exp(eta[:, k])
+    return eta
+
+
+class LogisticNormal(Update):
+    """Starts as LDA, whose collapsed shares find topics far sooner."""
+
+    interval = 1
+    _mean: Floats
+    _covariance: Floats
+
+    def __init__(self, sampler: Sampler, node: Node) -> None:
+        self._sampler, self._node = sampler, node
+        self._alpha = dirichlet.default_value(sampler.shapes, node)
+        self._eta: Floats | None = None
+        self._publish(np.full((len(sampler.documents), sampler.shapes.outcomes(node)), self._alpha))
+
+    def step(self, settled: bool) -> None:
+        if not settled:
+            return
+        counts = self._counts = np.ascontiguousarray(self._sampler.tabulate(self._node).T)
+        if self._eta is None:
+            self._eta = np.log(counts + self._alpha)
+            self._eta -= self._eta.mean(axis=0)
+        else:
+            precision = np.linalg.inv(self._covariance)
+            metropolis_pass(self._eta, counts, self._mean, precision, self._sampler.rng)
+        self._mean = self._eta.mean(axis=1)
+        centred = self._eta - self._mean[:, None]
+        scatter = centred @ centred.T + _PRIOR_DOCUMENTS * _PRIOR_VARIANCE * np.eye(len(centred))
+        self._covariance = scatter / (centred.shape[1] + _PRIOR_DOCUMENTS)
+        self._publish(point_mass(self._eta.T))
+
+    def log_likelihood(self) -> float:
+        return (
+            0.0
+            if self._eta is None
+            else float((self._counts * log_softmax(self._eta, axis=0)).sum())
+        )
+
+    def result(self) -> Arrays:
+        assert self._eta is not None
+        # The Dirichlet with the same moments, from which new documents start.
+        shares = softmax(self._eta, axis=0)
+        mean, square = shares.mean(axis=1), (shares**2).mean(axis=1)
+        strength = (mean - square).sum() / max((square - mean**2).sum(), 1e-6)
+        alike = np.maximum(mean * strength, dirichlet.SMALLEST)
+        return {"mean": self._mean, "covariance": self._covariance, "dirichlet": alike}
+
+    def _publish(self, rows: Floats) -> None:
+        self._sampler.state[f"{self._node.name}_prior"] = dirichlet.prior_table(rows)

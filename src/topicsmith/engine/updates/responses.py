@@ -1,0 +1,178 @@
+"""Regression on a document's mean of a variable, fitted by M-steps: numbers, classes and links."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+from scipy.special import log_softmax
+
+from topicsmith.corpus.corpus import Corpus
+from topicsmith.corpus.series import as_text
+from topicsmith.engine.priors import Floats
+from topicsmith.engine.sampler import Sampler
+from topicsmith.engine.units import numbers
+from topicsmith.engine.updates.base import Arrays, Update
+from topicsmith.errors import DataError, listing
+from topicsmith.numerics.vector import padded
+from topicsmith.script.network import Response
+
+MAX_CLASSES = 200
+_RIDGE = 0.1
+_LEAST_VARIANCE = 0.01  # of the residuals, as a share of the targets'; a perfect fit would freeze
+
+
+class _Regression(Update):
+    def __init__(self, sampler: Sampler, response: Response) -> None:
+        self._sampler, self._response = sampler, response
+        self._node = sampler.network.origin(response.variable)[1].node
+        self._size = sampler.shapes.outcomes(self._node)
+
+    def _means(self) -> Floats:
+        counts = self._sampler.tabulate(self._node)
+        return np.asarray(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))
+
+    def _usable(self, known: Any) -> Any:
+        """Which documents have both a response and tokens."""
+        loop = self._sampler.network.origin(self._response.variable)[0]
+        usable = known & (np.diff(self._sampler.state[f"{loop.name}_starts"]) > 0)
+        if not usable.any():
+            raise DataError(f"No document has both words and a value in `{self._response.column}`.")
+        return usable
+
+    def _set(self, role: str, value: Any) -> None:
+        self._sampler.state[f"{self._response.node}_{role}"] = value
+
+    def _set_slopes(self, slopes: Floats) -> None:
+        table = np.zeros((len(slopes), padded(self._size)), dtype=np.float32)
+        table[:, : self._size] = slopes
+        self._set("slopes", table)
+        self._set("width", table.shape[1])
+
+
+class Linear(_Regression):
+    """Supervised LDA (Blei and McAuliffe 2007), by ridge regression."""
+
+    def __init__(self, sampler: Sampler, response: Response, corpus: Corpus) -> None:
+        super().__init__(sampler, response)
+        targets = numbers(corpus, response.column)[sampler.layout.order]
+        self._known = self._usable(np.isfinite(targets))
+        self._centre, self._scale = targets[self._known].mean(), targets[self._known].std() or 1.0
+        self._targets = np.where(self._known, (targets - self._centre) / self._scale, np.nan)
+        self._publish(np.zeros(self._size), 1.0)
+
+    def step(self, settled: bool) -> None:
+        if settled:
+            means, targets = self._means()[self._known], self._targets[self._known]
+            slopes = np.linalg.solve(
+                means.T @ means + _RIDGE * np.eye(self._size), means.T @ targets
+            )
+            variance = np.mean((targets - means @ slopes) ** 2)
+            self._publish(slopes, np.sqrt(max(variance, _LEAST_VARIANCE)))
+
+    def result(self) -> Arrays:
+        slopes = self._centre + self._scale * self._slopes
+        return {"slopes": slopes, "deviation": np.array(self._scale * self._deviation)}
+
+    def _publish(self, slopes: Floats, deviation: float) -> None:
+        self._slopes, self._deviation = slopes, deviation
+        self._set_slopes(slopes[None] / deviation)
+        self._set("targets", self._targets / deviation)
+
+
+class Softmax(_Regression):
+    """Multi-class supervised LDA (Wang, Blei and Li 2009), by penalised logistic regression."""
+
+    def __init__(self, sampler: Sampler, response: Response, corpus: Corpus) -> None:
+        super().__init__(sampler, response)
+        labels = corpus.column(response.column).gather(sampler.layout.order)
+        if labels.dtype.is_float():
+            labels = labels.fill_nan(None)
+        elif not (labels.dtype.is_integer() or labels.dtype == pl.Boolean):
+            labels = as_text(labels).str.strip_chars().replace("", None)
+        self._classes = np.array(labels.drop_nulls().unique().sort().to_list())
+        if len(self._classes) > MAX_CLASSES:
+            raise DataError(
+                f"`{response.column}` has over {MAX_CLASSES} different values to classify."
+            )
+        ranks = (labels.rank("dense").cast(pl.Int64) - 1).fill_null(-1).to_numpy()
+        self._known = self._usable(ranks >= 0)
+        self._targets = np.where(self._known, ranks, -1)
+        self._slopes = np.zeros((len(self._classes), self._size))
+        self._set("targets", self._targets)
+        self._set_slopes(self._slopes)
+
+    def step(self, settled: bool) -> None:
+        from scipy.optimize import minimize
+
+        if not settled:
+            return
+        means, targets = self._means()[self._known], self._targets[self._known]
+        rows = np.arange(len(targets))
+
+        def cost(flat: Floats) -> tuple[float, Floats]:
+            logs = log_softmax(means @ flat.reshape(self._slopes.shape).T, axis=1)
+            errors = np.exp(logs)
+            errors[rows, targets] -= 1
+            penalty = _RIDGE * flat @ flat / 2
+            return penalty - logs[rows, targets].sum(), _RIDGE * flat + (errors.T @ means).ravel()
+
+        found = minimize(
+            cost, self._slopes.ravel(), jac=True, method="L-BFGS-B", options={"maxiter": 10}
+        )
+        self._slopes = found.x.reshape(self._slopes.shape)
+        self._set_slopes(self._slopes)
+
+    def result(self) -> Arrays:
+        return {"slopes": self._slopes, "classes": self._classes}
+
+
+class Links(_Regression):
+    """Relational topics (Chang and Blei 2009): p(link) = exp(intercept + sum of slope z_d z_e).
+
+    A document is pulled towards its neighbours' topics as they were at the last update.
+    """
+
+    def __init__(self, sampler: Sampler, response: Response, corpus: Corpus) -> None:
+        super().__init__(sampler, response)
+        order = sampler.layout.order
+        self._links = _link_matrix(corpus, response.column)[order][:, order]
+        self._set("pulls", np.zeros((len(corpus), self._size), dtype=np.float32))
+
+    def step(self, settled: bool) -> None:
+        if not settled:
+            return
+        means = self._means()
+        neighbours = self._links @ means
+        # How many ordered pairs agree on each topic, and how many on none; with a link, and at all.
+        linked = (means * neighbours).sum(axis=0)
+        every = means.sum(axis=0) ** 2 - (means**2).sum(axis=0)
+        n_links, n_pairs = self._links.nnz, len(means) * (len(means) - 1)
+        density = n_links / n_pairs
+
+        def log_rate(links: Any, pairs: Any) -> Any:  # one link's worth of pull to the density
+            return np.log((links + 1) / (pairs + 1 / density))
+
+        self._intercept = log_rate(n_links - linked.sum(), n_pairs - every.sum())
+        self._slopes = log_rate(linked, every) - self._intercept
+        self._set("pulls", np.ascontiguousarray(neighbours * self._slopes, dtype=np.float32))
+
+    def result(self) -> Arrays:
+        return {"slopes": self._slopes, "intercept": np.array(self._intercept)}
+
+
+def _link_matrix(corpus: Corpus, column: str) -> Any:
+    """Symmetric. Links name documents by their id if there are ids, and else by row from 0."""
+    entries, ids = corpus.entries(column, corpus.tokenizer), corpus.find_column("id")
+    names = map(str, range(len(corpus))) if ids is None else as_text(ids).to_list()
+    targets = entries.renumber(entries.lookup({name: row for row, name in enumerate(names)}))
+    parts = np.ones(len(targets.ids)), targets.ids, targets.starts
+    links = sparse.csr_array(parts, shape=(len(corpus), len(corpus)))
+    upper = sparse.triu(links + links.T, k=1)
+    if not upper.nnz:
+        kind = "row numbers, from 0" if ids is None else "ids"
+        raise DataError(
+            f"`{column}` links no two documents of this corpus. It must hold their {kind}, "
+            f"but has: {listing(entries.vocabulary.head(5))}."
+        )
+    return sparse.csr_array((upper + upper.T) > 0).astype(np.float64)

@@ -1,0 +1,73 @@
+"""Where each structure beyond plain Dirichlet nodes may stand in a network."""
+
+from topicsmith.script.expression import names_in
+from topicsmith.script.network import Draw, Family, Loop, Network, Unit
+from topicsmith.script.source import Place
+
+
+def check_structures(network: Network) -> None:
+    for loop in network.all_loops:
+        for draw in loop.draws:
+            _check_draw(network, loop, draw)
+    for response in network.responses:
+        _check_summarised(network, response.variable, response.place)
+    unbounded = [node for node in network.nodes.values() if node.concentration]
+    if len(unbounded) > 1:
+        place = network.first_draw(unbounded[1]).place
+        raise network.source.error(place, "a script can have only one unbounded node.")
+
+
+def _check_draw(network: Network, loop: Loop, draw: Draw) -> None:
+    node = draw.node
+
+    def require(condition: object, cause: str, remedy: str = "") -> None:
+        if not condition:
+            raise network.source.error(draw.place, cause, remedy)
+
+    require(
+        (node.family is Family.GAUSSIAN) == (node.emits and loop.unit is Unit.NUMBERS),
+        "numbers, and only numbers, are emitted by a Gaussian node.",
+        "Write `topic >> mu ~ gaussian >> place` under `for place in numbers(lat, lon):`.",
+    )
+    only_use = len(network.uses(node)) == 1
+    require(only_use or node.counted, f"`{node.name}` can be drawn from on only one line.")
+    if node.family is Family.COPY:
+        _check_summarised(network, node.name, draw.place)
+        require(loop.unit is Unit.TOKENS, f"`{node.name}` can be copied only in a plain loop.")
+    if node.prior_per_document or node.concentration:
+        require(
+            node.local and not draw.inputs and loop is not network.head and not draw.guard,
+            f"`{node.name}` must be in a loop, outside any `if`, with `doc` as its only input.",
+        )
+        alone = all(
+            o == node or not o.prior or o.prior != node.prior for o in network.nodes.values()
+        )
+        require(alone, f"`{node.name}` cannot share its prior.", f"Rename one `{node.prior}`.")
+    if node.concentration:
+        require(node.prior and not node.labels, "an unbounded node needs a plain prior: `| alpha`.")
+        takers = [other for other in loop.draws if draw.output in other.inputs]
+        direct = all(t.node.emits and t.inputs == (draw.output,) and not t.group for t in takers)
+        computed = any(draw.output in variable.mentions for variable in loop.variables)
+        outputs = {(use.output,) for _, use in network.uses(node)}
+        own = all(use.inputs in outputs for t in takers for _, use in network.uses(t.node))
+        require(
+            direct and own and not computed and all(t.node.counted for t in takers),
+            f"`{draw.output}` is unbounded, so it can only be the one input of nodes that emit tokens.",
+        )
+    if draw.guard:
+        tested = loop.sources(name.text for name in names_in(draw.guard.test))
+        fixed = [v.name for v in (*loop.context, *loop.given) if v.name in tested]
+        require(not fixed, "an `if` can test only what its own loop draws.")
+
+
+def _check_summarised(network: Network, variable: str, place: Place) -> None:
+    """A document's counts of the variable must be exactly one node's table."""
+    loop, draw = network.origin(variable)
+    node = draw.node
+    simple = node.local and node.counted and not draw.inputs and not draw.guard
+    sized = network.variables[variable].expression is not None
+    if not (simple and sized and loop is not network.head and len(network.uses(node)) == 1):
+        cause = (
+            f"`{variable}` must be drawn in a loop by `doc >> node | prior >> {variable} : size`"
+        )
+        raise network.source.error(place, f"{cause}, from a node that no other line uses.")
