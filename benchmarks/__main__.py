@@ -4,16 +4,20 @@ import argparse
 from pathlib import Path
 
 import topicsmith as ts
-from benchmarks import command, memory, reading, sweeps
+from benchmarks import command, memory, reading, sweeps, zoo
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
 parser.add_argument("--data", type=Path, required=True, help="the folder of corpora")
 parser.add_argument("--mallet", type=Path, help="the prefix of a conda-forge install of MALLET")
-parser.add_argument("only", nargs="*", help="sweeps, reading, command or memory; all by default")
+parser.add_argument(
+    "only", nargs="*", help="sweeps, zoo, strategies, reading, command or memory; all by default"
+)
 arguments = parser.parse_args()
 
 benchmarks = {
     "sweeps": lambda data: sweeps.run(data, arguments.mallet),
+    "zoo": zoo.run,
+    "strategies": zoo.run_strategies,
     "reading": reading.run,
     "command": command.run,
     "memory": memory.run,
