@@ -1,6 +1,6 @@
 """The mixture sampler for up to a few hundred topics: vectors over each word's whole row."""
 
-from topicsmith.compiler import coupling, mixture, terms
+from topicsmith.compiler import coupling, mixture, seating, terms
 from topicsmith.compiler.mixture import Mixture
 from topicsmith.compiler.plan import DENSE_LIMIT, Plan, table_shape
 from topicsmith.compiler.scratch import Extents, Scratch
@@ -39,9 +39,9 @@ def write_sampler(module: Module, plan: Plan, loop: Loop) -> None:
         totals = row({m.phi}_counts, {m.word}_size, width)
     """)
     mixture.remember_topics(code, m)
-    with mixture.seated_groups(code, m):
+    with seating.groups(code, loop):
         _load_documents(code, m)
-        with mixture.rounds(code):
+        with seating.rounds(code):
             _test_staying(code, m)
             mixture.list_movers(code)
             with code.block("for mover in range(n_movers)"):

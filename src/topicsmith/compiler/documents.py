@@ -74,9 +74,8 @@ def _sample_by_enumeration(code: Code, network: Network) -> None:
             code("logs[combination] = total\ncombination += 1")
         code("drawn = draw_by_logs(logs, combination, uniform(key, doc))")
         for variable in reversed(head.sampled):
-            code(
-                f"drawn, {terms.stored(head, variable)} = divmod(drawn, {terms.n_choices(variable)})"
-            )
+            size = terms.n_choices(variable)
+            code(f"drawn, {terms.stored(head, variable)} = divmod(drawn, {size})")
 
 
 def _add_log_probability(code: Code, loop: Loop, draw: Draw) -> None:
@@ -88,9 +87,8 @@ def _add_log_probability(code: Code, loop: Loop, draw: Draw) -> None:
     k, last = f"{draw.output}_value", f"{draw.node.name}_width - 1"
     code(f"counts = {terms.private_row(draw.node, terms.component(draw), 'readable')}")
     code(f"prior = {terms.prior_row(draw)}")
-    code(
-        f"total += log((counts[{k}] + float64(prior[{k}])) / (counts[{last}] + float64(prior[{last}])))"
-    )
+    code(f"total += log(counts[{k}] + float64(prior[{k}]))")
+    code(f"total -= log(counts[{last}] + float64(prior[{last}]))")
 
 
 def _sample_in_lanes(code: Code, network: Network) -> None:
@@ -145,7 +143,8 @@ def _multiply_tokens(code: Code, loop: Loop, emission: Draw) -> None:
         code(f"""
             n_earlier = choose({word}_ids[i] == earlier, n_earlier + 1, 0)
             earlier = {word}_ids[i]
-            n_wk = load({terms.table_row(emission.node, "earlier")}, k) - own + direction * n_earlier
+            n_wk = load({terms.table_row(emission.node, "earlier")}, k) - own
+            n_wk += direction * n_earlier
             product *= (n_wk + floor) / (n_k + direction * (i - {word}_starts[doc]) + mass)
             power += exponent(product)
             product = mantissa(product)

@@ -1,25 +1,46 @@
 """The sampler for two dependent variables, x and then y, at the sum of their sizes.
 
-Let R[x, y] be the document's weight of the pair before its word is seen, and m_y the sum over x.
-A token changes one row of R, so m is kept up to date in O(Y). Drawing y from m_y p(word | y), and
-then x from R[:, y], is exactly the joint draw. Where some pairs pick a component by x instead (as
-in hierarchical Pachinko), those are summed over y into one more weight for each x.
+Before its word is seen, a pair has weight s_x T_xy: T is y's count plus its prior, and s_x is x's
+weight over the total of row x. The message m_y is the sum over x. A token changes one cell of T and
+one s_x, so m is kept up to date in O(Y). Drawing y from m_y p(word | y), and then x from s_x T_xy,
+is exactly the joint draw. Where some pairs pick a component by x instead (as in hierarchical
+Pachinko), those are left out of T and summed into one more weight for each x.
 """
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from math import prod
 from typing import Any
 
 import numpy as np
 
-from topicsmith.compiler import patterns, private, terms
-from topicsmith.compiler.plan import Plan
+from topicsmith.compiler import patterns, private, seating, terms
+from topicsmith.compiler.plan import Plan, table_shape
 from topicsmith.compiler.private import write_commit
 from topicsmith.compiler.scratch import Extents, Scratch
 from topicsmith.compiler.writer import Code, Module
-from topicsmith.numerics.vector import padded
+from topicsmith.numerics.vector import LANES, padded
 from topicsmith.script.network import Draw, Kind, Loop
 from topicsmith.script.shapes import Shapes
 
 __all__ = ["constants", "scratch", "write_commit", "write_sampler"]
+
+
+SEATS = 4
+# What each seat holds. x is padded to `height` and y to `width`; `reach` has room for either.
+_HELD = {
+    "pairs": ("float32", ("height", "width")),
+    "message": ("float64", ("width",)),
+    "shares": ("float32", ("reach",)),
+    "applied": ("float64", ("height",)),
+    "left_out": ("float64", ("height",)),
+    "leaving": ("float32", ("height",)),
+    "running": ("float32", ("n_running",)),
+    # For each outcome of the first draw, the weights of the second: a row of x for each y, then
+    # (where there are exits) a row of y for each x.
+    "seconds": ("float32", ("n_first", "reach")),
+}
 
 
 def scratch(shapes: Shapes, loop: Loop, extents: Extents) -> Scratch:
@@ -27,14 +48,22 @@ def scratch(shapes: Shapes, loop: Loop, extents: Extents) -> Scratch:
     is_entry = upper.kind is Kind.ENTRY
     height = padded(extents.longest_lists[upper.column] if is_entry else shapes.sizes[upper.name])
     width = padded(shapes.sizes[lower.name])
-    return private.overlay_scratch(shapes, loop.draws, extents.longest[loop.name]) | {
-        "pairs": ("float32", height * width),
-        "column": ("uint32", height),
-        "message": ("float32", width),
-        "exact_message": ("float64", width),
-        "leaving": ("float32", height),
-        "partial_sums": ("float32", height + width),
+    reach = height if is_entry else max(height, width)
+    sides = {"height": height, "width": width, "reach": reach, "n_first": height + width}
+    sides["n_running"] = width + reach
+    each = {
+        f"each_{n}": (dtype, prod(map(sides.__getitem__, shape)))
+        for n, (dtype, shape) in _HELD.items()
     }
+    each |= private.overlay_scratch(shapes, loop.draws[:-1], extents.longest[loop.name])
+    for node in (draw.node for draw in loop.draws if draw.node.local):
+        each[f"{node.name}_seated"] = "int32", prod(table_shape(shapes, node))
+    each["each_emitter"] = "int32", 2 * table_shape(shapes, loop.emission.node)[1]
+    each |= {"seat_joined": ("int64", 1), "seat_found": ("int64", 1), "targets": ("float32", 1)}
+    single = {"lanes_left": ("float64", LANES), "ones": ("float32", reach)}
+    return (
+        seating.scratch(SEATS) | single | {n: (dtype, SEATS * k) for n, (dtype, k) in each.items()}
+    )
 
 
 def constants(shapes: Shapes, loop: Loop) -> dict[str, Any]:
@@ -50,36 +79,95 @@ def write_sampler(module: Module, plan: Plan, loop: Loop) -> None:
     code = Code()
     upper, lower = loop.sampled
     exits = loop.name in plan.with_exits
-    code(f"""
-        width = ({lower.name}_size + LANES - 1) // LANES * LANES
-        for k in range(len(column)):
-            column[k] = k * width
-    """)
-    with private.each_document(code, plan.network, loop.draws):
-        code(f"""
-            n_upper = {terms.n_choices(upper)}
-            height = (n_upper + LANES - 1) // LANES * LANES
-            fill(part(pairs, 0, height * width), 0.0)
-            fill(part(leaving, 0, height), 0.0)
-            fill(part(exact_message, 0, width), 0.0)
-        """)
-        with code.block(f"for {terms.choice(upper)} in range(n_upper)"):
-            terms.derive(code, loop, upper)
-            _refresh_row(code, loop, exits)
-        with code.block(terms.tokens_of(loop)):
-            private.prefetch_next_word(code, loop)
-            private.remember(code, loop)
-            private.recount(code, loop, loop.draws, "-= 1")
-            _refresh_row(code, loop, exits)
-            _draw(code, loop, exits)
-            private.recount(code, loop, loop.draws, "+= 1")
-            _refresh_row(code, loop, exits)
+    local = [draw.node for draw in loop.draws if draw.node.local]
+
+    @contextmanager
+    def each_seat(seats: str = "n_active") -> Iterator[None]:
+        """A pass over the seats, opening whatever its body turns out to use."""
+        with code.block(f"for seat in range({seats})"):
+            start = len(code.lines)
+            yield
+            body, code.lines = code.lines[start:], code.lines[:start]
+            code("doc = seat_doc[seat]")
+            if seats == "n_active":
+                code("i = seat_start[seat] + step")
+            _open_seat(code, loop, "\n".join(body))
+            code.lines += body
+
+    code(f"width = ({lower.name}_size + LANES - 1) // LANES * LANES")
+    code(f"height = {_height(loop)}")
+    code(f"reach, n_first = {'max(height, width), width + height' if exits else 'height, width'}")
+    code("n_running = width + reach")
+    if exits:
+        code("fill(ones, 1.0)")
+    with seating.groups(code, loop):
+        with each_seat("n_seated"):
+            terms.count_document(code, plan.network, local, "+= 1")
+            _load_document(code, loop, exits)
+        with seating.rounds(code):
+            with each_seat():
+                _take_up_word(code, loop)
+                _count_token(code, loop, exits, "-")
+            with each_seat():
+                _weigh_first(code, loop, exits)
+            with each_seat():
+                code("seat_found[seat] = min(locate(running, n_first, targets[seat]), n_first - 1)")
+            with each_seat():
+                _weigh_second(code, exits)
+            with each_seat():
+                _choose_second(code, loop, exits)
+            with each_seat():
+                _count_token(code, loop, exits, "+")
+                code(f"seat_joined[seat] = {terms.choice(upper)}")
+        with each_seat("n_seated"):
+            terms.count_document(code, plan.network, local, "= 0")
+            for node in private.shared_nodes(loop.draws[:-1]):
+                code(f"discard({node.name}_overlay)")
     summary = f"""Resample `{upper.name}` and `{lower.name}` jointly for each `{loop.name}`.
 
-        `pairs` holds the document's weight of each pair before its word is seen, and `message`
-        their sums over `{upper.name}`. A token changes one row of `pairs`, so both stay current.
+        Before the word is seen, a pair (x, y) weighs shares[x] * pairs[x, y]. `message` holds the
+        sums over x, for the shares in `applied`; it catches up just before each draw.
     """
     module.step(f"{loop.name}_sample", ["first", "last", "base", "key"], summary, code)
+
+
+def _height(loop: Loop) -> str:
+    upper = loop.sampled[0]
+    size = f"{upper.column}_longest" if upper.kind is Kind.ENTRY else f"{upper.name}_size"
+    return f"({size} + LANES - 1) // LANES * LANES"
+
+
+def _open_seat(code: Code, loop: Loop, body: str) -> None:
+    word, width = loop.name, f"{loop.emission.node.name}_width"
+    views = {n: f"row(each_{n}, seat, {' * '.join(shape)})" for n, (_, shape) in _HELD.items()}
+    views |= {
+        f"{word}_emitted": f"row(each_emitter, 2 * seat, {width})",
+        f"{word}_overall": f"row(each_emitter, 2 * seat + 1, {width})",
+        "n_upper": terms.n_choices(loop.sampled[0]),
+    }
+    for name in (draw.node.name for draw in loop.draws[:-1] if draw.node.local):
+        views[f"{name}_counts"] = f"row({name}_seated, seat, {name}_extent)"
+    for name in (node.name for node in private.shared_nodes(loop.draws[:-1])):
+        parts = (f"{name}_{role}" for role in ("copies", "slots", "copied"))
+        own = ", ".join(f"row({part}, seat, len({part}) // {SEATS})" for part in parts)
+        views[f"{name}_overlay"] = f"{name}_counts, {name}_width, {own}"
+    for name, view in views.items():
+        if re.search(rf"\b{name}\b", body):
+            code(f"{name} = {view}")
+
+
+def _take_up_word(code: Code, loop: Loop) -> None:
+    word, phi = loop.name, loop.emission.node.name
+    private.remember(code, loop)
+    code(f"""
+        # Tokens are sorted by word, so a private copy of one word's row is enough.
+        shared = row({phi}_counts, {word}_ids[i], {phi}_width)
+        source = choose(seat_word[seat] == {word}_ids[i], {word}_emitted, shared)
+        seat_word[seat], next_row = {word}_ids[i], {word}_ids[i + 2] * {phi}_width
+        for k in range(0, {phi}_width, LANES):
+            prefetch({phi}_counts, next_row + k)
+            copy_lanes(source, k, {word}_emitted)
+    """)
 
 
 def _prepare(code: Code, loop: Loop, draw: Draw) -> None:
@@ -87,62 +175,113 @@ def _prepare(code: Code, loop: Loop, draw: Draw) -> None:
     terms.prepare_predictive(code, loop, draw, counts)
 
 
-def _refresh_row(code: Code, loop: Loop, exits: bool) -> None:
+def _set_share(code: Code, loop: Loop) -> None:
     *first, second, _ = loop.draws
-    x, y = terms.choice(loop.sampled[0]), second.output
+    x = terms.choice(loop.sampled[0])
     for draw in (*first, second):
         _prepare(code, loop, draw)
     factors = [terms.predictive(loop, draw, terms.at(x)) for draw in first]
-    code(f"share, held = {' * '.join([*factors, f'{y}_scale'])}, row(pairs, {x}, width)")
-    if exits:
-        code(f"onward, left = row({loop.name}_onward, {x}, width), splat(0)")
-    with code.block("for k in range(0, width, LANES)"):
-        code(f"joint = (load({y}_tally, k) + load({y}_pseudo, k)) * share")
+    code(f"shares[{x}] = {' * '.join([*factors, f'{second.output}_scale'])}")
+
+
+def _load_document(code: Code, loop: Loop, exits: bool) -> None:
+    upper, lower = loop.sampled
+    x, y, phi = terms.choice(upper), lower.name, loop.emission.node.name
+    code(f"""
+        seat_joined[seat] = 0  # the row that its last token went to
+        for k in range(0, {phi}_width, LANES):
+            copy_lanes(row({phi}_counts, {loop.name}_size, {phi}_width), k, {loop.name}_overall)
+        fill(seconds, 0.0)
+        fill(leaving, 0.0)
+        fill(message, 0.0)
+    """)
+    with code.block(f"for {x} in range(n_upper)"):
+        terms.derive(code, loop, upper)
+        _set_share(code, loop)
+        code(f"applied[{x}], cells = shares[{x}], row(pairs, {x}, width)")
         if exits:
-            code("left += joint * (1 - load(onward, k))\njoint *= load(onward, k)")
-        code("store(message, k, exchange(exact_message, k, load(held, k), joint))")
-        code("store(held, k, joint)")
+            code("fill(lanes_left, 0.0)")
+        with code.block("for k in range(0, width, LANES)"):
+            code(f"lanes = load({y}_tally, k) + load({y}_pseudo, k)")
+            if exits:
+                code(f"kept = lanes * load(row({loop.name}_onward, {x}, width), k)")
+                code(f"store(row(seconds, width + {x}, reach), k, lanes - kept)")
+                code("accumulate(lanes_left, 0, 1.0, lanes, -1.0, kept)\nlanes = kept")
+            code(f"store(cells, k, lanes)\naccumulate(message, k, applied[{x}], lanes, 0.0, lanes)")
+        with code.block(f"for k in range({y}_size)"):
+            code(f"seconds[k * reach + {x}] = cells[k]")
+        if exits:
+            code("left = 0.0\nfor k in range(LANES):\n    left += lanes_left[k]")
+            code(f"left_out[{x}], leaving[{x}] = left, left * shares[{x}]")
+
+
+def _count_token(code: Code, loop: Loop, exits: bool, sign: str) -> None:
+    x, y = terms.choice(loop.sampled[0]), loop.sampled[1].name
+    terms.read_token(code, loop, loop.draws)
+    terms.count(code, loop, loop.draws[:-1], f"{sign}= 1", terms.private_row)
+    for name in ("emitted", "overall"):
+        code(f"{loop.name}_{name}[{terms.component(loop.emission)}] {sign}= 1")
+    _set_share(code, loop)
+    code(f"cell, n_xy = {x} * width + {y}_value, {y}_tally[{y}_value]")
+    code(f"now = float32(n_xy) + {y}_pseudo[{y}_value]")
     if exits:
-        code(f"leaving[{x}] = lane_sum(left)")
+        code(f"""
+            exits, out = row(seconds, width + {x}, reach), now - now * {loop.name}_onward[cell]
+            left_out[{x}] += float64(out) - exits[{y}_value]
+            exits[{y}_value] = out
+            leaving[{x}] = left_out[{x}] * shares[{x}]
+            now -= out
+        """)
+    code(f"""
+        message[{y}_value] += applied[{x}] * (float64(now) - pairs[cell])
+        pairs[cell] = seconds[{y}_value * reach + {x}] = now
+    """)
 
 
 def _running_sums(code: Code, length: str, weight: str, start: str = "") -> None:
     code(f"""
         for k in range(0, {length}, LANES):
             sums += {weight}
-            store(partial_sums, {start}k, sums)
+            store(running, {start}k, sums)
     """)
 
 
-def _draw(code: Code, loop: Loop, exits: bool) -> None:
-    upper, lower = loop.sampled
-    word, second = loop.name, loop.draws[-2]
-
+def _weigh_first(code: Code, loop: Loop, exits: bool) -> None:
     def likelihood(offset: str) -> str:
-        return private.likelihood(loop, loop.emission, terms.from_lane(f"{word}_{offset} + k"))
+        return private.likelihood(loop, loop.emission, terms.from_lane(f"{loop.name}_{offset} + k"))
 
-    def locate(length: str, key: str) -> str:
-        return f"locate(partial_sums, {length}, uniform({key}, i) * lane_sum(sums))"
-
-    private.open_emission(code, loop.emission)
-    code("sums = splat(0)")
-    _running_sums(code, "width", f"load(message, k) * {likelihood('shift')}")
+    code(f"""
+        joined, left = seat_joined[seat], {terms.stored(loop, loop.sampled[0])}
+        gained = shares[joined] - applied[joined]
+        lost = (shares[left] - applied[left]) * (left != joined)
+        applied[joined], applied[left] = shares[joined], shares[left]
+        joined_row, left_row, sums = row(pairs, joined, width), row(pairs, left, width), splat(0)
+    """)
+    caught_up = "accumulate(message, k, gained, load(joined_row, k), lost, load(left_row, k))"
+    _running_sums(code, "width", f"{caught_up} * {likelihood('shift')}")
     if exits:
         _running_sums(code, "height", f"load(leaving, k) * {likelihood('exit')}", "width + ")
-    code(f"found = {locate('width + height' if exits else 'width', 'key')}\nsums = splat(0)")
-    with code.block(f"if found < {lower.name}_size"):
-        code(f"{terms.stored(loop, lower)} = found")
-        with code.block("if n_upper > 1"):
-            code("reaching = part(pairs, found, len(pairs) - found)")
-            _running_sums(code, "height", "gather(column, k, reaching)")
-            found = locate("height", "random_bits(key, -1)")
-            code(f"{terms.stored(loop, upper)} = min({found}, n_upper - 1)")
+    code("targets[seat] = uniform(key, i) * lane_sum(sums)")
+
+
+def _weigh_second(code: Code, exits: bool) -> None:
+    """Given y, weigh x. If the token left at x instead, weigh y."""
+    factors = "choose(seat_found[seat] < width, shares, ones)" if exits else "shares"
+    code(f"options, factors, sums = row(seconds, seat_found[seat], reach), {factors}, splat(0)")
+    _running_sums(code, _second_length(exits), "load(options, k) * load(factors, k)")
+    code("targets[seat] = uniform(random_bits(key, -1), i) * lane_sum(sums)")
+
+
+def _second_length(exits: bool) -> str:
+    return "reach" if exits else "(n_upper + LANES - 1) // LANES * LANES"
+
+
+def _choose_second(code: Code, loop: Loop, exits: bool) -> None:
+    upper, lower = loop.sampled
+    code(f"y, x = seat_found[seat], locate(running, {_second_length(exits)}, targets[seat])")
     if exits:
-        with code.block("elif width <= found < width + n_upper"):
-            code(f"{terms.stored(loop, upper)} = {upper.name}_value = found - width")
-            _prepare(code, loop, second)
-            code(f"onward = row({word}_onward, {upper.name}_value, width)")
-            joint = f"(load({lower.name}_tally, k) + load({lower.name}_pseudo, k))"
-            _running_sums(code, "width", f"{joint} * (1 - load(onward, k))")
-            found = locate("width", "random_bits(key, -1)")
-            code(f"{terms.stored(loop, lower)} = min({found}, {lower.name}_size - 1)")
+        code("x, y = choose(y < width, x, y - width), choose(y < width, y, x)")
+    code(f"""
+        if x < n_upper and y < {lower.name}_size:  # or else rounding chose padding: stay
+            {terms.stored(loop, upper)}, {terms.stored(loop, lower)} = x, y
+    """)

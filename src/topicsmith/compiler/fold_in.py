@@ -179,9 +179,8 @@ def _look_up_words(code: Code, loop: Loop) -> None:
 
 def _open_token(code: Code, loop: Loop, to_weigh: bool = False) -> None:
     name = loop.name
-    code(
-        f"belief, copies = row({name}_beliefs, i - {name}_starts[doc], {name}_room), {name}_repeats[i]"
-    )
+    code(f"belief = row({name}_beliefs, i - {name}_starts[doc], {name}_room)")
+    code(f"copies = {name}_repeats[i]")
     for variable in loop.given:
         if variable.kind is Kind.SEGMENT:
             code(f"{variable.name}_value = {variable.name}_ids[i]")

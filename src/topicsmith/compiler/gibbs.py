@@ -51,10 +51,10 @@ def sampled_loops(plan: Plan) -> list[Loop]:
 
 def seats(plan: Plan, shapes: Shapes) -> int:
     """How many documents to sample side by side: as many as keep the first-level cache warm."""
-    if Strategy.SPARSE in plan.strategies:
-        return sparse.SEATS
     n_topics = shapes.components(plan.network.topic_node)
-    return dense.SEATS if n_topics <= 64 else dense.SEATS // 2
+    most = {Strategy.SPARSE: sparse.SEATS, Strategy.ELIMINATE: elimination.SEATS}
+    usual = dense.SEATS if n_topics <= 64 else dense.SEATS // 2
+    return min(most.get(strategy, usual) for strategy in plan.strategies)
 
 
 def scratch(plan: Plan, shapes: Shapes, extents: Extents) -> Scratch:

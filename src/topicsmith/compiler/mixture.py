@@ -4,21 +4,17 @@
     topic >> phi | beta >> word
 
 A token's new topic k has weight c_k (n_wk + beta), with c_k = (n_dk + alpha_k) / (n_k + V beta)
-and its own counts removed. One token's steps depend on each other, so the processor would mostly
-wait. Several documents are therefore seated side by side, and advance a token each per round:
+and its own counts removed. Each round of the seated documents has three steps:
 
 1. Test whether each token keeps its topic, as most do. That needs only the total weight.
 2. Draw new topics for the others.
 3. Update their counts.
-
-Documents of one batch do not see each other, so the seating has no effect on the result.
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 
-from topicsmith.compiler import private, terms
+from topicsmith.compiler import private, seating, terms
 from topicsmith.compiler.plan import Plan
 from topicsmith.compiler.scratch import Scratch
 from topicsmith.compiler.writer import Code, Module
@@ -53,33 +49,13 @@ class Mixture:
 
 
 def scratch(n_seats: int, width: int) -> Scratch:
-    per_seat = ("seat_doc", "seat_start", "seat_length", "seat_word", "movers", "arrivals")
-    return dict.fromkeys(per_seat, ("int64", n_seats + 1)) | {
+    return seating.scratch(n_seats) | {
+        "movers": ("int64", n_seats + 1),
+        "arrivals": ("int64", n_seats),
         "targets": ("float32", n_seats),
         "moves": ("uint32", _COMMIT_BLOCK + 1),
         "shifts": ("int32", width),
     }
-
-
-@contextmanager
-def seated_groups(code: Code, m: Mixture) -> Iterator[None]:
-    """Loop over groups of documents, with `n_seated` of them in order of falling length."""
-    with code.block("for group in range(first, last, n_seats)"):
-        code(f"""
-            n_seated = 0
-            for doc in range(group, min(group + n_seats, last)):
-                length = {m.word}_starts[doc + 1] - {m.word}_starts[doc]
-                seat = n_seated
-                while seat > 0 and seat_length[seat - 1] < length:
-                    seat_doc[seat], seat_length[seat] = seat_doc[seat - 1], seat_length[seat - 1]
-                    seat -= 1
-                seat_doc[seat], seat_length[seat] = doc, length
-                n_seated += length > 0
-            for seat in range(n_seated):
-                seat_start[seat] = {m.word}_starts[seat_doc[seat]]
-                seat_word[seat] = -1  # the word whose row this seat holds a changed copy of
-        """)
-        yield
 
 
 def remember_topics(code: Code, m: Mixture) -> None:
@@ -93,17 +69,6 @@ def remember_topics(code: Code, m: Mixture) -> None:
         for i in range(stop - start):
             before[i] = now[i]
     """)
-
-
-@contextmanager
-def rounds(code: Code) -> Iterator[None]:
-    code("n_active = n_seated")
-    with code.block("for step in range(seat_length[0])"):
-        code("""
-            while seat_length[n_active - 1] <= step:
-                n_active -= 1
-        """)
-        yield
 
 
 def list_movers(code: Code) -> None:

@@ -1,6 +1,6 @@
 """The mixture sampler for many topics: it visits only those that a word has counts in."""
 
-from topicsmith.compiler import mixture
+from topicsmith.compiler import mixture, seating
 from topicsmith.compiler.mixture import Mixture
 from topicsmith.compiler.plan import Plan
 from topicsmith.compiler.scratch import Extents, Scratch
@@ -77,9 +77,9 @@ def write_sampler(module: Module, plan: Plan, loop: Loop) -> None:
                 copy_lanes(resting, k, row(all_coefficients, seat, stride))
     """)
     mixture.remember_topics(code, m)
-    with mixture.seated_groups(code, m):
+    with seating.groups(code, loop):
         _load_documents(code, m)
-        with mixture.rounds(code):
+        with seating.rounds(code):
             _test_staying(code, m)
             mixture.list_movers(code)
             _draw(code, m)

@@ -25,12 +25,12 @@ _IMPORTS = {
     "topicsmith.numerics.sparse_rows": ("decrement", "increment"),
     "topicsmith.numerics.threads": ("fetch_add", "wait_until"),
     "topicsmith.numerics.vector": (
-        *("LANES", "copy_lanes", "exchange", "gather", "lane_sum", "larger", "load"),
+        *("LANES", "accumulate", "copy_lanes", "gather", "lane_sum", "larger", "load"),
         *("splat", "store", "where_equal"),
     ),
 }
 _IMPORTED = {name for names in _IMPORTS.values() for name in names}
-_NUMBER_ROLES = ("_size", "_width", "_extent", "_combinations", "_shift", "_exit")
+_NUMBER_ROLES = ("_size", "_width", "_extent", "_combinations", "_shift", "_exit", "_longest")
 _LINE_LENGTH = 100
 
 

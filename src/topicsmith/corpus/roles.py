@@ -85,6 +85,6 @@ def _named_column(columns: Sequence[str], role: str, name: str | int, label: str
         return columns[int(name) - 1]
     hint = " Columns are numbered from 1." if str(name).isdecimal() else ""
     raise DataError(
-        f"{label} has no column `{name}` (for the {role}).{hint or did_you_mean(str(name), columns)} "
-        f"Its columns: {listing(columns)}."
+        f"{label} has no column `{name}` (for the {role})."
+        f"{hint or did_you_mean(str(name), columns)} Its columns: {listing(columns)}."
     )

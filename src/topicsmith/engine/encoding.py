@@ -158,7 +158,7 @@ def _require_columns(network: Network, corpus: Corpus) -> None:
         needed += [(column, place) for column in loop.columns if loop.column != TEXT]
     for column, place in needed:
         if corpus.find_column(column) is None:
-            remedy = f'Say which column it is: `--column {column}=NAME`, or `columns={{"{column}": NAME}}`.'
+            remedy = f'Name it with `--column {column}=NAME`, or `columns={{"{column}": NAME}}`.'
             raise network.source.error(place, corpus.lacks(column), remedy)
 
 

@@ -63,7 +63,7 @@ class FoldIn:
         return normalised(use.toarray()[:, self.topics] + self.smoothing)
 
     def local_counts(self, node: Node, expected: Expected) -> Floats:
-        """Documents x components x outcomes. Where each document has its own prior, that is included."""
+        """Documents x components x outcomes. A prior of the document's own is included."""
         shapes = self.estimates.shapes
         counts = expected[USE if node == self._share_node else f"{node.name}_expected"].toarray()
         counts = counts.reshape(

@@ -12,6 +12,7 @@ from topicsmith.compiler.plan import table_shape
 from topicsmith.errors import TopicsmithError, did_you_mean, listing
 from topicsmith.numerics.histogram import SMALL
 from topicsmith.numerics.vector import padded
+from topicsmith.script.expression import names_in
 from topicsmith.script.network import Network, Node
 from topicsmith.script.shapes import Shapes
 
@@ -101,7 +102,16 @@ def local_evidence(shapes: Shapes, node: Node, recorded: Histogram) -> Evidence:
 
 
 def default_value(shapes: Shapes, node: Node) -> float:
-    return 0.01 if node.emits else min(0.1, 10 / shapes.outcomes(node))
+    if node.emits:
+        return 0.01
+    loop, draw = shapes.network.uses(node)[0]
+    tested = (
+        name.text for other in loop.draws if other.guard for name in names_in(other.guard.test)
+    )
+    # A sparse prior on a switch would give each document one branch, and leave the other idle.
+    if draw.output in loop.sources(tested) and not draw.inputs:
+        return 5.0
+    return min(0.1, 10 / shapes.outcomes(node))
 
 
 def minka_step(prior: Floats, gained: Any, lost: Any, default: float) -> Floats:

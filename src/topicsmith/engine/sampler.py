@@ -58,6 +58,7 @@ class Sampler:
             "clock": aligned_zeros(2 * gibbs.DONE, np.int64),
         }
         for column, lists in documents.lists.items():
+            self.state[f"{column}_longest"] = int(lists.lengths.max())
             ordered = lists.take(self.layout.order)
             self.state |= {f"{column}_entries": ordered.ids, f"{column}_offsets": ordered.starts}
         for loop in network.all_loops:

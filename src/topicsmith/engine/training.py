@@ -25,6 +25,8 @@ AVERAGED_SHARE = 1 / 3
 # Burn-in ends when this many sweeps gain under this many nats per token.
 _WINDOW, _LEAST_GAIN = 50, 0.005
 _SHORTEST_BURN_IN, _LONGEST_BURN_IN = 100, 1000
+# Groups of a prior start alike, and draw apart only after a plateau that looks like convergence.
+_SHORTEST_WITH_GROUPS = 600
 _RESPONSES = {
     Family.LINEAR: responses.Linear,
     Family.SOFTMAX: responses.Softmax,
@@ -39,8 +41,8 @@ class Trace:
     sweeps: list[int] = field(default_factory=list)
     log_joint: list[float] = field(default_factory=list)
 
-    def has_levelled(self) -> bool:
-        if self.sweeps[-1] < _SHORTEST_BURN_IN:
+    def has_levelled(self, shortest: int) -> bool:
+        if self.sweeps[-1] < shortest:
             return False
         gain = self.log_joint[-1] - self.log_joint[-1 - _WINDOW // INTERVAL]
         return gain < _LEAST_GAIN or self.sweeps[-1] >= _LONGEST_BURN_IN
@@ -67,8 +69,10 @@ def train(
     sampler: Sampler, updates: dict[str, Update], fixed: Collection[str], n_sweeps: int | None
 ) -> tuple[Estimates, Trace]:
     """Sweep `n_sweeps` times or, given None, half as long again as it takes to level off."""
-    plain = (n for n in sampler.network.nodes.values() if n.prior and n.name not in updates)
+    plain = [n for n in sampler.network.nodes.values() if n.prior and n.name not in updates]
     learnt = list(dict.fromkeys(node.prior for node in plain if node.prior not in fixed))
+    has_groups = any(node.group_axis is not None and node.prior in learnt for node in plain)
+    shortest = _SHORTEST_WITH_GROUPS if has_groups else _SHORTEST_BURN_IN
     pace = min([INTERVAL, *(update.interval for update in updates.values())])
     trace, done, last = Trace(), 0, n_sweeps
     sums: dict[str, Any] = {}
@@ -96,7 +100,7 @@ def train(
             if averaging:
                 n_averaged += 1
                 sums = {name: _plus(counts, sums.get(name)) for name, counts in snapshots.items()}
-            if last is None and trace.has_levelled():
+            if last is None and trace.has_levelled(shortest):
                 last = round(done / (1 - AVERAGED_SHARE) / INTERVAL) * INTERVAL
     means = {name: (total / n_averaged).astype(np.float32) for name, total in sums.items()}
     fitted = {name: result for name, update in updates.items() if (result := update.result())}

@@ -189,14 +189,18 @@ def larger(first: Any, second: Any) -> tuple[Any, Emitter]:
 
 
 @operation
-def exchange(view: Any, index: Any, old: Any, new: Any) -> tuple[Any, Emitter]:
-    """Replace a term of the float64 sums at `view[index : index + LANES]`, and return them."""
+def accumulate(view: Any, index: Any, a: Any, x: Any, b: Any, y: Any) -> tuple[Any, Emitter]:
+    """Add a x + b y, for float64 numbers a and b, to float64 `view[index : index + LANES]`.
+
+    Returns the new sums. In float64 they can be kept up by differences without drifting.
+    """
 
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
         pointer, alignment = _block(context, builder, sig, args)
         sums = builder.load(pointer, align=alignment)
-        taken, added = (builder.fpext(value, sums.type) for value in args[2:])
-        sums = builder.fadd(builder.fsub(sums, taken), added)
+        for factor, lanes in (args[2:4], args[4:6]):
+            term = builder.fmul(spread(builder, factor), builder.fpext(lanes, sums.type))
+            sums = builder.fadd(sums, term)
         builder.store(sums, pointer, align=alignment)
         return builder.fptrunc(sums, _FLOATS)
 
