@@ -1,5 +1,7 @@
-"""A fit's results as tables."""
+"""The results of a fit or a simulation, as users see them."""
 
+from copy import deepcopy
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,13 +10,83 @@ from numpy.typing import NDArray
 
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.tokens import blocks
-from topicsmith.engine.estimates import normalised
+from topicsmith.engine.encoding import Encoding
+from topicsmith.engine.estimates import Estimates, normalised
 from topicsmith.engine.fitted import Fitted
 from topicsmith.engine.inference import USE
+from topicsmith.engine.priors import Floats
+from topicsmith.engine.simulation.interpreter import Run
 from topicsmith.errors import TopicsmithError
-from topicsmith.script.network import Family
+from topicsmith.script.network import TEXT, Family
 
 _CELLS_PER_BLOCK = 2**20
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Simulation:
+    """A drawn corpus and the truth behind it, each part laid out like a fitted model's.
+
+    Attributes
+    ----------
+    corpus : Corpus
+        Ready for `fit`. Its vocabulary includes any words that were never drawn.
+    topic_word : ndarray
+        Topics x the words of `corpus.vocabulary`.
+    doc_topic : ndarray
+        Documents x topics: the share of its words that each emitted; all 0 if it has none.
+    parameters, priors, coefficients, assignments, entries : dict
+        As in a model's `parameters_`, `priors_` and so on.
+    """
+
+    corpus: Corpus
+    topic_word: Floats
+    doc_topic: Floats
+    parameters: dict[str, Floats]
+    priors: dict[str, Floats]
+    coefficients: dict[str, dict[str, NDArray[Any]]]
+    assignments: dict[str, NDArray[np.int32]]
+    entries: dict[str, list[str]]
+
+    def __repr__(self) -> str:
+        return f"Simulation({self.corpus!r}, {len(self.topic_word):,} topics)"
+
+
+def simulation(run: Run) -> Simulation:
+    encoding, estimates = run.world.encoding, run.world.estimates
+    network = encoding.network
+    parameters = {}
+    for name, table in run.tables.items():
+        real = estimates.real_components(network.nodes[name])
+        parameters[name] = table[np.tile(real, len(table) // len(real))]
+    sampled = (name for name, variable in network.variables.items() if variable.sampled)
+    return Simulation(
+        run.corpus,
+        parameters[network.topic_node.name],
+        run.topic_use[:, estimates.real_components(network.topic_node)],
+        parameters,
+        named_priors(estimates),
+        deepcopy(run.coefficients),
+        {name: run.values[name].astype(np.int32) for name in sampled},
+        deepcopy(named_entries(encoding)),
+    )
+
+
+def named_priors(estimates: Estimates) -> dict[str, Floats]:
+    priors = {}
+    for node in estimates.shapes.network.nodes.values():
+        if node.concentration:
+            priors[node.concentration] = estimates.priors[node.concentration][0, 0]
+        if not node.prior:
+            continue
+        rows = estimates.priors[node.prior]
+        rows = rows[:, 0] if node.emits else rows
+        priors[node.prior] = rows[0].copy() if node.group_axis is None else rows.copy()
+    return priors
+
+
+def named_entries(encoding: Encoding) -> dict[str, list[str]]:
+    loops = (x for x in encoding.network.loops if x.column != TEXT and x.emission.node.counted)
+    return {x.column: encoding.words[x.emission.node.name] for x in loops} | encoding.entries
 
 
 def topic_table(fitted: Fitted, n_words: int) -> pl.DataFrame:

@@ -3,7 +3,7 @@
 import html
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -20,9 +20,12 @@ from topicsmith.corpus.tokenizer import Tokenizer
 from topicsmith.engine import fitted, saving
 from topicsmith.engine.inference import USE
 from topicsmith.engine.priors import Floats, check_fixed
+from topicsmith.engine.simulation.interpreter import Run
+from topicsmith.engine.simulation.request import check_request
+from topicsmith.engine.simulation.world import fitted_world, prior_world
 from topicsmith.engine.workers import thread_count
 from topicsmith.errors import NotFittedError, TopicsmithError, whole_number
-from topicsmith.script.network import TEXT, Network
+from topicsmith.script.network import Network
 from topicsmith.script.shapes import check_named_sizes
 from topicsmith.storage.archive import write_archive
 
@@ -70,14 +73,13 @@ class ScriptedModel(Estimator, ABC):
         if self.inference not in ("auto", "gibbs"):
             raise TopicsmithError(f'inference is "auto" or "gibbs", not {self.inference!r}.')
         thread_count(self.n_jobs, 1)
-        seed = np.random.SeedSequence().entropy if self.random_state is None else self.random_state
         return network, fitted.Settings(
             check_named_sizes(network, sizes),
             check_fixed(network, priors),
             None
             if self.n_sweeps is None
             else whole_number("n_sweeps (--sweeps)", self.n_sweeps, 1),
-            whole_number("random_state (--seed)", seed, 0),
+            _seed("random_state (--seed)", self.random_state),
             self.n_jobs,
             self.strategy,
         )
@@ -109,6 +111,44 @@ class ScriptedModel(Estimator, ABC):
     def predict(self, documents: Any) -> NDArray[Any]:
         """The number or class that the script's first response expects for each document."""
         return results.predictions(self._fit, self._new_corpus(documents), self.n_jobs)
+
+    def simulate(
+        self,
+        n_docs: int,
+        length: int | Sequence[int] | None = None,
+        *,
+        n_words: int | None = None,
+        n_entries: Mapping[str, int] | None = None,
+        entries_per_doc: Mapping[str, int | Sequence[int]] | None = None,
+        random_state: int | None = 0,
+    ) -> results.Simulation:
+        """Draw a corpus, with every column that the script reads, and the truth behind it.
+
+        A fitted model uses what it learnt. Any other draws its nodes from their priors.
+
+        Parameters
+        ----------
+        length : int, or one for each document
+            Words in a document; 50 by default. Under a loop over pairs a document is one pair.
+        n_words : int
+            The size of the vocabulary, if the model is not fitted; 500 by default.
+        n_entries : dict
+            By column, if the model is not fitted: how many authors, tags or classes there are.
+        entries_per_doc : dict
+            By column: how many authors or tags a document has, or how many links on average.
+        random_state : int or None
+            The seed of this draw. None takes a fresh one.
+        """
+        rng = np.random.default_rng(_seed("random_state", random_state))
+        amounts = n_docs, length, n_words, entries_per_doc, n_entries
+        if self.__sklearn_is_fitted__():
+            request = check_request(self._fit.encoding.network, *amounts)
+            world = fitted_world(self._fit, request)
+        else:
+            network, settings = self._settings()
+            request = check_request(network, *amounts)
+            world = prior_world(network, settings.sizes, settings.fixed_priors, request, rng)
+        return results.simulation(Run(world, request, rng))
 
     def topics(self, n_words: int = 10) -> pl.DataFrame:
         """Each topic's number, its `size` as a share of all tokens, and its likeliest `words`."""
@@ -151,16 +191,7 @@ class ScriptedModel(Estimator, ABC):
     @property
     def priors_(self) -> Mapping[str, Floats]:
         """By name: a vector over hidden outcomes or one number, with a first axis if grouped."""
-        priors = {}
-        for node in self._fit.encoding.network.nodes.values():
-            if node.concentration:
-                priors[node.concentration] = self._fit.estimates.priors[node.concentration][0, 0]
-            if not node.prior:
-                continue
-            rows = self._fit.estimates.priors[node.prior]
-            rows = rows[:, 0] if node.emits else rows
-            priors[node.prior] = rows[0].copy() if node.group_axis is None else rows.copy()
-        return priors
+        return results.named_priors(self._fit.estimates)
 
     @property
     def coefficients_(self) -> Mapping[str, Mapping[str, NDArray[Any]]]:
@@ -170,9 +201,7 @@ class ScriptedModel(Estimator, ABC):
     @property
     def entries_(self) -> Mapping[str, list[str]]:
         """By column other than the text: its entries, in the order that numbers them."""
-        encoding = self._fit.encoding
-        loops = (x for x in encoding.network.loops if x.column != TEXT and x.emission.node.counted)
-        return {x.column: encoding.words[x.emission.node.name] for x in loops} | encoding.entries
+        return results.named_entries(self._fit.encoding)
 
     @property
     def trace_(self) -> pl.DataFrame:
@@ -234,6 +263,11 @@ class ScriptedModel(Estimator, ABC):
 
     def _new_corpus(self, documents: Any) -> Corpus:
         return self._prepared(new_corpus(documents, self.tokenizer_, self.vocabulary_))
+
+
+def _seed(name: str, random_state: object) -> int:
+    seed = np.random.SeedSequence().entropy if random_state is None else random_state
+    return whole_number(name, seed, 0)
 
 
 def _plain(value: Any) -> Any:

@@ -112,7 +112,7 @@ class HierarchicalPachinko(Pachinko):
 
 
 class LinkLDA(_ThreePriors):
-    """Topics that also emit the entries of `cites` (or `links`, `references`, `citations`, `tags`)."""
+    """Topics that also emit `cites` (or else `links`, `references`, `citations`, `tags`)."""
 
     script_name = "link-lda"
     stand_in = "cites", (*_LINK_COLUMNS, "tags")
