@@ -14,6 +14,7 @@ from topicsmith.errors import (
 from topicsmith.notes import quiet
 
 if TYPE_CHECKING:
+    from topicsmith.api.explaining import explain
     from topicsmith.api.loading import load
     from topicsmith.api.models import Model
     from topicsmith.api.zoo import (
@@ -66,6 +67,7 @@ __all__ = [
     "ScriptError",
     "SupervisedLDA",
     "TopicsmithError",
+    "explain",
     "load",
     "quiet",
     "read",
@@ -77,9 +79,13 @@ _HOMES = {
     "read": "corpus.read",
     "Model": "api.models",
     "load": "api.loading",
+    "explain": "api.explaining",
 } | {entry.class_name: "api.zoo" for entry in CATALOGUE.values()}
 
 if not TYPE_CHECKING:
+    # A subpackage's first import binds its name here, which would hide the function `explain`.
+    import_module("topicsmith.explain")
+    del globals()["explain"]
 
     def __getattr__(name: str) -> Any:
         if name not in _HOMES:

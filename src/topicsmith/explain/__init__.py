@@ -1,0 +1,1 @@
+"""A network described for people: its diagram, story, formulas, plan and generated source."""

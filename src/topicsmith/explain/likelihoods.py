@@ -1,0 +1,55 @@
+"""The probability of the data, given the nodes' distributions."""
+
+from topicsmith.explain import factors as f
+from topicsmith.explain import notation as m
+from topicsmith.explain.notation import Formula, Math
+from topicsmith.explain.wording import unit_of
+from topicsmith.script.network import Family, Kind, Loop, Network
+
+_every = m.Form("every %s", r"\text{every } %s")
+_DATA = Math("data", r"\text{data}")
+
+
+def likelihoods(network: Network) -> tuple[Formula, ...]:
+    """One for a unit of each loop, then the one that joins them into a document's."""
+    units = [_of_unit(network, loop) for loop in network.loops]
+    head = network.head
+    factors = _chances(head)
+    for loop, unit in zip(network.loops, units, strict=True):
+        outputs = f.symbols([draw.output for draw in loop.emissions])
+        factors.append(m.product_over(m.joined(m.COMMA, outputs), unit.left))
+    factors += map(f.response_probability, network.responses)
+    summed = f.symbols([variable.name for variable in head.sampled])
+    summed += [_every(m.symbol(name)) for name in network.variables if network.is_coupled(name)]
+    left, where = m.given(_DATA, f.DOCUMENT), f.definitions(head)
+    return *units, Formula("For each document", left, m.product(factors, summed), where=where)
+
+
+def _of_unit(network: Network, loop: Loop) -> Formula:
+    # A variable that is copied or averaged can be summed out only for the whole document.
+    hidden = [variable.name for variable in loop.sampled]
+    kept = [name for name in hidden if network.is_coupled(name)]
+    summed = f.symbols([name for name in hidden if name not in kept])
+    outputs = [draw.output for draw in loop.emissions]
+    used = loop.sources(name for draw in loop.draws for name in draw.inputs)
+    known = [v.name for v in loop.context if v.sampled and v.name in used]
+    known += [variable.name for variable in loop.given if variable.kind is Kind.SEGMENT]
+    copied = [_every(m.symbol(d.node.name)) for d in loop.draws if d.node.family is Family.COPY]
+    conditions = m.joined(m.COMMA, [f.DOCUMENT, *f.symbols(known), *copied])
+    left = m.given(m.joined(m.COMMA, f.symbols([*outputs, *kept])), conditions)
+    factors = m.product(_chances(loop), summed)
+    return Formula(f"For each {unit_of(loop)}", left, factors, where=f.definitions(loop))
+
+
+def _chances(loop: Loop) -> list[Math]:
+    """The chance of each value that the loop picks or draws, in order."""
+    draws = {draw.output: draw for draw in loop.draws}
+    chances = []
+    for variable in loop.variables:
+        if variable.kind is Kind.ENTRY:
+            entries = f.entries(variable.column)
+            listed = m.indicator(m.member(m.symbol(variable.name), entries))
+            chances.append(m.over(listed, m.size_of(entries)))
+        elif draw := draws.get(variable.name):
+            chances.append(f.if_drawn(draw, f.probability(draw)))
+    return chances
