@@ -8,7 +8,7 @@ from topicsmith.explain import factors as f
 from topicsmith.explain import notation as m
 from topicsmith.explain.notation import Formula, Math
 from topicsmith.explain.wording import unit_of
-from topicsmith.script.network import Draw, Family, Kind, Loop, Network, Node
+from topicsmith.script.network import Draw, Family, Kind, Loop, Network, Node, Unit
 
 _REST = Math("rest", r"\text{rest}")
 
@@ -26,7 +26,9 @@ def conditionals(network: Network) -> tuple[Formula, ...]:
         ]
         if loop is network.head:
             factors += _document_factors(network)
-            where = f.definitions(*(x for x, _ in head_dependents(network)))
+            # Only a Gaussian factor names the variables of a loop; the others run over them.
+            named = (x for x, _ in head_dependents(network) if x.unit is Unit.NUMBERS)
+            where = f.definitions(loop, *named)
         else:
             factors += [f.if_drawn(draw, _predictive(loop, draw)) for draw in loop.draws]
             factors += _couplings(network, loop)
