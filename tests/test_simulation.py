@@ -127,7 +127,7 @@ def test_labels_restrict_topics():
 
 def test_copies_follow_the_documents_own_values():
     drawn = ts.CorrespondenceLDA(4, alpha=1).simulate(100, 3, entries_per_doc={"tags": 60})
-    assert_drawn_from(drawn.doc_topic, docs_of(drawn), drawn.assignments["tag_topic"])
+    assert_drawn_from(drawn.doc_topic, np.arange(100).repeat(60), drawn.assignments["tag_topic"])
 
 
 def test_an_unbounded_size_grows_with_its_concentration():
