@@ -63,7 +63,7 @@ class _Checker:
         blocks, response_lines = outline(self.source, script)
         head = self.loop(blocks[0], ())
         loops = tuple(self.loop(block, head.variables) for block in blocks[1:])
-        if all(loop.column != TEXT or loop.unit is Unit.NUMBERS for loop in loops):
+        if all(loop.column != TEXT for loop in loops):
             place = script.statements[0].place if script.statements else Place(1, 1)
             remedy = "Add `for word in text:`, with a node that emits `word`."
             raise self.source.error(place, "the script has no loop over `text`.", remedy)

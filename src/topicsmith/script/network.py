@@ -45,7 +45,7 @@ class Family(StrEnum):
 
 @dataclass(frozen=True)
 class Guard:
-    """A variable is drawn only where `test` is true or, if not `holds`, false. Elsewhere it is 0."""
+    """A variable is drawn only where the truth of `test` equals `holds`. Elsewhere it is 0."""
 
     test: Expression
     holds: bool
@@ -110,7 +110,7 @@ class Draw:
 
 @dataclass(frozen=True)
 class Loop:
-    """What is drawn for each unit of a document. Variables and draws are in the order of drawing."""
+    """What is drawn for each unit of a document, with variables and draws in order."""
 
     name: str  # its first observed variable, or `doc`
     unit: Unit

@@ -1,9 +1,10 @@
 """Grouping a script's lines by their indentation: into loops, and under `if` and `else`."""
 
 from dataclasses import dataclass, field
+from itertools import zip_longest
 
 from topicsmith.script.expression import Name
-from topicsmith.script.network import Guard, Unit
+from topicsmith.script.network import TEXT, Guard, Unit
 from topicsmith.script.source import Source
 from topicsmith.script.statements import (
     BranchLine,
@@ -46,7 +47,7 @@ def outline(source: Source, script: Script) -> tuple[list[Block], list[ResponseL
     blocks, responses = [Block()], []
     loop: LoopLine | None = None
     branch: tuple[BranchLine, Guard] | None = None
-    for line in script.statements:
+    for line, following in zip_longest(script.statements, script.statements[1:]):
         in_loop = loop is not None and line.place.column > loop.place.column
         in_branch = in_loop and branch is not None and line.place.column > branch[0].place.column
         if isinstance(line, LoopLine | ResponseLine) and in_loop:
@@ -65,6 +66,9 @@ def outline(source: Source, script: Script) -> tuple[list[Block], list[ResponseL
             raise source.error(line.place, "this line is outside any loop.", remedy)
         elif isinstance(line, BranchLine):
             branch = line, _guard(source, line, branch[1] if branch else None, in_branch)
+            if following is None or following.place.column <= line.place.column:
+                remedy = "Indent the draws that depend on it, or delete it."
+                raise source.error(line.place, "nothing is indented under this line.", remedy)
         else:
             branch = branch if in_branch else None
             blocks[-1].lines.append((line, branch[1] if branch else None))
@@ -107,4 +111,7 @@ def _open_loop(source: Source, line: LoopLine) -> Block:
     well_formed = len(columns) == len(arguments) and (len(columns) == 1 or unit is Unit.NUMBERS)
     if len(line.variables) != n_variables or not well_formed:
         raise source.error(line.place, "this loop is not well formed.", f"Write it like `{form}`")
+    if unit is Unit.NUMBERS and TEXT in columns:
+        cause = f"`{TEXT}` holds words, not numbers."
+        raise source.error(line.place, cause, f"Write it like `{form}`")
     return Block(unit, line.variables, columns, reach)

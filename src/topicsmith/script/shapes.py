@@ -44,7 +44,7 @@ class Shapes:
         return np.indices(self.inputs(node))[node.group_axis].ravel()
 
     def component(self, draw: Draw, values: Mapping[str, Any]) -> Any:
-        """The component that the draw uses, given arrays of its inputs. A missing one counts as 0."""
+        """The draw's component, given arrays of its inputs. A missing one counts as 0."""
         index = np.zeros((), dtype=np.int64)
         for name in draw.inputs:
             index = index * self.sizes[name] + values.get(name, 0)

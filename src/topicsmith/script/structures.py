@@ -9,6 +9,8 @@ def check_structures(network: Network) -> None:
     for loop in network.all_loops:
         for draw in loop.draws:
             _check_draw(network, loop, draw)
+        if loop.unit is Unit.PAIRS:
+            _check_pair(network, loop)
     for response in network.responses:
         _check_summarised(network, response.variable, response.place)
     unbounded = [node for node in network.nodes.values() if node.concentration]
@@ -52,12 +54,24 @@ def _check_draw(network: Network, loop: Loop, draw: Draw) -> None:
         own = all(use.inputs in outputs for t in takers for _, use in network.uses(t.node))
         require(
             direct and own and not computed and all(t.node.counted for t in takers),
-            f"`{draw.output}` is unbounded, so it can only be the one input of nodes that emit tokens.",
+            f"`{draw.output}` is unbounded, so it can only be the one input of nodes "
+            "that emit tokens.",
         )
     if draw.guard:
         tested = loop.sources(name.text for name in names_in(draw.guard.test))
         fixed = [v.name for v in (*loop.context, *loop.given) if v.name in tested]
         require(not fixed, "an `if` can test only what its own loop draws.")
+
+
+def _check_pair(network: Network, loop: Loop) -> None:
+    """A loop has one vocabulary, and gives a pair's tokens to its emissions in their order."""
+    first, second = loop.emissions
+    if first.output != loop.name:
+        cause = f"a pair is emitted in its order: `{loop.name}` before `{first.output}`."
+        raise network.source.error(first.place, cause, "Swap the two lines.")
+    if second.node != first.node:
+        cause = "both tokens of a pair must come from the same node."
+        raise network.source.error(second.place, cause, f"Use `{first.node.name}` here too.")
 
 
 def _check_summarised(network: Network, variable: str, place: Place) -> None:

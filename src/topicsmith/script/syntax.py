@@ -86,6 +86,7 @@ _DESCRIPTIONS = {
     "_IN": "`in`",
     "ELSE": "`else`",
     "_TILDE": "`~`",
+    "_OPEN": "`(`",
     "_CLOSE": "`)`",
     "_CLOSE_SQUARE": "`]`",
     "ADD": "an operator",
