@@ -163,7 +163,7 @@ CASES = {
     ),
     "correlated-topics": Case(
         "nips",
-        100,
+        60,
         topicsmith(partial(ts.CorrelatedTopics, K, beta=0.01)),
         {"tomotopy": tomotopy("CTModel", k=K)},
     ),
@@ -174,12 +174,7 @@ CASES = {
             partial(ts.MultiGrainLDA, 25, n_local=25, gamma=0.1, mix=0.1, alpha_local=0.1, **PRIORS)
         ),
         {
-            "tomotopy": tomotopy(
-                "MGLDAModel",
-                lambda data, d: ([w for s in _segments(data.train[d]) for w in (*s, ".")],),
-                k_g=25,
-                k_l=25,
-            ),
+            # tomotopy 0.14 has this model, but ignores its sizes and fits two topics.
             "topica": topica(
                 lambda tc, data, n, _: _after(
                     tc.MGLDA(25, 25), list(map(_segments, data.train)), iters=n

@@ -74,8 +74,6 @@ def tomotopy(kind: str, add: Callable[[Data, int], tuple] | None = None, **optio
             topics = filter(model.is_live_topic, topics)
         elif kind in ("PAModel", "HPAModel"):
             topics = range(model.k2 if kind == "PAModel" else 1 + model.k1 + model.k2)
-        elif kind == "MGLDAModel":
-            topics = range(model.k_g + model.k_l)
         phi = [model.get_topic_word_dist(topic) for topic in topics]
         return Run(seconds / n_sweeps, phi, list(model.used_vocabs))
 

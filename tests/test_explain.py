@@ -246,10 +246,10 @@ def test_a_saved_model_has_its_real_sizes_and_source(model, tmp_path):
         ts.explain(model, n_topics=5)
 
 
-def test_nothing_is_compiled_and_the_subpackage_does_not_hide_the_function(model, tmp_path):
+def test_nothing_is_compiled(model, tmp_path):
     model.save(tmp_path / "saved.topics")
     program = (
-        "import topicsmith.explain.diagram, topicsmith as ts\n"
+        "import topicsmith as ts\n"
         "ts.explain('pachinko').files(), ts.explain('saved.topics').files()"
     )
     environment = os.environ | {"TOPICSMITH_CACHE": str(tmp_path / "cache")}

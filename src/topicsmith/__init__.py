@@ -83,9 +83,6 @@ _HOMES = {
 } | {entry.class_name: "api.zoo" for entry in CATALOGUE.values()}
 
 if not TYPE_CHECKING:
-    # A subpackage's first import binds its name here, which would hide the function `explain`.
-    import_module("topicsmith.explain")
-    del globals()["explain"]
 
     def __getattr__(name: str) -> Any:
         if name not in _HOMES:

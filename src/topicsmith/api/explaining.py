@@ -14,7 +14,7 @@ from topicsmith.corpus.corpus import PRETOKENIZED
 from topicsmith.engine.encoding import Encoding
 from topicsmith.engine.updates.unbounded import FIRST_ROOM
 from topicsmith.errors import TopicsmithError, whole_number
-from topicsmith.explain.explanation import Explanation
+from topicsmith.explanation.explanation import Explanation
 from topicsmith.script.network import Kind, Network
 from topicsmith.script.shapes import resolve
 

@@ -2,7 +2,7 @@
 
 from topicsmith.compiler import coupling, mixture, seating, terms
 from topicsmith.compiler.mixture import Mixture
-from topicsmith.compiler.plan import DENSE_LIMIT, Plan, table_shape
+from topicsmith.compiler.plan import DENSE_LIMIT, Plan, slack, table_shape
 from topicsmith.compiler.scratch import Extents, Scratch
 from topicsmith.compiler.writer import Code, Module
 from topicsmith.script.network import Loop
@@ -33,10 +33,11 @@ def _open_seat(code: Code, *wanted: str) -> None:
 def write_sampler(module: Module, plan: Plan, loop: Loop) -> None:
     m = Mixture.of(plan, loop)
     code = Code()
+    spare = slack(plan.network, loop.emission.node)
     code(f"""
-        width, one = {m.phi}_width, float32(1)
+        width, one = {m.phi}_width{f" - {spare}" if spare else ""}, float32(1)
         beta, all_beta = {m.phi}_floor[0], {m.phi}_mass[0]
-        totals = row({m.phi}_counts, {m.word}_size, width)
+        totals = row({m.phi}_counts, {m.word}_size, {m.phi}_width)
     """)
     mixture.remember_topics(code, m)
     with seating.groups(code, loop):
@@ -96,8 +97,10 @@ def _test_staying(code: Code, m: Mixture) -> None:
         _open_seat(code, *_FLOATS, "private_row")
         code(f"""
             i = seat_start[seat] + step
-            word, old, next_row = {m.word}_ids[i], {m.topic}_state[i], {m.word}_ids[i + 2] * width
-            counts = choose(seat_word[seat] == word, private_row, row({m.phi}_counts, word, width))
+            word, old = {m.word}_ids[i], {m.topic}_state[i]
+            next_row = {m.word}_ids[i + 2] * {m.phi}_width
+            shared = row({m.phi}_counts, word, {m.phi}_width)
+            counts = choose(seat_word[seat] == word, private_row, shared)
             sums = splat(0)
             for k in range(0, width, LANES):
                 prefetch({m.phi}_counts, next_row + k)
@@ -129,7 +132,8 @@ def _move(module: Module, code: Code, m: Mixture) -> None:
         code(f"""
             {m.topic}_state[i] = new
             # Tokens are sorted by word, so only this word's row can be needed again.
-            counts = choose(seat_word[seat] == word, private_row, row({m.phi}_counts, word, width))
+            shared = row({m.phi}_counts, word, {m.phi}_width)
+            counts = choose(seat_word[seat] == word, private_row, shared)
             for k in range(0, width, LANES):
                 copy_lanes(counts, k, private_row)
             seat_word[seat] = word

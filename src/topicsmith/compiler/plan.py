@@ -106,11 +106,13 @@ def table_shape(shapes: Shapes, node: Node) -> tuple[int, int]:
     """
     if not node.emits:
         return shapes.components(node), padded(shapes.outcomes(node)) + 1
-    # Vectors that start at a computed component can reach a vector past the last.
-    network = shapes.network
-    inputs = [[network.variables[n].kind for n in draw.inputs] for _, draw in network.uses(node)]
-    slack = 0 if all(kinds == [Kind.HIDDEN] for kinds in inputs) else LANES
-    return shapes.outcomes(node) + 1, padded(shapes.components(node)) + slack
+    return shapes.outcomes(node) + 1, padded(shapes.components(node)) + slack(shapes.network, node)
+
+
+def slack(network: Network, emitter: Node) -> int:
+    """Spare columns: vectors that start at a computed component can reach past the last."""
+    inputs = ([network.variables[n].kind for n in draw.inputs] for _, draw in network.uses(emitter))
+    return 0 if all(kinds == [Kind.HIDDEN] for kinds in inputs) else LANES
 
 
 def combinations(shapes: Shapes, loop: Loop, longest_lists: dict[str, int]) -> int:

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from topicsmith.compiler.patterns import head_dependents
 from topicsmith.compiler.terms import has_scale
-from topicsmith.explain import factors as f
-from topicsmith.explain import notation as m
-from topicsmith.explain.notation import Formula, Math
-from topicsmith.explain.wording import unit_of
+from topicsmith.explanation import factors as f
+from topicsmith.explanation import notation as m
+from topicsmith.explanation.notation import Formula, Math
+from topicsmith.explanation.wording import unit_of
 from topicsmith.script.network import Draw, Family, Kind, Loop, Network, Node, Unit
 
 _REST = Math("rest", r"\text{rest}")

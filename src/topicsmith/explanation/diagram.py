@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from html import escape
 from itertools import groupby
 
-from topicsmith.explain.boxes import Box, boxes
-from topicsmith.explain.wording import description
+from topicsmith.explanation.boxes import Box, boxes
+from topicsmith.explanation.wording import description
 from topicsmith.script.network import DOC, Network
 
 # Styles are attributes, and there are no ids, so that any number of diagrams can share a page.

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from topicsmith.explain import notation as m
-from topicsmith.explain.notation import Math
+from topicsmith.explanation import notation as m
+from topicsmith.explanation.notation import Math
 from topicsmith.script.network import DOC, Draw, Family, Kind, Loop, Node, Response, Variable
 
 DOCUMENT = m.symbol(DOC)

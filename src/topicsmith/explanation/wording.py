@@ -1,6 +1,6 @@
 """Phrases that the story, the formulas and the diagram share."""
 
-from topicsmith.explain.notation import value
+from topicsmith.explanation.notation import value
 from topicsmith.script.network import Loop, Network, Unit
 
 

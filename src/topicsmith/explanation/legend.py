@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from topicsmith.explain import factors as f
-from topicsmith.explain import notation as m
-from topicsmith.explain.notation import Formula, Math, sentence
+from topicsmith.explanation import factors as f
+from topicsmith.explanation import notation as m
+from topicsmith.explanation.notation import Formula, Math, sentence
 from topicsmith.script.network import Family, Network, Node, Response
 
 

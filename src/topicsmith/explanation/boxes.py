@@ -4,8 +4,8 @@ import textwrap
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from topicsmith.explain.notation import condition, value
-from topicsmith.explain.wording import unit_of, written_size
+from topicsmith.explanation.notation import condition, value
+from topicsmith.explanation.wording import unit_of, written_size
 from topicsmith.script.expression import names_in
 from topicsmith.script.network import Draw, Family, Kind, Loop, Network, Variable
 

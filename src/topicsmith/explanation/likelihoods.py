@@ -1,9 +1,9 @@
 """The probability of the data, given the nodes' distributions."""
 
-from topicsmith.explain import factors as f
-from topicsmith.explain import notation as m
-from topicsmith.explain.notation import Formula, Math
-from topicsmith.explain.wording import unit_of
+from topicsmith.explanation import factors as f
+from topicsmith.explanation import notation as m
+from topicsmith.explanation.notation import Formula, Math
+from topicsmith.explanation.wording import unit_of
 from topicsmith.script.network import Family, Kind, Loop, Network
 
 _every = m.Form("every %s", r"\text{every } %s")

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from textwrap import fill, indent
 
-from topicsmith.explain.notation import Formula, Math, as_latex
-from topicsmith.explain.planning import LoopPlan, Table
-from topicsmith.explain.story import Step
+from topicsmith.explanation.notation import Formula, Math, as_latex
+from topicsmith.explanation.planning import LoopPlan, Table
+from topicsmith.explanation.story import Step
 
 _WIDTH = 96
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from topicsmith.explain.notation import condition, value
-from topicsmith.explain.wording import unit_of, written_size
+from topicsmith.explanation.notation import condition, value
+from topicsmith.explanation.wording import unit_of, written_size
 from topicsmith.script.network import Draw, Family, Kind, Loop, Network, Node, Response, Unit
 from topicsmith.script.shapes import MAX_SEGMENTS
 

@@ -13,14 +13,14 @@ from topicsmith.compiler.fold_in import fold_in_source
 from topicsmith.compiler.gibbs import gibbs_source
 from topicsmith.compiler.plan import make_plan
 from topicsmith.errors import TopicsmithError
-from topicsmith.explain import pages, planning
-from topicsmith.explain.conditionals import conditionals
-from topicsmith.explain.diagram import diagram
-from topicsmith.explain.legend import legend
-from topicsmith.explain.likelihoods import likelihoods
-from topicsmith.explain.notation import Formula
-from topicsmith.explain.story import story
-from topicsmith.explain.wording import description
+from topicsmith.explanation import pages, planning
+from topicsmith.explanation.conditionals import conditionals
+from topicsmith.explanation.diagram import diagram
+from topicsmith.explanation.legend import legend
+from topicsmith.explanation.likelihoods import likelihoods
+from topicsmith.explanation.notation import Formula
+from topicsmith.explanation.story import story
+from topicsmith.explanation.wording import description
 from topicsmith.script.shapes import Shapes
 from topicsmith.storage.atomic import check_writable, replacing
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from topicsmith.compiler.plan import Plan, Strategy, applicable, cost, table_shape
-from topicsmith.explain.wording import unit_of
+from topicsmith.explanation.wording import unit_of
 from topicsmith.script.network import Loop, Node
 from topicsmith.script.shapes import Shapes
 

@@ -1,0 +1,51 @@
+"""Sampling several documents side by side.
+
+One token's steps depend on each other, so the processor would mostly wait. Documents are therefore
+seated in groups, and each round takes one token of each through one step after another. Documents
+of a batch do not see each other, so the seating has no effect on the result.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from topicsmith.compiler.scratch import Scratch
+from topicsmith.compiler.writer import Code
+from topicsmith.script.network import Loop
+
+
+def scratch(n_seats: int) -> Scratch:
+    return dict.fromkeys(
+        ("seat_doc", "seat_start", "seat_length", "seat_word"), ("int64", n_seats + 1)
+    )
+
+
+@contextmanager
+def groups(code: Code, loop: Loop) -> Iterator[None]:
+    """Loop over groups of documents, with `n_seated` of them in order of falling length."""
+    with code.block("for group in range(first, last, n_seats)"):
+        code(f"""
+            n_seated = 0
+            for doc in range(group, min(group + n_seats, last)):
+                length = {loop.name}_starts[doc + 1] - {loop.name}_starts[doc]
+                seat = n_seated
+                while seat > 0 and seat_length[seat - 1] < length:
+                    seat_doc[seat], seat_length[seat] = seat_doc[seat - 1], seat_length[seat - 1]
+                    seat -= 1
+                seat_doc[seat], seat_length[seat] = doc, length
+                n_seated += length > 0
+            for seat in range(n_seated):
+                seat_start[seat] = {loop.name}_starts[seat_doc[seat]]
+                seat_word[seat] = -1  # the word whose row this seat holds a changed copy of
+        """)
+        yield
+
+
+@contextmanager
+def rounds(code: Code) -> Iterator[None]:
+    code("n_active = n_seated")
+    with code.block("for step in range(seat_length[0])"):
+        code("""
+            while seat_length[n_active - 1] <= step:
+                n_active -= 1
+        """)
+        yield
