@@ -1,4 +1,4 @@
-"""Running one model in each tool for some sweeps, timing the sweeps and whatever lies between them."""
+"""Running one model in each tool, timing its sweeps and whatever lies between them."""
 
 import warnings
 from collections.abc import Callable, Sequence
