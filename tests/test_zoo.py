@@ -225,12 +225,22 @@ def test_gaussians_are_recovered(name):
     assert found["variances"][paired] == pytest.approx(planted["variances"], abs=0.8)
 
 
+def linked_rows(corpus):
+    return np.array([(d, int(e)) for d, cell in enumerate(corpus.column("cites")) for e in cell]).T
+
+
+def test_link_slopes_say_how_much_agreeing_on_a_topic_raises_the_rate():
+    truth, model, paired = recovered("relational-topics")
+    shares, (later, earlier) = truth.doc_topic, linked_rows(truth.corpus)
+    linked, anyhow = (shares[later] * shares[earlier]).mean(axis=0), shares.mean(axis=0) ** 2
+    ratios = (linked / anyhow) / ((1 - linked.sum()) / (1 - anyhow.sum()))
+    assert model.coefficients_["eta"]["slopes"][paired] == pytest.approx(np.log(ratios), abs=0.25)
+
+
 def test_links_raise_agreement_between_linked_documents():
-    assert (recovered("relational-topics")[1].coefficients_["eta"]["slopes"] > 2).all()
     # In texts this short, the words leave room for the links to matter.
     truth = unfitted("relational-topics").simulate(1500, 5, n_words=100, random_state=SEED)
-    cites = truth.corpus.column("cites")
-    later, earlier = np.array([(d, int(e)) for d, cell in enumerate(cites) for e in cell]).T
+    later, earlier = linked_rows(truth.corpus)
 
     def agreement(model):
         topics = best_fit(model, truth.corpus).assignments_["topic"].reshape(-1, 5)

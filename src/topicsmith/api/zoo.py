@@ -187,7 +187,10 @@ class CorrelatedTopics(ShippedModel):
 
 
 class BackgroundLDA(_ThreePriors):
-    """Topic 0 is the background, and `n_topics` more follow. `gamma` is the switch's prior."""
+    """Topic 0 is the background, and `n_topics` more follow. `gamma` is the switch's prior.
+
+    If the common words settle in another topic, fix `gamma` at about 5.
+    """
 
     script_name = "background-lda"
 

@@ -40,20 +40,23 @@ def links(means: Floats, coefficients: Arrays, rng: Generator) -> Tokens:
     """
     slopes, intercept = coefficients["slopes"], coefficients["intercept"]
     pairs_before = offsets(np.arange(len(means)))
-    highest = min(1.0, np.exp(intercept + slopes.max(initial=0)))
+    ceilings = (means * slopes).max(axis=1, initial=0)
+    highest = min(1.0, np.exp(intercept + ceilings.max()))
     draws.refuse_huge("the links", highest * pairs_before[-1])
     n_proposed = rng.binomial(pairs_before[-1], highest)
     pairs = np.sort(rng.choice(pairs_before[-1], n_proposed, replace=False))
     later = np.searchsorted(pairs_before, pairs, side="right") - 1
     earlier = pairs - pairs_before[later]
-    chances = np.exp(intercept + _affinities(means, slopes, later, earlier))
-    kept = rng.random(n_proposed) * highest < chances
+    needed = np.log(highest) - rng.standard_exponential(n_proposed) - intercept
+    # A pair's affinity is at most either one's ceiling, which rules most out cheaply.
+    kept = needed < np.minimum(ceilings[later], ceilings[earlier])
+    kept[kept] = needed[kept] < _affinities(means, slopes, later[kept], earlier[kept])
     lengths = np.bincount(later[kept], minlength=len(means))
     return Tokens(earlier[kept].astype(np.int32), offsets(lengths))
 
 
 def _affinities(means: Floats, slopes: Floats, first: Indices, second: Indices) -> Floats:
     total = np.zeros(len(first))
-    for slope, shares in zip(slopes, means.T, strict=True):
+    for slope, shares in zip(slopes, np.ascontiguousarray(means.T), strict=True):
         total += slope * shares[first] * shares[second]
     return total
