@@ -8,6 +8,7 @@ import pytest
 from scipy.special import gammaln
 
 import topicsmith as ts
+from topicsmith.compiler import fold_in
 
 
 def exact_shares(phi, alpha, words):
@@ -94,3 +95,14 @@ def test_training_documents_get_the_shares_that_transform_gives(corpus):
     model = ts.LDA(7, n_sweeps=30).fit(corpus)
     assert np.array_equal(model.doc_topic_, model.transform(corpus))
     assert np.array_equal(model.doc_topic_, model.parameters_["theta"])
+
+
+def test_pooling_the_words_of_a_wide_model_changes_little(corpus, monkeypatch):
+    model = ts.HierarchicalPachinko(16, 16, n_sweeps=60).fit(corpus)
+    documents = [*corpus[:60].token_lists(), [], [model.vocabulary_[7]]]
+    assert fold_in.pooled_loops(model._fit.estimates.shapes) == {"word"}
+    pooled = model.transform(documents)
+    monkeypatch.setattr(fold_in, "POOL_FROM", 10**6)
+    separate = model.transform(documents)
+    assert pooled[-2:] == pytest.approx(separate[-2:], abs=1e-4)
+    assert 0 < np.abs(pooled - separate).sum(axis=1).mean() / 2 < 0.1

@@ -124,7 +124,6 @@ def test_the_background_is_topic_zero():
     assert model.topics()["size"][0] == pytest.approx(1 / 3, abs=0.05)
 
 
-@pytest.mark.xfail(reason="A learnt gamma often leaves the background in an ordinary topic.")
 def test_the_background_is_topic_zero_by_default():
     truth = recovered("background-lda")[0]
     model = best_fit(unfitted("background-lda"), truth.corpus, 2)

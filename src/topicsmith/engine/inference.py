@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import softmax
 
 from topicsmith.compiler.cache import load_kernels
-from topicsmith.compiler.fold_in import fold_in_source
+from topicsmith.compiler.fold_in import fold_in_source, pooled_loops
 from topicsmith.compiler.plan import combinations, shape_arguments, table_shape
 from topicsmith.corpus.tokens import Tokens, offsets
 from topicsmith.engine.encoding import Documents
@@ -67,11 +67,14 @@ def infer(
     }
     needs = {name: len(rows) * width for name, width in widths.items()} | {"fresh": 0}
     needs |= {f"{n.name}_counts": widths[f"{n.name}_expected"] for n in network.local_nodes}
+    pooled = pooled_loops(shapes)
     for loop in network.loops:
         arguments |= _tokens(estimates, loop, documents, rows)
         longest = int(np.diff(arguments[f"{loop.name}_starts"]).max(initial=0))
         room = padded(combinations(shapes, loop, longest_lists))
-        needs |= {f"{loop.name}_beliefs": longest * room, "fresh": max(needs["fresh"], room)}
+        n_beliefs = 1 if loop.name in pooled else longest
+        needs |= {f"{loop.name}_beliefs": n_beliefs * room, "fresh": max(needs["fresh"], room)}
+        needs[f"{loop.name}_pool"] = 2 * shapes.components(loop.emission.node)
         needs |= {
             f"{d.output}_likelihoods": longest * shapes.components(d.node) for d in loop.emissions
         }
@@ -82,7 +85,7 @@ def infer(
         for result in results.values():
             result.fill(0)
         tables = {f"{node.name}_prior": prior_table(prior) for node, prior in priors.items()}
-        kernels = load_kernels(fold_in_source(network), "inference for new documents")
+        kernels = load_kernels(fold_in_source(network, pooled), "inference for new documents")
         kernels("fold_in", arguments, first=0, last=len(rows), **tables)
 
     _run_with_own_priors(estimates, lists, len(rows), results, run)

@@ -9,7 +9,7 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
-from topicsmith.compiler.fold_in import fold_in_source
+from topicsmith.compiler.fold_in import fold_in_source, pooled_loops
 from topicsmith.compiler.gibbs import gibbs_source
 from topicsmith.compiler.plan import make_plan
 from topicsmith.errors import TopicsmithError
@@ -53,6 +53,7 @@ class Explanation:
 
     def __init__(self, shapes: Shapes, strategy: str, placeholders: Sequence[str]) -> None:
         network, plan = shapes.network, make_plan(shapes, strategy)
+        self._shapes = shapes
         self.name, self.description = network.name, description(network)
         self.script = network.source.text
         self.svg = diagram(network)
@@ -79,7 +80,7 @@ class Explanation:
 
     @cached_property
     def fold_in_source(self) -> str:
-        return fold_in_source(self._plan.network)
+        return fold_in_source(self._plan.network, pooled_loops(self._shapes))
 
     def to_dict(self) -> dict[str, Any]:
         """Every part, in the types that JSON has."""

@@ -1,4 +1,4 @@
-"""Steps on a token's distribution over its hidden values. Spans are whole vectors long."""
+"""Steps on a token's distribution over its hidden values. Beliefs are whole vectors long."""
 
 from typing import Any
 
@@ -23,11 +23,14 @@ def rescale(values: Span, factor: float) -> None:
 
 @inlined
 def total_of(weights: Span) -> Any:
-    """The sum, but never zero."""
-    totals = splat(0)
-    for k in range(0, len(weights), LANES):
+    """The sum of any number of weights, but never zero."""
+    totals, whole = splat(0), len(weights) // LANES * LANES
+    for k in range(0, whole, LANES):
         totals += load(weights, k)
-    return max(lane_sum(totals), float32(1e-37))
+    total = lane_sum(totals)
+    for k in range(whole, len(weights)):
+        total += weights[k]
+    return max(total, float32(1e-37))
 
 
 @inlined

@@ -116,7 +116,9 @@ def _default_prior(shapes: Shapes, node: Node, start: Floats, rng: Generator) ->
     if node.labels:
         return np.ones_like(start)
     if node.group_axis is not None:  # groups with equal vectors could not be told apart
-        return start / 10 + normalised(rng.gamma(0.5, size=start.shape)) * start.sum(axis=1)[0]
+        return np.asarray(
+            start / 10 + normalised(rng.gamma(0.5, size=start.shape)) * start.sum(axis=1)[0]
+        )
     return start
 
 

@@ -77,7 +77,7 @@ class LogisticNormal(Update):
             self._eta = np.log(counts + self._alpha)
             self._eta -= self._eta.mean(axis=0)
         else:
-            precision = np.linalg.inv(self._covariance)
+            precision = np.linalg.inv(self._covariance).astype(np.float64)
             metropolis_pass(self._eta, counts, self._mean, precision, self._sampler.rng)
         self._mean = self._eta.mean(axis=1)
         centred = self._eta - self._mean[:, None]
