@@ -100,7 +100,12 @@ CASES = {
         topicsmith(partial(ts.HDP, beta=0.01)),
         {
             "tomotopy": tomotopy("HDPModel", initial_k=16),
-            "topica": topica(lambda tc, data, n, _: _after(tc.HDP(), data.train, iters=n, **BARE)),
+            # With its default concentrations it has only a handful of topics by the end.
+            "topica": topica(
+                lambda tc, data, n, _: _after(
+                    tc.HDP(alpha=5, gamma=10, resample_conc=False), data.train, iters=n, **BARE
+                )
+            ),
         },
     ),
     "author-topic": Case(

@@ -1,5 +1,6 @@
 """Saving and loading."""
 
+import json
 import os
 from pathlib import Path
 
@@ -10,6 +11,9 @@ from fingerprints import SPECIMENS
 
 import topicsmith as ts
 from topicsmith.storage import archive
+
+# Written by earlier releases, and never to be written again.
+SAVED = Path(__file__).with_name("saved")
 
 
 @pytest.fixture
@@ -119,3 +123,15 @@ def test_saving_again_keeps_the_files_permissions(path, model):
     path.chmod(0o600)
     model.save(path)
     assert path.stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("saved", sorted(SAVED.glob("*.topics")), ids=lambda path: path.stem)
+def test_files_of_every_format_version_still_open(saved):
+    expected = json.loads(saved.with_suffix(".json").read_text())
+    model = ts.load(saved)
+    assert type(model).__name__ == expected["class"]
+    assert model.topics(3)["words"].to_list() == expected["words"]
+    assert model.doc_topic_[:3] == pytest.approx(np.array(expected["doc_topic"]), abs=1e-6)
+    assert model.transform(expected["texts"]) == pytest.approx(
+        np.array(expected["shares"]), abs=1e-3
+    )

@@ -47,8 +47,8 @@ class Tokens:
 
     @classmethod
     def _sorted(cls, ids: Ids, starts: Offsets, distinct: pl.Series) -> "Tokens":
-        order = distinct.arg_sort()
-        order = order.filter(distinct.gather(order) != "")
+        is_blank = distinct.str.len_bytes().fill_null(0) == 0
+        order = distinct.arg_sort()[int(is_blank.sum()) :]  # null and "" sort first
         ranks = np.full(len(distinct), -1, dtype=np.int32)
         ranks[order.to_numpy()] = np.arange(len(order))
         return cls(ids, starts).renumber(ranks, distinct.gather(order))
@@ -173,7 +173,12 @@ def number_lists(lists: pl.Series) -> tuple[Ids, Offsets, pl.Series]:
 def number_items(items: pl.Series) -> tuple[Ids, pl.Series]:
     """A number for each item, and the distinct items in order of appearance."""
     numbered = items.to_frame("item").with_row_index()
-    first = numbered.select(pl.col("index").first().over("item")).to_series().to_numpy()
+    # Grouping by hash is faster, and is kept if no two different items turn out to share one.
+    for key in pl.col("item").hash(), pl.col("item"):
+        firsts = numbered.select(pl.col("index").first().over(key)).to_series()
+        if items.gather(firsts).eq_missing(items).all():
+            break
+    first = firsts.to_numpy()
     debuts = np.flatnonzero(first == numbered["index"].to_numpy())
     id_at = np.empty(len(first), dtype=np.int32)
     id_at[debuts] = np.arange(len(debuts))

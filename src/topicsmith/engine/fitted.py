@@ -1,13 +1,14 @@
 """A fit from start to finish, and everything that it leaves."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from topicsmith.compiler.plan import make_plan
 from topicsmith.corpus.corpus import Corpus
@@ -129,7 +130,9 @@ def sampling(
 def fit(network: Network, corpus: Corpus, settings: Settings) -> Fitted:
     with sampling(network, corpus, settings) as (encoding, sampler):
         updates = start_updates(sampler, corpus, settings.fixed_priors)
-        estimates, trace = train(sampler, updates, settings.fixed_priors, settings.n_sweeps)
+        # BLAS threads spin after each product, on the cores that the sampler needs.
+        with threadpool_limits(1, "blas") if updates else nullcontext():
+            estimates, trace = train(sampler, updates, settings.fixed_priors, settings.n_sweeps)
     estimates, last_sweep = keep_live(estimates, sampler.assignments())
     fold_in = FoldIn(estimates)
     return Fitted(encoding, fold_in, Training(fold_in, last_sweep, settings.n_jobs), trace)
