@@ -24,7 +24,7 @@ def test_a_sweep_preserves_the_exact_posterior(name, strategy):
         ("lda", "dense", "float32(counts[old] - 1)", "float32(counts[old])"),
         ("lda", "dense", "seat_word[seat] = word", "pass"),
         ("lda", "sparse", "totals[old] + gained[old] - 1", "totals[old] + gained[old]"),
-        ("lda", "enumerate", "+ phi_mass[emitter]", "+ phi_floor[emitter]"),
+        ("lda", "enumerate", "load(phi_mass, ", "load(phi_floor, "),
         ("a component twice", "enumerate", "float32(first_value == fourth_value)", "float32(0)"),
     ],
 )

@@ -186,12 +186,10 @@ class CorrelatedTopics(ShippedModel):
         return np.asarray(centred / np.outer(deviations, deviations))
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
 class BackgroundLDA(_ThreePriors):
     """Topic 0 is the background, and `n_topics` more follow. `gamma` is the switch's prior."""
 
     script_name = "background-lda"
-    gamma: Any = 5.0  # if learnt, the common words often settle in an ordinary topic instead
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

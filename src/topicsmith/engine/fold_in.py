@@ -60,7 +60,7 @@ class FoldIn:
 
     def shares(self, use: Any) -> Floats:
         """Documents x topics: the expected use of each topic, smoothed by the prior."""
-        return normalised(use.toarray()[:, self.topics] + self.smoothing)
+        return normalised(use.toarray().take(self.topics, axis=1) + self.smoothing)
 
     def local_counts(self, node: Node, expected: Expected) -> Floats:
         """Documents x components x outcomes. A prior of the document's own is included."""
@@ -76,7 +76,7 @@ class FoldIn:
         weights = self.local_counts(node, expected)
         weights += _FAINT if node.prior_per_document else self.estimates.prior_rows(node)
         real = self.estimates.real_components(node)
-        return normalised(weights[:, real]).reshape(-1, weights.shape[-1])
+        return normalised(weights.compress(real, axis=1)).reshape(-1, weights.shape[-1])
 
     @cached_property
     def topics(self) -> Any:

@@ -110,7 +110,7 @@ def default_value(shapes: Shapes, node: Node) -> float:
     )
     # A sparse prior on a switch would give each document one branch, and leave the other idle.
     if draw.output in loop.sources(tested) and not draw.inputs:
-        return 5.0
+        return 50.0
     return min(0.1, 10 / shapes.outcomes(node))
 
 

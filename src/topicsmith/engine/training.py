@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from topicsmith.script.network import Family
 
 AVERAGED_SHARE = 1 / 3
 
-# Burn-in ends when this many sweeps gain under this many nats per token.
+# Burn-in ends when the mean over this many sweeps is within this many nats per token of the last.
 _WINDOW, _LEAST_GAIN = 50, 0.005
 _SHORTEST_BURN_IN, _LONGEST_BURN_IN = 100, 1000
 # Groups of a prior start alike, and draw apart only after a plateau that looks like convergence.
@@ -44,7 +45,8 @@ class Trace:
     def has_levelled(self, shortest: int) -> bool:
         if self.sweeps[-1] < shortest:
             return False
-        gain = self.log_joint[-1] - self.log_joint[-1 - _WINDOW // INTERVAL]
+        n = _WINDOW // INTERVAL  # single values are too noisy to compare
+        gain = fmean(self.log_joint[-n:]) - fmean(self.log_joint[-2 * n : -n])
         return gain < _LEAST_GAIN or self.sweeps[-1] >= _LONGEST_BURN_IN
 
 
