@@ -173,12 +173,7 @@ def number_lists(lists: pl.Series) -> tuple[Ids, Offsets, pl.Series]:
 def number_items(items: pl.Series) -> tuple[Ids, pl.Series]:
     """A number for each item, and the distinct items in order of appearance."""
     numbered = items.to_frame("item").with_row_index()
-    # Grouping by hash is faster, and is kept if no two different items turn out to share one.
-    for key in pl.col("item").hash(), pl.col("item"):
-        firsts = numbered.select(pl.col("index").first().over(key)).to_series()
-        if items.gather(firsts).eq_missing(items).all():
-            break
-    first = firsts.to_numpy()
+    first = numbered.select(pl.col("index").first().over("item")).to_series().to_numpy()
     debuts = np.flatnonzero(first == numbered["index"].to_numpy())
     id_at = np.empty(len(first), dtype=np.int32)
     id_at[debuts] = np.arange(len(debuts))
