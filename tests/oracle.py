@@ -6,6 +6,8 @@ from itertools import product
 import numpy as np
 from scipy.stats import chisquare
 
+from topicsmith.compiler import gibbs
+from topicsmith.engine import layout
 from topicsmith.engine.fitted import sampling
 
 FALSE_ALARMS = 1e-5  # the chance that a correct sampler fails one test
@@ -92,3 +94,25 @@ def fit_of(seen, probabilities):
     return chisquare(
         [seen[:rare].sum(), *seen[rare:]], [expected[:rare].sum(), *expected[rare:]]
     ).pvalue
+
+
+def plant_bug(monkeypatch, right, wrong):
+    """Make every generated sampler have `wrong` in place of `right`."""
+    honest = gibbs.gibbs_source
+
+    def with_bug(plan):
+        assert right in honest(plan)
+        return honest(plan).replace(right, wrong)
+
+    monkeypatch.setattr(gibbs, "gibbs_source", with_bug)
+
+
+def assert_batches_match_serial(monkeypatch, reached, n_docs, largest_error):
+    """`reached()` gives the log joints of several seeds; it runs in batches, then serially."""
+    batched = reached()
+    monkeypatch.setattr(layout, "LEAST_BATCHES", n_docs)
+    serial = reached()
+    standard_error = np.sqrt((batched.var(ddof=1) + serial.var(ddof=1)) / len(batched))
+    assert not np.array_equal(batched, serial)
+    assert standard_error < largest_error
+    assert batched.mean() > serial.mean() - 4 * standard_error

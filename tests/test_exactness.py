@@ -3,10 +3,17 @@
 import numpy as np
 import pytest
 from networks import CASES, EVERY_STRATEGY
-from oracle import FALSE_ALARMS, fit_of, input_order, joint, running, sweep_from_exact_draws
+from oracle import (
+    FALSE_ALARMS,
+    fit_of,
+    input_order,
+    joint,
+    plant_bug,
+    running,
+    sweep_from_exact_draws,
+)
 
 import topicsmith as ts
-from topicsmith.compiler import gibbs
 
 PAIRS = [(name, strategy) for name, case in CASES.items() for strategy in case.strategies]
 
@@ -29,13 +36,7 @@ def test_a_sweep_preserves_the_exact_posterior(name, strategy):
     ],
 )
 def test_a_planted_bug_is_caught(monkeypatch, name, strategy, right, wrong):
-    honest = gibbs.gibbs_source
-
-    def with_bug(plan):
-        assert right in honest(plan)
-        return honest(plan).replace(right, wrong)
-
-    monkeypatch.setattr(gibbs, "gibbs_source", with_bug)
+    plant_bug(monkeypatch, right, wrong)
     assert sweep_from_exact_draws(CASES[name], strategy)[0] < FALSE_ALARMS
 
 

@@ -3,12 +3,12 @@
 import networks
 import numpy as np
 import pytest
+from oracle import assert_batches_match_serial
 from planted import match, planted
 from scipy.optimize import minimize
 from scipy.special import gammaln
 
 import topicsmith as ts
-from topicsmith.engine import layout
 from topicsmith.engine.priors import Evidence, Histogram, improve
 
 
@@ -84,13 +84,7 @@ def test_batches_reach_the_quality_of_serial_gibbs(monkeypatch, script):
         fits = (ts.Model(script, random_state=seed, **options).fit(corpus) for seed in range(6))
         return np.array([model.trace_["log_joint"][-1] for model in fits])
 
-    batched = reached()
-    monkeypatch.setattr(layout, "LEAST_BATCHES", len(corpus))
-    serial = reached()
-    standard_error = np.sqrt((batched.var(ddof=1) + serial.var(ddof=1)) / 6)
-    assert not np.array_equal(batched, serial)
-    assert standard_error < 0.02
-    assert batched.mean() > serial.mean() - 4 * standard_error
+    assert_batches_match_serial(monkeypatch, reached, len(corpus), 0.02)
 
 
 def test_averaging_beats_the_last_sweep():

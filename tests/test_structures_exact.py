@@ -7,7 +7,14 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from oracle import FALSE_ALARMS, fit_of, input_order, running
+from oracle import (
+    FALSE_ALARMS,
+    assert_batches_match_serial,
+    fit_of,
+    input_order,
+    plant_bug,
+    running,
+)
 from planted import planted
 from scipy import stats
 from scipy.integrate import cumulative_trapezoid
@@ -17,8 +24,6 @@ from structured import STRUCTURES, franchise, mixture, pachinko, ramp
 
 import topicsmith as ts
 from topicsmith.api.catalogue import shipped_script
-from topicsmith.compiler import gibbs
-from topicsmith.engine import layout
 from topicsmith.engine.training import start_updates
 from topicsmith.engine.updates.logistic_normal import metropolis_pass
 from topicsmith.engine.updates.unbounded import sample_concentration
@@ -58,13 +63,7 @@ def test_batches_commit_the_same_moves_on_any_number_of_threads(name, strategy):
     ],
 )
 def test_a_planted_bug_is_caught(monkeypatch, name, strategy, right, wrong):
-    honest = gibbs.gibbs_source
-
-    def with_bug(plan):
-        assert right in honest(plan)
-        return honest(plan).replace(right, wrong)
-
-    monkeypatch.setattr(gibbs, "gibbs_source", with_bug)
+    plant_bug(monkeypatch, right, wrong)
     assert sweeps_from_exact_draws(STRUCTURES[name][0], strategy)[0] < FALSE_ALARMS
 
 
@@ -226,10 +225,4 @@ def test_batches_reach_the_quality_of_serial_gibbs(monkeypatch, name, sizes, alp
         models = (ts.Model(script, sizes, random_state=seed, **options) for seed in range(10))
         return np.array([model.fit(corpus).trace_["log_joint"][-1] for model in models])
 
-    batched = reached()
-    monkeypatch.setattr(layout, "LEAST_BATCHES", len(corpus))
-    serial = reached()
-    standard_error = np.sqrt((batched.var(ddof=1) + serial.var(ddof=1)) / 10)
-    assert not np.array_equal(batched, serial)
-    assert standard_error < 0.03
-    assert batched.mean() > serial.mean() - 4 * standard_error
+    assert_batches_match_serial(monkeypatch, reached, len(corpus), 0.03)

@@ -1,5 +1,6 @@
 """Nested loops over every combination of a token's hidden values."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
@@ -29,7 +30,7 @@ class Path:
         return " * ".join(filter(None, (self.product, *factors))) or "float32(1)"
 
 
-class Nest:
+class Nest(ABC):
     """Writes the loops, each factor as far out as it can go. Subclasses say what they compute.
 
     Variables named in `held` keep the values that they have. Each `if` of the script splits the
@@ -40,7 +41,7 @@ class Nest:
         self.code, self.loop, self.held = code, loop, held
         self.drawn_by = {draw.output: draw for draw in loop.draws}
 
-    def prepare(self, draw: Draw) -> None:
+    def prepare(self, draw: Draw) -> None:  # noqa: B027 (optional)
         """Called once the draw's component is known, outside the loop over its outcomes."""
 
     def factor(self, draw: Draw) -> str:
@@ -51,8 +52,9 @@ class Nest:
         """Write the last loop of a path in some better way and return True, or leave it."""
         return False
 
+    @abstractmethod
     def leaf(self, path: Path) -> None:
-        raise NotImplementedError
+        """Write what is done for one whole combination."""
 
     def write(self) -> None:
         self._walk(Path(self.loop.variables))

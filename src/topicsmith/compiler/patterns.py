@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from topicsmith.script.expression import names_in
 from topicsmith.script.network import Family, Kind, Loop, Network, Unit, Variable
 from topicsmith.script.shapes import Shapes
 
@@ -56,9 +55,9 @@ def runs_in_lanes(shapes: Shapes, loop: Loop, variable: Variable) -> bool:
         return False
     own = shapes.network.origin(variable.name)[1]
     grid = shapes.grids[variable.name]
-    axis = -_axes(loop).index(variable.name) - 1
+    axis = -loop.axes.index(variable.name) - 1
     for draw in loop.draws:
-        tested = [name.text for name in names_in(draw.guard.test)] if draw.guard else []
+        tested = draw.guard.names if draw.guard else []
         depends = variable.name in loop.sources([*draw.inputs, *tested])
         if (depends and not draw.node.emits) or (draw is not own and draw.node == own.node):
             return False
@@ -70,11 +69,6 @@ def runs_in_lanes(shapes: Shapes, loop: Loop, variable: Variable) -> bool:
                 return False
     # Two emissions see each other's counts where their components agree: in every lane, or none.
     return len({draw.inputs for draw in loop.emissions}) == 1
-
-
-def _axes(loop: Loop) -> list[str]:
-    indices = (Kind.HIDDEN, Kind.SEGMENT)
-    return [v.name for v in (*loop.context, *loop.variables) if v.kind in indices]
 
 
 @dataclass(frozen=True)

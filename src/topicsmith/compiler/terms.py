@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from topicsmith.compiler.writer import Code
-from topicsmith.script.expression import Expression, as_python, names_in
+from topicsmith.script.expression import Expression, as_python
 from topicsmith.script.network import Draw, Guard, Kind, Loop, Network, Node, Unit, Variable
 
 
@@ -69,7 +69,7 @@ def read_token(
     code: Code, loop: Loop, draws: Sequence[Draw], source: Callable[[Loop, Variable], str] = stored
 ) -> None:
     """Set the values that `draws` need for token `i`, taking sampled ones from `source`."""
-    tested = (name.text for draw in draws if draw.guard for name in names_in(draw.guard.test))
+    tested = (name for draw in draws if draw.guard for name in draw.guard.names)
     needed = loop.sources(
         [*tested, *(name for draw in draws for name in (*draw.inputs, draw.output))]
     )

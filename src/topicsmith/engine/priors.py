@@ -12,7 +12,6 @@ from topicsmith.compiler.plan import table_shape
 from topicsmith.errors import TopicsmithError, did_you_mean, listing
 from topicsmith.numerics.histogram import SMALL
 from topicsmith.numerics.vector import padded
-from topicsmith.script.expression import names_in
 from topicsmith.script.network import Network, Node
 from topicsmith.script.shapes import Shapes
 
@@ -105,9 +104,7 @@ def default_value(shapes: Shapes, node: Node) -> float:
     if node.emits:
         return 0.01
     loop, draw = shapes.network.uses(node)[0]
-    tested = (
-        name.text for other in loop.draws if other.guard for name in names_in(other.guard.test)
-    )
+    tested = (name for other in loop.draws if other.guard for name in other.guard.names)
     # A sparse prior on a switch would give each document one branch, and leave the other idle.
     if draw.output in loop.sources(tested) and not draw.inputs:
         return 50.0

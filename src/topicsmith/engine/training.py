@@ -1,6 +1,6 @@
 """Running a sampler to the end: burn in while learning priors, then average."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
@@ -19,7 +19,7 @@ from topicsmith.engine.updates.labels import Labels
 from topicsmith.engine.updates.logistic_normal import LogisticNormal
 from topicsmith.engine.updates.unbounded import Unbounded
 from topicsmith.notes import progress
-from topicsmith.script.network import Family
+from topicsmith.script.network import Family, Response
 
 AVERAGED_SHARE = 1 / 3
 
@@ -28,7 +28,7 @@ _WINDOW, _LEAST_GAIN = 50, 0.005
 _SHORTEST_BURN_IN, _LONGEST_BURN_IN = 100, 1000
 # Groups of a prior start alike, and draw apart only after a plateau that looks like convergence.
 _SHORTEST_WITH_GROUPS = 600
-_RESPONSES = {
+_RESPONSES: dict[Family, Callable[[Sampler, Response, Corpus], Update]] = {
     Family.LINEAR: responses.Linear,
     Family.SOFTMAX: responses.Softmax,
     Family.LINKS: responses.Links,

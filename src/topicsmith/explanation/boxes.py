@@ -6,7 +6,6 @@ from typing import Literal
 
 from topicsmith.explanation.notation import condition, value
 from topicsmith.explanation.wording import unit_of, written_size
-from topicsmith.script.expression import names_in
 from topicsmith.script.network import Draw, Family, Kind, Loop, Network, Variable
 
 _LINE_LENGTH = 36
@@ -80,7 +79,7 @@ def _of_draw(network: Network, draw: Draw) -> Box:
     if draw.guard:
         test = condition(draw.guard.test, draw.guard.holds).text
         notes += textwrap.wrap(f"only if {test}", _LINE_LENGTH)
-        names = (name.text for name in names_in(draw.guard.test))
+        names = draw.guard.names
         tested = dict.fromkeys(n for n in names if n in network.variables and n not in inputs)
     return Box(
         "node",

@@ -50,6 +50,10 @@ class Guard:
     test: Expression
     holds: bool
 
+    @property
+    def names(self) -> list[str]:
+        return [name.text for name in names_in(self.test)]
+
 
 @dataclass(frozen=True)
 class Variable:
@@ -140,6 +144,12 @@ class Loop:
     def given(self) -> tuple[Variable, ...]:
         """The variables read from the data, a value per unit."""
         return tuple(v for v in self.variables if v.kind in (Kind.OBSERVED, Kind.SEGMENT))
+
+    @property
+    def axes(self) -> list[str]:
+        """The variables that range over whole numbers, each along an axis of `Shapes.grids`."""
+        indices = (Kind.HIDDEN, Kind.SEGMENT)
+        return [v.name for v in (*self.context, *self.variables) if v.kind in indices]
 
     def sources(self, names: Iterable[str]) -> set[str]:
         """These variables, and all that they are computed from."""

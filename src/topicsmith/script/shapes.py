@@ -103,12 +103,11 @@ def check_named_sizes(network: Network, named: Mapping[str, object]) -> dict[str
 
 def _size_loop(shapes: Shapes, loop: Loop) -> None:
     network, sizes, grids = shapes.network, shapes.sizes, shapes.grids
-    indices = (Kind.HIDDEN, Kind.SEGMENT)
-    axes = [v.name for v in (*loop.context, *loop.variables) if v.kind in indices]
+    axes = loop.axes
     n_hidden, possible = 1, np.array(True)
     for variable in loop.variables:
         name = variable.name
-        if variable.kind in indices:
+        if name in axes:
             size = sizes[name] = _size(shapes, variable)
             # Axes count from the last, so that the document's variables fit every loop's grids.
             grids[name] = np.arange(size).reshape(-1, *[1] * axes.index(name))

@@ -1,6 +1,5 @@
 """Where each structure beyond plain Dirichlet nodes may stand in a network."""
 
-from topicsmith.script.expression import names_in
 from topicsmith.script.network import Draw, Family, Loop, Network, Unit
 from topicsmith.script.source import Place
 
@@ -58,7 +57,7 @@ def _check_draw(network: Network, loop: Loop, draw: Draw) -> None:
             "that emit tokens.",
         )
     if draw.guard:
-        tested = loop.sources(name.text for name in names_in(draw.guard.test))
+        tested = loop.sources(draw.guard.names)
         fixed = [v.name for v in (*loop.context, *loop.given) if v.name in tested]
         require(not fixed, "an `if` can test only what its own loop draws.")
 

@@ -1,5 +1,6 @@
 """The shape of an update."""
 
+from abc import ABC, abstractmethod
 from typing import Any
 
 from numpy.typing import NDArray
@@ -10,14 +11,14 @@ LEARN_FROM = 30  # earlier counts are near uniform, and would mislead what is fi
 Arrays = dict[str, NDArray[Any]]
 
 
-class Update:
+class Update(ABC):
     """Keeps one node's kernel arguments current. Making one sets their first values."""
 
     interval = INTERVAL
 
+    @abstractmethod
     def step(self, settled: bool) -> None:
         """Look at the sampler's state; `settled` is false for the first `LEARN_FROM` sweeps."""
-        raise NotImplementedError
 
     def log_likelihood(self) -> float:
         """What the node adds to the trace, beyond any Dirichlet evidence."""
