@@ -1,30 +1,38 @@
 """Run some or all of the benchmarks, printing Markdown."""
 
 import argparse
+from importlib import import_module
 from pathlib import Path
 
 import topicsmith as ts
-from benchmarks import command, memory, reading, serial_bound, sweeps, zoo
+
+# Name: (module, function of the data folder). Each is imported only to be run, with its peers.
+BENCHMARKS = {
+    "sweeps": ("sweeps", "run"),
+    "zoo": ("zoo", "run"),
+    "strategies": ("zoo", "run_strategies"),
+    "serial": ("serial_bound", "run"),
+    "reading": ("reading", "run"),
+    "command": ("command", "run"),
+    "memory": ("memory", "run"),
+    "soonest": ("soonest", "run"),
+    "clustering": ("clustering", "run"),
+    "exact": ("likelihood", "run_exact"),
+    "estimators": ("likelihood", "run_estimators"),
+    "left-to-right": ("left_to_right", "run"),
+    "poisson": ("poisson", "run"),
+    "topic-count": ("topic_count", "run"),
+}
+WITH_MALLET = ("sweeps", "left-to-right")
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
 parser.add_argument("--data", type=Path, required=True, help="the folder of corpora")
 parser.add_argument("--mallet", type=Path, help="the prefix of a conda-forge install of MALLET")
-parser.add_argument(
-    "only",
-    nargs="*",
-    help="sweeps, zoo, strategies, serial, reading, command or memory; all by default",
-)
+parser.add_argument("only", nargs="*", help=f"any of {', '.join(BENCHMARKS)}; all by default")
 arguments = parser.parse_args()
 
-benchmarks = {
-    "sweeps": lambda data: sweeps.run(data, arguments.mallet),
-    "zoo": zoo.run,
-    "strategies": zoo.run_strategies,
-    "serial": serial_bound.run,
-    "reading": reading.run,
-    "command": command.run,
-    "memory": memory.run,
-}
 with ts.quiet():
-    for name in arguments.only or benchmarks:
-        benchmarks[name](arguments.data)
+    for name in arguments.only or BENCHMARKS:
+        module, function = BENCHMARKS[name]
+        run = getattr(import_module(f"benchmarks.{module}"), function)
+        run(arguments.data, *[arguments.mallet] * (name in WITH_MALLET))

@@ -14,7 +14,7 @@ from oracle import fit_of, running
 
 import topicsmith as ts
 from topicsmith.engine import fitted
-from topicsmith.engine.training import start_updates
+from topicsmith.engine.updates.starting import start_updates
 
 
 class Urns:

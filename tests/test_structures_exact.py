@@ -24,8 +24,8 @@ from structured import STRUCTURES, franchise, mixture, pachinko, ramp
 
 import topicsmith as ts
 from topicsmith.api.catalogue import shipped_script
-from topicsmith.engine.training import start_updates
 from topicsmith.engine.updates.logistic_normal import metropolis_pass
+from topicsmith.engine.updates.starting import start_updates
 from topicsmith.engine.updates.unbounded import sample_concentration
 
 PAIRS = [(name, s) for name, (_, strategies) in STRUCTURES.items() for s in strategies]

@@ -80,7 +80,7 @@ _HOMES = {
     "Model": "api.models",
     "load": "api.loading",
     "explain": "api.explaining",
-} | {entry.class_name: "api.zoo" for entry in CATALOGUE.values()}
+} | {entry.class_name: entry.home for entry in CATALOGUE.values()}
 
 if not TYPE_CHECKING:
 

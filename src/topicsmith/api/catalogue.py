@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cache
+from importlib import import_module
 from importlib.resources import files
 from typing import Any
 
@@ -11,6 +12,10 @@ class Entry:
     class_name: str
     summary: str
     parameters: dict[str, Any] = field(default_factory=dict)
+    home: str = "api.zoo"  # the module that holds the class
+
+    def load_class(self) -> Any:
+        return getattr(import_module(f"topicsmith.{self.home}"), self.class_name)
 
 
 CATALOGUE = {

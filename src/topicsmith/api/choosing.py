@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from topicsmith.api import models, zoo
+from topicsmith.api import models
 from topicsmith.api.catalogue import CATALOGUE
 from topicsmith.api.scripted import ScriptedModel
 from topicsmith.errors import TopicsmithError, did_you_mean, listing, whole_number
@@ -27,7 +27,7 @@ def choose_model(
     model: ScriptedModel
     if name.lower() in CATALOGUE:
         entry = CATALOGUE[name.lower()]
-        model = getattr(zoo, entry.class_name)(**entry.parameters, **common)
+        model = entry.load_class()(**entry.parameters, **common)
         if n_topics is not None and "n_topics" not in model.get_params():
             raise TopicsmithError(f"{name} finds its own number of topics, so takes no --topics.")
         model.set_params(**given, **priors)

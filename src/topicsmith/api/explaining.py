@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
+from typing import cast
 
 from topicsmith.api.catalogue import CATALOGUE
 from topicsmith.api.choosing import DEFAULT_TOPICS, choose_model
@@ -76,7 +77,7 @@ def _find(model: object) -> ScriptedModel:
     looks_like_file = path.suffix or len(path.parts) > 1 or path.is_file()
     if name.lower() in CATALOGUE or not looks_like_file:
         return choose_model(name, None, {}, {})
-    return load(path)
+    return cast(ScriptedModel, load(path))
 
 
 def _placeholder_columns(network: Network) -> tuple[dict[str, int], list[str]]:

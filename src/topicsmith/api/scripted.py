@@ -1,11 +1,8 @@
 """What every model that is a script can do."""
 
-import html
-import os
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -13,25 +10,24 @@ import polars as pl
 from numpy.typing import NDArray
 
 from topicsmith.api import results
-from topicsmith.api.estimator import Estimator
-from topicsmith.api.inputs import new_corpus, training_corpus
+from topicsmith.api.base import Arrays, Header, seed_from
+from topicsmith.api.inputs import training_corpus
+from topicsmith.api.scoring import Scoring
+from topicsmith.api.topical import TopicModel
 from topicsmith.corpus.corpus import Corpus
-from topicsmith.corpus.tokenizer import Tokenizer
-from topicsmith.engine import fitted, saving
-from topicsmith.engine.inference import USE
+from topicsmith.engine import fitted
 from topicsmith.engine.priors import Floats, check_fixed
 from topicsmith.engine.simulation.interpreter import Run
 from topicsmith.engine.simulation.request import check_request
 from topicsmith.engine.simulation.world import fitted_world, prior_world
 from topicsmith.engine.workers import thread_count
-from topicsmith.errors import NotFittedError, TopicsmithError, whole_number
+from topicsmith.errors import TopicsmithError, whole_number
 from topicsmith.script.network import Network
 from topicsmith.script.shapes import check_named_sizes
-from topicsmith.storage.archive import write_archive
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class ScriptedModel(Estimator, ABC):
+class ScriptedModel(TopicModel, Scoring):
     """A topic model compiled from a script.
 
     Parameters
@@ -42,17 +38,11 @@ class ScriptedModel(Estimator, ABC):
         Passes over the corpus. None stops on convergence.
     strategy : "auto", "dense", "sparse", "eliminate", "cluster", "enumerate" or "independent"
         Overrides the planner in the loops where that sampler applies.
-    random_state : int or None
-        The seed. The same seed gives the same model on any number of threads.
-    n_jobs : int
-        Threads; -1 uses every processor.
     """
 
     inference: str = "auto"
     n_sweeps: int | None = None
     strategy: str = "auto"
-    random_state: int | None = 0
-    n_jobs: int | None = -1
 
     @abstractmethod
     def _specification(
@@ -79,7 +69,7 @@ class ScriptedModel(Estimator, ABC):
             None
             if self.n_sweeps is None
             else whole_number("n_sweeps (--sweeps)", self.n_sweeps, 1),
-            _seed("random_state (--seed)", self.random_state),
+            seed_from(self.random_state),
             self.n_jobs,
             self.strategy,
         )
@@ -93,20 +83,13 @@ class ScriptedModel(Estimator, ABC):
         corpus = training_corpus(documents).with_columns({r.column: y for r in responses[:1]})
         corpus = self._prepared(corpus)
         network, settings = self._settings(corpus)
-        return self._adopt(fitted.fit(network, corpus, settings))
+        return self._adopt(self._train(network, corpus, settings))
+
+    def _train(self, network: Network, corpus: Corpus, settings: fitted.Settings) -> fitted.Fitted:
+        return fitted.fit(network, corpus, settings)
 
     def fit_transform(self, documents: Any, y: Any = None) -> Floats:
         return self.fit(documents, y).doc_topic_
-
-    def transform(self, documents: Any) -> Floats:
-        """Topic shares, documents x topics. A row depends on its own document alone."""
-        fold_in = self._fit.fold_in
-        encoded = self._fit.encoding.encode(self._new_corpus(documents))
-        return fold_in.shares(fold_in.expected(encoded, self.n_jobs)[USE])
-
-    def label(self, documents: Any) -> pl.DataFrame:
-        """Each document's largest topic and its share; both null if it has no known word."""
-        return results.label_table(self._fit, self._new_corpus(documents), self.n_jobs)
 
     def predict(self, documents: Any) -> NDArray[Any]:
         """The number or class that the script's first response expects for each document."""
@@ -139,7 +122,7 @@ class ScriptedModel(Estimator, ABC):
         random_state : int or None
             The seed of this draw. None takes a fresh one.
         """
-        rng = np.random.default_rng(_seed("random_state", random_state))
+        rng = np.random.default_rng(seed_from(random_state, "random_state"))
         amounts = n_docs, length, n_words, entries_per_doc, n_entries
         if self.__sklearn_is_fitted__():
             request = check_request(self._fit.encoding.network, *amounts)
@@ -149,34 +132,6 @@ class ScriptedModel(Estimator, ABC):
             request = check_request(network, *amounts)
             world = prior_world(network, settings.sizes, settings.fixed_priors, request, rng)
         return results.simulation(Run(world, request, rng))
-
-    def topics(self, n_words: int = 10) -> pl.DataFrame:
-        """Each topic's number, its `size` as a share of all tokens, and its likeliest `words`."""
-        return results.topic_table(self._fit, whole_number("n_words (--top)", n_words, 1))
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model for `topicsmith.load`. A file is replaced whole or not at all."""
-        header, arrays = saving.pack(self._fit)
-        described = {"class": self._saved_class, "parameters": self._fitted_with}
-        write_archive(Path(path).expanduser(), described | header, arrays)
-
-    @property
-    def vocabulary_(self) -> list[str]:
-        return self._fit.encoding.words[self._emitter]
-
-    @property
-    def topic_word_(self) -> Floats:
-        """Topics x words; rows sum to one."""
-        return self.parameters_[self._emitter]
-
-    @property
-    def doc_topic_(self) -> Floats:
-        """Training documents x topics; rows sum to one."""
-        if self._doc_topic is None:
-            self._doc_topic: Floats | None = self._fit.fold_in.shares(
-                self._fit.training.expected[USE]
-            )
-        return self._doc_topic
 
     @property
     def parameters_(self) -> Mapping[str, Floats]:
@@ -214,64 +169,11 @@ class ScriptedModel(Estimator, ABC):
     def n_sweeps_(self) -> int:
         return self._fit.trace.sweeps[-1]
 
-    @property
-    def tokenizer_(self) -> Tokenizer:
-        return self._fit.encoding.tokenizer
-
-    def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
-        return np.array([f"topic{k}" for k in range(len(self._fit.fold_in.topics))], dtype=object)
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_fitted")
-
-    def _repr_html_(self) -> str:
-        title = f"<code>{html.escape(repr(self))}</code>"
-        if not self.__sklearn_is_fitted__():
-            return f"<p>{title}, not fitted</p>"
-        rows = "".join(
-            f"<tr><td>{topic}</td><td>{size:.1%}</td>"
-            f'<td style="text-align:left">{html.escape(" ".join(words))}</td></tr>'
-            for topic, size, words in self.topics().iter_rows()
-        )
-        return (
-            f"<p>{title}</p><table><tr><th>topic</th><th>size</th><th>words</th></tr>{rows}</table>"
-        )
-
-    def _adopt(self, result: fitted.Fitted) -> Self:
-        self._fitted, self._doc_topic = result, None
-        self._fitted_with = _plain(self.get_params())
+    def _pack(self) -> tuple[Header, Arrays]:
+        header, arrays = super()._pack()
         if "script" in self._fitted_with:  # its text, never a path of this machine
-            self._fitted_with["script"] = result.encoding.network.source.text
-        return self
-
-    @property
-    def _saved_class(self) -> str:
-        """The nearest class that `load` knows, should a user have subclassed it."""
-        return next(
-            c.__name__ for c in type(self).__mro__ if c.__module__.startswith("topicsmith.")
-        )
-
-    @property
-    def _fit(self) -> fitted.Fitted:
-        if not self.__sklearn_is_fitted__():
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first.")
-        return self._fitted
-
-    @property
-    def _emitter(self) -> str:
-        return self._fit.encoding.network.topic_node.name
+            self._fitted_with["script"] = header["script"]
+        return header, arrays
 
     def _new_corpus(self, documents: Any) -> Corpus:
-        return self._prepared(new_corpus(documents, self.tokenizer_, self.vocabulary_))
-
-
-def _seed(name: str, random_state: object) -> int:
-    seed = np.random.SeedSequence().entropy if random_state is None else random_state
-    return whole_number(name, seed, 0)
-
-
-def _plain(value: Any) -> Any:
-    """`value` in the types that JSON has."""
-    if isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
-    return np.asarray(value).tolist()
+        return self._prepared(super()._new_corpus(documents))

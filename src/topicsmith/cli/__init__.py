@@ -5,7 +5,8 @@ import os
 import sys
 from collections.abc import Sequence
 
-from topicsmith.cli.commands import app
+from topicsmith.cli import commands  # noqa: F401 (importing registers them)
+from topicsmith.cli.app import app
 from topicsmith.errors import TopicsmithError
 
 

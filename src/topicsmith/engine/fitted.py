@@ -21,7 +21,8 @@ from topicsmith.engine.live import keep_live
 from topicsmith.engine.priors import Floats, Priors, starting_priors
 from topicsmith.engine.sampler import Sampler
 from topicsmith.engine.tables import refuse_huge_tables
-from topicsmith.engine.training import Trace, start_updates, train
+from topicsmith.engine.training import Trace, train
+from topicsmith.engine.updates.starting import start_updates
 from topicsmith.engine.updates.unbounded import FIRST_ROOM
 from topicsmith.engine.workers import Team, thread_count
 from topicsmith.script.network import Network

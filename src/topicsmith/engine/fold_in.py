@@ -1,7 +1,7 @@
 """Inferring documents' own nodes and topic shares, with the shared nodes fixed."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -13,8 +13,7 @@ from topicsmith.engine.encoding import Documents
 from topicsmith.engine.estimates import Estimates, normalised
 from topicsmith.engine.inference import USE, infer, model_arguments, output_widths
 from topicsmith.engine.priors import Floats
-from topicsmith.engine.workers import Team, thread_count
-from topicsmith.notes import progress
+from topicsmith.engine.workers import map_stretches
 from topicsmith.script.network import Kind, Node, Unit
 
 # Expected counts below this many tokens are dropped, which keeps them sparse.
@@ -42,21 +41,10 @@ class FoldIn:
             per_token = max(outer * combinations(shapes, loop, longest_lists), 32)
             work += documents.of(loop).starts * per_token
         stretches = list(blocks(work, _WORK_PER_BLOCK))
-        waiting = list(reversed(stretches))
-        results = {}
-
-        def drain(_member: int) -> None:
-            while (stretch := _pop(waiting)) is not None:
-                results[stretch] = self._infer(documents, *stretch)
-                advance(stretch[1] - stretch[0])
-
-        n_threads = min(thread_count(n_jobs, len(stretches)), len(stretches))
-        with progress("Inferring", "documents", len(documents)) as advance, Team(n_threads) as team:
-            team.run(drain, abort=waiting.clear)
-        if len(stretches) == 1:
-            return results[stretches[0]]
-        names = results[stretches[0]]
-        return {n: sparse.vstack([results[s][n] for s in stretches], "csr") for n in names}
+        results = map_stretches(partial(self._infer, documents), stretches, n_jobs, "Inferring")
+        if len(results) == 1:
+            return results[0]
+        return {name: sparse.vstack([r[name] for r in results], "csr") for name in results[0]}
 
     def shares(self, use: Any) -> Floats:
         """Documents x topics: the expected use of each topic, smoothed by the prior."""
@@ -156,13 +144,6 @@ class FoldIn:
             x.name: np.zeros((0, len(x.columns))) for x in network.loops if x.unit is Unit.NUMBERS
         }
         return Documents(tokens, lists, points, np.zeros(1, dtype=np.int64))
-
-
-def _pop(waiting: list[tuple[int, int]]) -> tuple[int, int] | None:
-    try:
-        return waiting.pop()
-    except IndexError:
-        return None
 
 
 def _sparse(table: Any) -> Any:

@@ -1,25 +1,17 @@
 """Running a sampler to the end: burn in while learning priors, then average."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any
 
 import numpy as np
 
-from topicsmith.corpus.corpus import Corpus
 from topicsmith.engine import priors as dirichlet
 from topicsmith.engine.estimates import Estimates
-from topicsmith.engine.priors import Priors
 from topicsmith.engine.sampler import Sampler
-from topicsmith.engine.updates import responses
 from topicsmith.engine.updates.base import INTERVAL, LEARN_FROM, Update
-from topicsmith.engine.updates.gaussian import Gaussian
-from topicsmith.engine.updates.labels import Labels
-from topicsmith.engine.updates.logistic_normal import LogisticNormal
-from topicsmith.engine.updates.unbounded import Unbounded
 from topicsmith.notes import progress
-from topicsmith.script.network import Family, Response
 
 AVERAGED_SHARE = 1 / 3
 
@@ -28,11 +20,6 @@ _WINDOW, _LEAST_GAIN = 50, 0.005
 _SHORTEST_BURN_IN, _LONGEST_BURN_IN = 100, 1000
 # Groups of a prior start alike, and draw apart only after a plateau that looks like convergence.
 _SHORTEST_WITH_GROUPS = 600
-_RESPONSES: dict[Family, Callable[[Sampler, Response, Corpus], Update]] = {
-    Family.LINEAR: responses.Linear,
-    Family.SOFTMAX: responses.Softmax,
-    Family.LINKS: responses.Links,
-}
 
 
 @dataclass
@@ -48,23 +35,6 @@ class Trace:
         n = _WINDOW // INTERVAL  # single values are too noisy to compare
         gain = fmean(self.log_joint[-n:]) - fmean(self.log_joint[-2 * n : -n])
         return gain < _LEAST_GAIN or self.sweeps[-1] >= _LONGEST_BURN_IN
-
-
-def start_updates(sampler: Sampler, corpus: Corpus, fixed: Priors) -> dict[str, Update]:
-    """An update for each node that needs one."""
-    updates: dict[str, Update] = {}
-    for name, node in sampler.network.nodes.items():
-        if node.concentration:
-            updates[name] = Unbounded(sampler, node, fixed)
-        elif node.labels:
-            updates[name] = Labels(sampler, node, learnt=node.prior not in fixed)
-        elif node.family is Family.LOGISTIC_NORMAL:
-            updates[name] = LogisticNormal(sampler, node)
-        elif node.family is Family.GAUSSIAN:
-            updates[name] = Gaussian(sampler, node)
-    for response in sampler.network.responses:
-        updates[response.node] = _RESPONSES[response.family](sampler, response, corpus)
-    return updates
 
 
 def train(

@@ -1,12 +1,16 @@
 """How many threads to use, and running one function on all of them."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from numbers import Integral
+from typing import TypeVar
 
 from topicsmith.errors import TopicsmithError
+from topicsmith.notes import progress
+
+Result = TypeVar("Result")
 
 
 def thread_count(n_jobs: int | None, useful: int) -> int:
@@ -50,3 +54,30 @@ class Team:
         guarded(0)
         for helper in helpers:
             helper.result()
+
+
+def map_stretches(
+    work: Callable[[int, int], Result],
+    stretches: Sequence[tuple[int, int]],
+    n_jobs: int | None,
+    doing: str,
+    unit: str = "documents",
+) -> list[Result]:
+    """`work(first, last)` for each stretch, shared among threads, under a progress bar."""
+    waiting, results = list(reversed(range(len(stretches)))), {}
+
+    def drain(_member: int) -> None:
+        while True:
+            try:
+                number = waiting.pop()
+            except IndexError:
+                return
+            first, last = stretches[number]
+            results[number] = work(first, last)
+            advance(last - first)
+
+    n_threads = max(1, min(thread_count(n_jobs, len(stretches)), len(stretches)))
+    total = sum(last - first for first, last in stretches)
+    with progress(doing, unit, total) as advance, Team(n_threads) as team:
+        team.run(drain, abort=waiting.clear)
+    return [results[number] for number in range(len(stretches))]

@@ -1,15 +1,16 @@
-"""Two ways to declare a step that kernels can call: as LLVM instructions, or in Python."""
+"""Declaring kernels, and the steps that they call: as LLVM instructions, or in Python."""
 
 from collections.abc import Callable
 from functools import wraps
 from inspect import signature
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 from numba import njit
 from numba.extending import intrinsic
 
 # What Numba calls to emit the instructions: (context, builder, signature, arguments) -> value.
 Emitter = Callable[[Any, Any, Any, Any], Any]
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def operation(describe: Callable[..., tuple[Any, Emitter]]) -> Callable[..., Any]:
@@ -37,3 +38,15 @@ def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
     return cast(
         Callable[..., Any], njit(forceinline=True, error_model="numpy", **options)(function)
     )
+
+
+def kernel(function: Function) -> Function:
+    """Compile a hand-written function on first use, to run without the interpreter's lock.
+
+    Numba keeps the result, and does not notice edits to a callee in another file.
+    """
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
+    try:
+        return cast(Function, njit(cache=True, **options)(function))
+    except RuntimeError:  # there is no folder that it may write to
+        return cast(Function, njit(**options)(function))

@@ -1,0 +1,99 @@
+"""What every model of text has: a seed, threads, a vocabulary, and a file."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from topicsmith.api.estimator import Estimator
+from topicsmith.api.inputs import new_corpus
+from topicsmith.corpus.corpus import Corpus
+from topicsmith.corpus.tokenizer import Tokenizer
+from topicsmith.errors import NotFittedError, whole_number
+from topicsmith.storage.archive import write_archive
+
+Header = dict[str, Any]
+Arrays = dict[str, NDArray[Any]]
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class TextModel(Estimator, ABC):
+    """A model that is fitted to documents. A subclass hands what it has learnt to `_adopt`.
+
+    Parameters
+    ----------
+    random_state : int or None
+        The seed. The same seed gives the same model on any number of threads.
+    n_jobs : int
+        Threads; -1 uses every processor.
+    """
+
+    random_state: int | None = 0
+    n_jobs: int | None = -1
+
+    @abstractmethod
+    def check(self) -> None:
+        """Raise what `fit` would about the parameters, without needing documents."""
+
+    @abstractmethod
+    def fit(self, documents: Any, y: Any = None) -> Self:
+        """Learn from a `Corpus`, texts, token lists, a frame or a matrix of counts."""
+
+    @property
+    @abstractmethod
+    def vocabulary_(self) -> list[str]: ...
+
+    @property
+    @abstractmethod
+    def tokenizer_(self) -> Tokenizer: ...
+
+    @abstractmethod
+    def _pack(self) -> tuple[Header, Arrays]:
+        """What was learnt, as JSON and plain arrays."""
+
+    @abstractmethod
+    def _unpack(self, header: Header, arrays: Arrays) -> Self:
+        """Adopt what `_pack` gave. Raises KeyError, TypeError or ValueError if it is damaged."""
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model for `topicsmith.load`. A file is replaced whole or not at all."""
+        header, arrays = self._pack()
+        # The nearest class that `load` knows, should a user have subclassed it.
+        kind = next(c for c in type(self).__mro__ if c.__module__.startswith("topicsmith."))
+        described = {"class": kind.__name__, "parameters": self._fitted_with}
+        write_archive(Path(path).expanduser(), described | header, arrays)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_fitted")
+
+    def _adopt(self, learnt: Any) -> Self:
+        self._fitted, self._fitted_with = learnt, _plain(self.get_params())
+        return self
+
+    @property
+    def _learnt(self) -> Any:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first.")
+        return self._fitted
+
+    def _new_corpus(self, documents: Any) -> Corpus:
+        return new_corpus(documents, self.tokenizer_, self.vocabulary_)
+
+
+def seed_from(random_state: object, name: str = "random_state (--seed)") -> int:
+    seed = np.random.SeedSequence().entropy if random_state is None else random_state
+    return whole_number(name, seed, 0)
+
+
+def _plain(value: Any) -> Any:
+    """`value` in the types that JSON has."""
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return [_plain(item) for item in value]
+    return np.asarray(value).tolist()
