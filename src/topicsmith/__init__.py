@@ -79,6 +79,7 @@ _HOMES = {
     "read": "corpus.read",
     "Model": "api.models",
     "load": "api.loading",
+    "compare": "api.comparing",
     "explain": "api.explaining",
 } | {entry.class_name: entry.home for entry in CATALOGUE.values()}
 

@@ -1,4 +1,4 @@
-"""The scripts that ship, by their `--model` names."""
+"""The models that ship, by their `--model` names."""
 
 from dataclasses import dataclass, field
 from functools import cache
@@ -44,6 +44,16 @@ CATALOGUE = {
     "gaussian-topics": Entry(
         "GaussianTopics", "Topics with a place or time. Needs `lat` and `lon`, or `time`."
     ),
+    "pfa": Entry("PFA", "Poisson factor analysis: topics that explain counts.", home="api.poisson"),
+    "bpfa": Entry("BPFA", "The same, for which words are present.", home="api.poisson"),
+    "chordal": Entry("Chordal", "A graph of words that depend on each other.", home="api.chordal"),
+    "poisson-network": Entry("PoissonNetwork", "Counts on that graph.", home="api.chordal"),
+    "latent-tree": Entry("LatentTree", "A hierarchy of topics, each on or off.", home="api.latent"),
+    "bernoulli-mixture": Entry(
+        "BernoulliMixture", "One topic for each document's set of words.", home="api.latent"
+    ),
+    "rbm": Entry("RBM", "A restricted Boltzmann machine over sets of words.", home="api.latent"),
+    "replicated-softmax": Entry("ReplicatedSoftmax", "The same, for counts.", home="api.latent"),
 }
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from topicsmith.api import models
+from topicsmith.api.base import TextModel
 from topicsmith.api.catalogue import CATALOGUE
-from topicsmith.api.scripted import ScriptedModel
 from topicsmith.errors import TopicsmithError, did_you_mean, listing, whole_number
 
 DEFAULT_TOPICS = 20
@@ -18,19 +18,20 @@ def choose_model(
     sizes: Mapping[str, int],
     priors: Mapping[str, float],
     **common: Any,
-) -> ScriptedModel:
+) -> Any:
     """The checked, unfitted model for "auto", a shipped name, or the path of a script."""
     given = dict(sizes)
     if n_topics is not None:
         given["n_topics"] = whole_number("The number of topics", n_topics, 1)
     name = "lda" if name == "auto" else name
-    model: ScriptedModel
+    common = {option: value for option, value in common.items() if value is not None}
+    model: TextModel
     if name.lower() in CATALOGUE:
         entry = CATALOGUE[name.lower()]
-        model = entry.load_class()(**entry.parameters, **common)
+        model = entry.load_class()(**entry.parameters)
         if n_topics is not None and "n_topics" not in model.get_params():
             raise TopicsmithError(f"{name} finds its own number of topics, so takes no --topics.")
-        model.set_params(**given, **priors)
+        model.set_params(**common, **given, **priors)
     elif name.endswith(".nomm") or Path(name).is_file():
         model = own = models.Model(Path(name), given, priors, **common)
         if "n_topics" in own.network.size_names:

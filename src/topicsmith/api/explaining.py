@@ -76,7 +76,7 @@ def _find(model: object) -> ScriptedModel:
     path = Path(name)
     looks_like_file = path.suffix or len(path.parts) > 1 or path.is_file()
     if name.lower() in CATALOGUE or not looks_like_file:
-        return choose_model(name, None, {}, {})
+        return cast(ScriptedModel, choose_model(name, None, {}, {}))
     return cast(ScriptedModel, load(path))
 
 
