@@ -1,0 +1,147 @@
+"""What models of a bag of words share, and what those of word presence add."""
+
+from abc import abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Self, cast
+
+import numpy as np
+
+from topicsmith.api.base import Arrays, Header, TextModel, seed_from
+from topicsmith.api.inputs import training_corpus
+from topicsmith.api.scoring import Scoring
+from topicsmith.binary import prediction
+from topicsmith.binary.presence import presence
+from topicsmith.corpus.corpus import Corpus
+from topicsmith.corpus.lexicon import Lexicon
+from topicsmith.corpus.tokenizer import Tokenizer
+from topicsmith.corpus.tokens import Tokens
+from topicsmith.engine.priors import Floats
+from topicsmith.engine.workers import thread_count
+from topicsmith.errors import TopicsmithError, did_you_mean, whole_number
+
+MAX_PROBABILITIES = 2**28
+
+
+class WordPrediction(TextModel):
+    """A model that can predict whether a word is present from the rest of its document."""
+
+    @abstractmethod
+    def _log_odds(self, present: Tokens, asked: Tokens) -> Floats:
+        """For each word of `asked`: log p(present) / p(absent), given its document's other words.
+
+        Both hold the same block of documents, each with distinct words in ascending order. The
+        caller keeps blocks small and shares them among threads.
+        """
+
+    def _presence(self, corpus: Corpus) -> Tokens:
+        """The known words of each document, once each."""
+        return presence(self._known(corpus))
+
+    @abstractmethod
+    def _known(self, corpus: Corpus) -> Tokens:
+        """The tokens that the model knows, numbered as it numbers them, with its vocabulary."""
+
+    def word_probabilities(self, documents: Any, words: Iterable[str] | None = None) -> Floats:
+        """Documents x words: the probability that each is present, given all the other words.
+
+        Whether the word itself is present plays no part. `words` defaults to `vocabulary_`.
+        """
+        present = self._presence(self._new_corpus(documents))
+        index = {word: number for number, word in enumerate(self.vocabulary_)}
+        wanted = list(index if words is None else [words] if isinstance(words, str) else words)
+        if unknown := [str(word) for word in wanted if word not in index]:
+            hint = did_you_mean(unknown[0], index)
+            raise TopicsmithError(f"The model does not know the word `{unknown[0]}`.{hint}")
+        if len(present) * len(wanted) > MAX_PROBABILITIES:
+            raise TopicsmithError(
+                f"{len(present):,} documents by {len(wanted):,} words is over "
+                f"{MAX_PROBABILITIES:,} probabilities. Pass fewer documents, or name the words."
+            )
+        numbers = np.array([index[word] for word in wanted], dtype=np.int32)
+        return prediction.word_probabilities(self._log_odds, present, numbers, self.n_jobs)
+
+    def prediction_scores(
+        self, documents: Any, n_words: int | None = None, random_state: int | None = 0
+    ) -> dict[str, float]:
+        """How well words are predicted from the rest: `pr_area`, its `chance` level, and `rmse`.
+
+        Parameters
+        ----------
+        n_words : int or None
+            Predict this many words of the vocabulary for each document, drawn by `random_state`.
+            None predicts them all.
+        """
+        n_known = len(self.vocabulary_)
+        n_asked = n_known if n_words is None else min(whole_number("n_words", n_words, 1), n_known)
+        seed = seed_from(random_state, "random_state")
+        present = self._presence(self._new_corpus(documents))
+        return prediction.prediction_scores(self._log_odds, present, n_asked, seed, self.n_jobs)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class BagModel(Scoring):
+    """A model of a text's words alone, in no order. It keeps a lexicon, and what `_learn` gives."""
+
+    @abstractmethod
+    def _learn(self, tokens: Tokens) -> Any:
+        """What becomes `_parameters`, from the training documents as `_observed` gives them."""
+
+    @abstractmethod
+    def _pack_parameters(self) -> tuple[Header, Arrays]: ...
+
+    @abstractmethod
+    def _unpack_parameters(self, header: Header, arrays: Arrays, n_words: int) -> Any:
+        """`_parameters` again. Raises KeyError, TypeError or ValueError if they are damaged."""
+
+    def check(self) -> None:
+        """Raise what `fit` would about the parameters, without needing documents."""
+        seed_from(self.random_state)
+        thread_count(self.n_jobs, 1)
+
+    def fit(self, documents: Any, y: Any = None) -> Self:
+        """Learn from a `Corpus`, texts, token lists, a frame or a matrix of counts."""
+        self.check()
+        corpus = training_corpus(documents)
+        lexicon = Lexicon.of(corpus)
+        return self._adopt((lexicon, self._learn(self._observed(corpus.tokens))))
+
+    @property
+    def vocabulary_(self) -> list[str]:
+        return self._lexicon.words
+
+    @property
+    def tokenizer_(self) -> Tokenizer:
+        return self._lexicon.tokenizer
+
+    @property
+    def _lexicon(self) -> Lexicon:
+        return cast(Lexicon, self._learnt[0])
+
+    @property
+    def _parameters(self) -> Any:
+        return self._learnt[1]
+
+    def _known(self, corpus: Corpus) -> Tokens:
+        return self._lexicon.known(corpus)
+
+    def _observed(self, tokens: Tokens) -> Tokens:
+        """What the model sees of these tokens."""
+        return tokens
+
+    def _pack(self) -> tuple[Header, Arrays]:
+        (header, arrays), (more, more_arrays) = self._lexicon.pack(), self._pack_parameters()
+        return header | more, arrays | more_arrays
+
+    def _unpack(self, header: Header, arrays: Arrays) -> Self:
+        self.check()
+        lexicon = Lexicon.unpack(header, arrays)
+        return self._adopt((lexicon, self._unpack_parameters(header, arrays, len(lexicon.words))))
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class BinaryModel(BagModel, WordPrediction):
+    """A model of which words are present, however often."""
+
+    def _observed(self, tokens: Tokens) -> Tokens:
+        return presence(tokens)

@@ -1,0 +1,1 @@
+"""Models of which words a document holds, as functions over arrays."""
