@@ -1,0 +1,129 @@
+"""Coherence: how often a topic's words are found together in a reference corpus."""
+
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from topicsmith.corpus.corpus import Corpus
+from topicsmith.corpus.tokens import Offsets, Tokens, offsets, ranges
+from topicsmith.errors import DataError, TopicsmithError, listing, whole_number
+from topicsmith.metrics.word_lists import Topics, word_lists
+from topicsmith.notes import note
+
+Floats = NDArray[np.float64]
+
+_EPSILON = 1e-12  # gensim's, added to the probability of a pair
+
+
+def coherence(
+    topics: Topics,
+    corpus: Corpus | Any,
+    measure: str = "npmi",
+    *,
+    window: int | None = None,
+    smoothing: float | None = None,
+) -> Floats:
+    """Each topic's mean score over its pairs of words. Higher is better.
+
+    Parameters
+    ----------
+    corpus : Corpus, texts or token lists
+        Where words are counted. A pair with a word that it lacks gets the lowest score, as does a
+        topic of fewer than two words.
+    measure : "npmi" or "umass"
+        log(p(a, b) / p(a) p(b)) / -log p(a, b), from -1 to 1; or log(p(a, b) / p(a)), where `a`
+        is the word listed earlier.
+    window : int or None
+        Count sliding windows of this many tokens instead of documents.
+    smoothing : float or None
+        Added to each pair's count. None adds 1e-12 to its probability, as gensim does.
+    """
+    if measure not in _MEASURES:
+        raise TopicsmithError(f'The coherence measure is "npmi" or "umass", not {measure!r}.')
+    if smoothing is not None and not (isinstance(smoothing, Real) and 0 < smoothing <= 1):
+        raise TopicsmithError(f"smoothing must be above 0 and at most 1, not {smoothing!r}.")
+    lists = word_lists(topics)
+    tokens = (corpus if isinstance(corpus, Corpus) else Corpus.from_texts(corpus)).unpruned
+    if not len(tokens.ids):
+        raise DataError("Coherence needs documents with words in them, and these have none.")
+    index = {word: n for n, word in enumerate(dict.fromkeys(w for row in lists for w in row))}
+    width = None if window is None else whole_number("window (--window)", window, 2)
+    presence = _presence(tokens, index, width)
+    if absent := [word for word, n in zip(index, np.diff(presence.bounds), strict=True) if not n]:
+        note(f"Not in these documents, so given the lowest coherence: {listing(absent)}.")
+    extra = _EPSILON if smoothing is None else smoothing / presence.n_windows
+    lowest = -1.0 if measure == "npmi" else np.log(extra)
+    scores = np.full(len(lists), lowest)
+    for topic, row in enumerate(lists):
+        if len(row) < 2:
+            continue
+        joint = presence.together(np.array([index[word] for word in row])) / presence.n_windows
+        earlier, later = np.triu_indices(len(row), 1)
+        a, b, both = joint.diagonal()[earlier], joint.diagonal()[later], joint[earlier, later]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            scores[topic] = np.where(
+                a * b > 0, _MEASURES[measure](a, b, both + extra), lowest
+            ).mean()
+    return scores
+
+
+def _npmi(a: Floats, b: Floats, both: Floats) -> Floats:
+    # Words that are everywhere give 0 / 0. They are never apart, which is what 1 means.
+    return np.where(both < 1, np.clip(np.log(both / (a * b)) / -np.log(both), -1, 1), 1.0)
+
+
+def _umass(a: Floats, b: Floats, both: Floats) -> Floats:
+    return np.log(both / a)
+
+
+_MEASURES = {"npmi": _npmi, "umass": _umass}
+
+
+@dataclass(frozen=True)
+class _Presence:
+    """Word `w` is in windows `first[i]` to `last[i] - 1`, for `bounds[w] <= i < bounds[w + 1]`.
+
+    Keeping runs of windows, not each one, makes the work independent of their width.
+    """
+
+    first: Offsets
+    last: Offsets
+    bounds: Offsets
+    n_windows: int
+
+    def together(self, words: Offsets) -> Floats:
+        """Words x words: how many windows hold both."""
+        n_runs = self.bounds[words + 1] - self.bounds[words]
+        runs = ranges(self.bounds[words], n_runs)
+        # Between two neighbouring edges, every window holds the same words.
+        edges, places = np.unique([self.first[runs], self.last[runs]], return_inverse=True)
+        begin, end = places.reshape(2, -1)
+        stretches = ranges(begin, end - begin)
+        layout, shape = (stretches, offsets(end - begin)[offsets(n_runs)]), (len(words), len(edges))
+        holds = sparse.csr_array((np.ones(len(stretches)), *layout), shape)
+        weighted = sparse.csr_array((np.diff(edges)[stretches], *layout), shape)
+        return np.asarray((weighted @ holds.T).toarray())
+
+
+def _presence(tokens: Tokens, index: dict[str, int], width: int | None) -> _Presence:
+    """Where the words of `index` are. A document shorter than the width is one window."""
+    lengths = tokens.lengths
+    width = min(width or len(tokens.ids), len(tokens.ids))
+    n_windows = np.maximum(lengths - width + 1, 1)
+    words = tokens.lookup(index)[tokens.ids]
+    places = np.flatnonzero(words >= 0)
+    documents = np.repeat(np.arange(len(tokens)), np.diff(np.searchsorted(places, tokens.starts)))
+    by_word = np.argsort(words[places].astype(np.min_scalar_type(len(index))), kind="stable")
+    places, documents = places[by_word], documents[by_word]
+    words, position = words[places], places - tokens.starts[documents]
+    before = offsets(n_windows)[documents]
+    first = before + np.maximum(position - width + 1, 0)
+    last = before + np.minimum(position + 1, n_windows[documents])
+    opens = np.ones(len(words), dtype=np.bool_)
+    opens[1:] = (words[1:] != words[:-1]) | (first[1:] > last[:-1])
+    bounds = offsets(np.bincount(words[opens], minlength=len(index)))
+    return _Presence(first[opens], last[np.roll(opens, -1)], bounds, int(n_windows.sum()))
