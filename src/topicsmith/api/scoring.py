@@ -1,7 +1,155 @@
 """Held-out likelihood, as models offer it."""
 
-from topicsmith.api.base import TextModel
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy.special import gammaln
+
+from topicsmith.api.base import TextModel, seed_from
+from topicsmith.corpus.corpus import Corpus
+from topicsmith.corpus.tokens import Offsets, Tokens
+from topicsmith.engine.workers import thread_count
+from topicsmith.errors import TopicsmithError, did_you_mean, listing, whole_number
+from topicsmith.likelihood.scores import Floats, Outcome, Request, Scores
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """The likelihood of the words that a model knows. Models of one vocabulary can be compared."""
+
+    scores: Scores
+    outcome: Outcome
+    known: Tokens  # numbered as `vocabulary_` is
 
 
 class Scoring(TextModel):
-    """A model that gives documents a probability."""
+    """A model that gives documents a probability.
+
+    A subclass gives `_outcome`, `_methods`, `_log_likelihood` and `_log_rarest`.
+    """
+
+    @property
+    def _outcome(self) -> Outcome:
+        raise NotImplementedError
+
+    @property
+    def _methods(self) -> tuple[str, ...]:
+        """The methods that it has besides "auto"."""
+        raise NotImplementedError
+
+    def _log_likelihood(self, corpus: Corpus, known: Tokens, request: Request) -> Scores:
+        """Score `known`: the corpus's tokens, repeats included, numbered as `vocabulary_` is.
+
+        The method is "auto" or one of `_methods`. Estimates take their randomness from
+        `document_keys`. A document without tokens gets the probability of an empty one.
+        """
+        raise NotImplementedError
+
+    def _log_rarest(self, lengths: Offsets) -> Floats | float:
+        """The least that a known word can add to the score of documents of these lengths."""
+        raise NotImplementedError
+
+    def _log_length(self, lengths: Offsets) -> Floats | None:
+        """The log-probability of these numbers of tokens, if a model of bags can tell."""
+        return None
+
+    @property
+    def _given(self) -> tuple[str, ...]:
+        """The columns that the probability of a text is conditional on."""
+        return ()
+
+    def likelihood(
+        self, documents: Any, method: str = "auto", *, n_samples: int | None = None
+    ) -> pl.DataFrame:
+        """Each document's `log_likelihood`, its `std_error`, and the `method` that found it.
+
+        An unknown word costs as much as the unlikeliest known one could. A document whose words
+        are all unknown has no likelihood.
+
+        Parameters
+        ----------
+        method : str
+            "auto" is exact where that is quick, and otherwise takes the best estimator.
+        n_samples : int or None
+            An estimator's effort for each document. None chooses from the document's length.
+        """
+        corpus = self._new_corpus(documents)
+        scores, n_unknown = self._with_unknown(corpus, self._request(method, n_samples))
+        table = {
+            "row": np.arange(len(corpus)),
+            **({"id": corpus.columns["id"]} if "id" in corpus.columns else {}),
+            "log_likelihood": scores.values,
+            "std_error": pl.Series(scores.errors, nan_to_null=True),
+            "method": pl.Series(scores.methods.tolist(), dtype=pl.String),
+            "n_tokens": corpus.unpruned.lengths,
+            "n_unknown": n_unknown,
+        }
+        scored = (pl.col("n_tokens") > pl.col("n_unknown")) | (pl.col("n_tokens") == 0)
+        return pl.DataFrame(table).with_columns(
+            pl.when(scored).then(pl.col("log_likelihood", "std_error", "method"))
+        )
+
+    def score_samples(self, documents: Any) -> Floats:
+        """Each document's log-likelihood. One with only unknown words gets what they cost."""
+        return self._with_unknown(self._new_corpus(documents), self._request())[0].values
+
+    def score(self, documents: Any, y: Any = None) -> float:
+        """The total log-likelihood of the known words: higher is better.
+
+        Unknown words are left out, as what they cost says nothing of how well a model fits.
+        """
+        return float(self._held_out(documents).scores.values.sum())
+
+    def _held_out(
+        self,
+        documents: Any,
+        method: str = "auto",
+        n_samples: int | None = None,
+        as_sequence: bool = False,
+    ) -> HeldOut:
+        """For comparing models. `as_sequence` converts a bag's likelihood, where that is valid."""
+        corpus = self._new_corpus(documents)
+        known = self._known(corpus)
+        scores = self._log_likelihood(corpus, known, self._request(method, n_samples))
+        convert = as_sequence and self._outcome is Outcome.BAG
+        if not convert or (log_length := self._log_length(known.lengths)) is None:
+            return HeldOut(scores, self._outcome, known)
+        return HeldOut(scores.plus(-_log_orders(known) - log_length), Outcome.SEQUENCE, known)
+
+    def _request(self, method: str = "auto", n_samples: int | None = None) -> Request:
+        if method not in (known := ("auto", *self._methods)):
+            raise TopicsmithError(
+                f"This {type(self).__name__} has no method `{method}`."
+                f"{did_you_mean(str(method), known)} It has: {listing(known)}."
+            )
+        if n_samples is not None:
+            n_samples = whole_number("n_samples (--samples)", n_samples, 1)
+        thread_count(self.n_jobs, 1)
+        return Request(method, n_samples, seed_from(self.random_state), self.n_jobs)
+
+    def _numbers(self, corpus: Corpus) -> Any:
+        """For each word of the corpus, its place in `vocabulary_`, or -1."""
+        return corpus.unpruned.lookup({word: n for n, word in enumerate(self.vocabulary_)})
+
+    def _known(self, corpus: Corpus) -> Tokens:
+        return corpus.unpruned.renumber(self._numbers(corpus))
+
+    def _with_unknown(self, corpus: Corpus, request: Request) -> tuple[Scores, Offsets]:
+        tokens, numbers = corpus.unpruned, self._numbers(corpus)
+        known = tokens.renumber(numbers)
+        scores = self._log_likelihood(corpus, known, request)
+        n_charged = n_unknown = tokens.lengths - known.lengths
+        if not n_unknown.any():
+            return scores, n_unknown
+        if self._outcome is Outcome.PRESENCE:
+            n_charged = np.diff(tokens.keep(numbers < 0).counts().indptr)
+        return scores.plus(n_charged * np.minimum(self._log_rarest(tokens.lengths), 0)), n_unknown
+
+
+def _log_orders(tokens: Tokens) -> Floats:
+    """The log of how many different orders each document's tokens can stand in."""
+    keys, repeats = np.unique(tokens.keys(), return_counts=True)
+    alike = np.bincount(keys >> 32, gammaln(repeats + 1), len(tokens))
+    return np.asarray(gammaln(tokens.lengths + 1) - alike)

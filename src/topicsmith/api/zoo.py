@@ -3,12 +3,15 @@
 A prior is learnt unless given a number. The parameters that all share are in `ScriptedModel`.
 """
 
+from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
+from topicsmith.api.base import Arrays, Header
 from topicsmith.api.catalogue import shipped_script
+from topicsmith.api.given import GivenFit, given_fit, unpack_given
 from topicsmith.api.models import ShippedModel
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.engine.priors import Floats
@@ -44,6 +47,22 @@ class LDA(_Topics):
     """
 
     script_name = "lda"
+
+    @classmethod
+    def from_parameters(cls, phi: Any, alpha: Any, vocabulary: Iterable[str] | None = None) -> Self:
+        """A fitted model with these topics (topics x words) and this prior on their shares.
+
+        Without a `vocabulary` it takes count matrices, whose columns are those of `phi`.
+        """
+        fit = given_fit(phi, alpha, vocabulary)
+        return cls(len(fit.phi))._adopt(fit)
+
+    def _pack(self) -> tuple[Header, Arrays]:
+        return self._fit.pack() if isinstance(self._fit, GivenFit) else super()._pack()
+
+    def _unpack(self, header: Header, arrays: Arrays) -> Self:
+        fit = unpack_given(header, arrays)
+        return super()._unpack(header, arrays) if fit is None else self._adopt(fit)
 
 
 class MixtureOfUnigrams(_Topics):
