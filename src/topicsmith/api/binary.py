@@ -1,29 +1,31 @@
 """What models of a bag of words share, and what those of word presence add."""
 
 from abc import abstractmethod
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from typing import Any, Self, cast
 
 import numpy as np
+import polars as pl
 
-from topicsmith.api.base import Arrays, Header, TextModel, seed_from
+from topicsmith.api.base import Arrays, Header, seed_from
 from topicsmith.api.inputs import training_corpus
 from topicsmith.api.scoring import Scoring
 from topicsmith.binary import prediction
-from topicsmith.binary.presence import presence
+from topicsmith.binary.presence import presence, stretch
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.lexicon import Lexicon
 from topicsmith.corpus.tokenizer import Tokenizer
-from topicsmith.corpus.tokens import Tokens
+from topicsmith.corpus.tokens import Tokens, blocks
 from topicsmith.engine.priors import Floats
-from topicsmith.engine.workers import thread_count
+from topicsmith.engine.workers import map_stretches, thread_count
 from topicsmith.errors import TopicsmithError, did_you_mean, whole_number
+from topicsmith.likelihood.scores import Outcome, Request, Scores
 
 MAX_PROBABILITIES = 2**28
 
 
-class WordPrediction(TextModel):
+class WordPrediction(Scoring):
     """A model that can predict whether a word is present from the rest of its document."""
 
     @abstractmethod
@@ -36,11 +38,7 @@ class WordPrediction(TextModel):
 
     def _presence(self, corpus: Corpus) -> Tokens:
         """The known words of each document, once each."""
-        return presence(self._known(corpus))
-
-    @abstractmethod
-    def _known(self, corpus: Corpus) -> Tokens:
-        """The tokens that the model knows, numbered as it numbers them, with its vocabulary."""
+        return presence(replace(self._known(corpus), vocabulary=pl.Series(self.vocabulary_)))
 
     def word_probabilities(self, documents: Any, words: Iterable[str] | None = None) -> Floats:
         """Documents x words: the probability that each is present, given all the other words.
@@ -94,6 +92,10 @@ class BagModel(Scoring):
     def _unpack_parameters(self, header: Header, arrays: Arrays, n_words: int) -> Any:
         """`_parameters` again. Raises KeyError, TypeError or ValueError if they are damaged."""
 
+    @abstractmethod
+    def _log_likelihoods(self, tokens: Tokens) -> Floats:
+        """For each of a block of documents, as `_observed` gives them."""
+
     def check(self) -> None:
         """Raise what `fit` would about the parameters, without needing documents."""
         seed_from(self.random_state)
@@ -122,6 +124,25 @@ class BagModel(Scoring):
     def _parameters(self) -> Any:
         return self._learnt[1]
 
+    @property
+    def _outcome(self) -> Outcome:
+        return Outcome.BAG
+
+    @property
+    def _methods(self) -> tuple[str, ...]:
+        return ("exact",)
+
+    def _log_likelihood(self, corpus: Corpus, known: Tokens, request: Request) -> Scores:
+        return Scores.exact(self._by_block(self._log_likelihoods, known, "Scoring"))
+
+    def _by_block(self, work: Callable[[Tokens], Floats], known: Tokens, doing: str) -> Floats:
+        """What `work` gives for blocks of these documents as the model sees them, end to end."""
+        tokens = self._observed(replace(known, vocabulary=self._lexicon.spellings))
+        stretches = list(blocks(tokens.starts + np.arange(len(tokens) + 1)))
+        return np.concatenate(
+            map_stretches(lambda a, b: work(stretch(tokens, a, b)), stretches, self.n_jobs, doing)
+        )
+
     def _known(self, corpus: Corpus) -> Tokens:
         return self._lexicon.known(corpus)
 
@@ -142,6 +163,10 @@ class BagModel(Scoring):
 @dataclass(eq=False, repr=False, kw_only=True)
 class BinaryModel(BagModel, WordPrediction):
     """A model of which words are present, however often."""
+
+    @property
+    def _outcome(self) -> Outcome:
+        return Outcome.PRESENCE
 
     def _observed(self, tokens: Tokens) -> Tokens:
         return presence(tokens)
