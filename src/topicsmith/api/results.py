@@ -9,17 +9,13 @@ import polars as pl
 from numpy.typing import NDArray
 
 from topicsmith.corpus.corpus import Corpus
-from topicsmith.corpus.tokens import blocks
 from topicsmith.engine.encoding import Encoding
 from topicsmith.engine.estimates import Estimates, normalised
 from topicsmith.engine.fitted import Fitted
-from topicsmith.engine.inference import USE
 from topicsmith.engine.priors import Floats
 from topicsmith.engine.simulation.interpreter import Run
 from topicsmith.errors import TopicsmithError
 from topicsmith.script.network import TEXT, Family
-
-_CELLS_PER_BLOCK = 2**20
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -89,16 +85,19 @@ def named_entries(encoding: Encoding) -> dict[str, list[str]]:
     return {x.column: encoding.words[x.emission.node.name] for x in loops} | encoding.entries
 
 
-def topic_table(fitted: Fitted, n_words: int) -> pl.DataFrame:
+def topic_table(fitted: Fitted, n_words: int, relevance: float = 1.0) -> pl.DataFrame:
     emitter = fitted.encoding.network.topic_node
     vocabulary, topics = fitted.encoding.words[emitter.name], fitted.fold_in.topics
     # The prior is the same for all of a topic's words, so counts rank them as probabilities do.
     by_topic = fitted.estimates.counts[emitter.name].tocsc()
+    # Relevance is r log p(w | k) + (1 - r) log(p(w | k) / p(w)) (Sievert and Shirley 2014).
+    discounts = by_topic.sum(axis=1).astype(np.float64) ** (1 - relevance)
     words = []
     for topic in topics:
         cells = slice(by_topic.indptr[topic], by_topic.indptr[topic + 1])
-        best = np.argsort(-by_topic.data[cells], kind="stable")[:n_words]
-        words.append([vocabulary[word] for word in by_topic.indices[cells][best]])
+        counts, used = by_topic.data[cells], by_topic.indices[cells]
+        best = np.lexsort((-counts, -counts / discounts[used]))[:n_words]
+        words.append([vocabulary[word] for word in used[best]])
     sizes = fitted.estimates.totals(emitter)[topics]
     return pl.DataFrame(
         {
@@ -106,27 +105,6 @@ def topic_table(fitted: Fitted, n_words: int) -> pl.DataFrame:
             "size": sizes / sizes.sum(),
             "words": pl.Series(words, dtype=pl.List(pl.String)),
         }
-    )
-
-
-def label_table(fitted: Fitted, corpus: Corpus, n_jobs: int | None) -> pl.DataFrame:
-    documents, fold_in = fitted.encoding.encode(corpus), fitted.fold_in
-    use = fold_in.expected(documents, n_jobs)[USE]
-    topic, probability = np.zeros(len(corpus), dtype=np.int64), np.zeros(len(corpus))
-    for first, last in blocks(np.arange(len(corpus) + 1) * use.shape[1], _CELLS_PER_BLOCK):
-        shares = fold_in.shares(use[first:last])
-        topic[first:last], probability[first:last] = shares.argmax(axis=1), shares.max(axis=1)
-    table = {
-        "row": np.arange(len(corpus)),
-        **({"id": corpus.columns["id"]} if "id" in corpus.columns else {}),
-        "topic": topic,
-        "probability": probability,
-        "n_tokens": corpus.unpruned.lengths,
-        "n_unknown": documents.n_unknown,
-    }
-    has_known_word = pl.col("n_tokens") > pl.col("n_unknown")
-    return pl.DataFrame(table).with_columns(
-        pl.when(has_known_word).then(pl.col("topic", "probability"))
     )
 
 

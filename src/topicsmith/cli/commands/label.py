@@ -5,9 +5,9 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-import topicsmith as ts
 from topicsmith.cli.app import Threads, app
-from topicsmith.cli.options import Columns, Output, refuse_overwriting
+from topicsmith.cli.opening import Pretokenized, check_out, open_topics, read_for
+from topicsmith.cli.options import Columns, Output
 from topicsmith.cli.printing import print_json
 from topicsmith.notes import note, quiet
 
@@ -19,7 +19,7 @@ def label(
     /,
     *,
     out: Path,
-    pretokenized: bool = False,
+    pretokenized: Pretokenized = False,
     seed: Annotated[int, Parameter(help="Has no effect: labelling is not random.")] = 0,
     threads: Threads = -1,
     columns: Columns = Columns(),
@@ -35,18 +35,13 @@ def label(
         The documents, in any format that `fit` reads.
     out
         The table to write: .csv, .parquet or .jsonl.
-    pretokenized
-        Split on spaces, instead of tokenising as the model's own documents were.
     """
-    from topicsmith.corpus.corpus import PRETOKENIZED
-    from topicsmith.storage.tables import check_table_path, write_table
+    from topicsmith.storage.tables import write_table
 
-    refuse_overwriting(out, data, model)
-    check_table_path(out)
+    check_out(out, data, model)
     with quiet(output.quiet):
-        loaded = ts.load(model).set_params(n_jobs=threads)
-        tokenizer = PRETOKENIZED if pretokenized else loaded.tokenizer_
-        table = loaded.label(ts.read(data, tokenizer=tokenizer, **columns.for_read()))
+        loaded = open_topics(model, threads)
+        table = loaded.label(read_for(loaded, data, pretokenized, columns))
         write_table(table, out)
         unlabelled = table["topic"].null_count()
         note(f"Saved {out}: {len(table):,} rows, {unlabelled:,} of them with no known word.")

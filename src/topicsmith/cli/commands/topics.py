@@ -1,22 +1,60 @@
 """`topicsmith topics`."""
 
 from pathlib import Path
+from typing import Literal
 
-import topicsmith as ts
 from topicsmith.cli.app import app
-from topicsmith.cli.options import Output
-from topicsmith.cli.printing import print_topics
+from topicsmith.cli.opening import AlsoTo, Pretokenized, check_out, open_topics, read_for
+from topicsmith.cli.options import Columns, Output
+from topicsmith.cli.printing import deliver, print_topics
+from topicsmith.errors import TopicsmithError
+from topicsmith.notes import note, quiet
 
 
 @app.command(sort_key=20)
-def topics(model: Path, /, *, top: int = 10, output: Output = Output()) -> None:
+def topics(
+    model: Path,
+    data: Path | None = None,
+    /,
+    *,
+    top: int = 10,
+    relevance: float = 1.0,
+    coherence: Literal["npmi", "umass"] | None = None,
+    window: int | None = None,
+    out: AlsoTo = None,
+    pretokenized: Pretokenized = False,
+    columns: Columns = Columns(),
+    output: Output = Output(),
+) -> None:
     """Print a model's topics: their share of all tokens, and their likeliest words.
 
     Parameters
     ----------
     model
         A file written by `fit`.
+    data
+        Documents in which to measure each topic's coherence.
     top
         Words to show for each topic.
+    relevance
+        From 1, which ranks words by probability, to 0, by how specific they are. Try 0.6.
+    coherence
+        The measure of coherence; npmi unless given.
+    window
+        Measure it in sliding windows of this many words, instead of whole documents.
     """
-    print_topics(ts.load(model).topics(top).to_dicts(), output.json)
+    if data is None and (coherence or window is not None):
+        raise TopicsmithError("Coherence needs documents: topicsmith topics MODEL DATA.")
+    check_out(out, model, data)
+    with quiet(output.quiet):
+        loaded = open_topics(model)
+        if data is None:
+            table = loaded.topics(top, relevance=relevance)
+        else:
+            corpus, measure = read_for(loaded, data, pretokenized, columns), coherence or "npmi"
+            table = loaded.coherence(
+                corpus, measure, window=window, n_words=top, relevance=relevance
+            )
+            if len(scores := table["coherence"].drop_nulls().to_numpy()):
+                note(f"Mean coherence ({measure}): {scores.mean():.3f}.")
+        deliver(table, print_topics, output.json, out)

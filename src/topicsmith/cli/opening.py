@@ -1,0 +1,46 @@
+"""A saved model, and documents for it, as commands open them."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+import topicsmith as ts
+from topicsmith.cli.options import Columns, refuse_overwriting
+
+if TYPE_CHECKING:
+    from topicsmith.api.base import TextModel
+    from topicsmith.api.views import HasTopics
+
+Pretokenized = Annotated[
+    bool,
+    Parameter(help="Split on spaces, instead of tokenising as the model's own documents were."),
+]
+AlsoTo = Annotated[
+    Path | None, Parameter(help="Also write the table to this .csv, .parquet or .jsonl file.")
+]
+
+
+def open_topics(path: Path, threads: int | None = None) -> "HasTopics":
+    from topicsmith.api.views import HasTopics
+
+    model = ts.load(path)
+    if not isinstance(model, HasTopics):
+        raise ts.TopicsmithError(f"{path} holds a {type(model).__name__}, which has no topics.")
+    return model if threads is None else model.set_params(n_jobs=threads)
+
+
+def read_for(model: "TextModel", data: Path, pretokenized: bool, columns: Columns) -> "ts.Corpus":
+    from topicsmith.corpus.corpus import PRETOKENIZED
+
+    tokenizer = PRETOKENIZED if pretokenized else model.tokenizer_
+    return ts.read(data, tokenizer=tokenizer, **columns.for_read())
+
+
+def check_out(out: Path | None, *inputs: Path | None) -> None:
+    """Refuse a table that could not be written, before any work is done."""
+    from topicsmith.storage.tables import check_table_path
+
+    if out is not None:
+        refuse_overwriting(out, *filter(None, inputs))
+        check_table_path(out)

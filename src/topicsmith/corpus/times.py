@@ -1,0 +1,157 @@
+"""A column of times, however they were written, to dates and clock times in one zone."""
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from topicsmith.corpus.series import as_text
+from topicsmith.errors import DataError, TopicsmithError
+from topicsmith.notes import note
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_ZONES = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "est": -5, "edt": -4}
+_ZONES |= {"cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7}
+_CLOCK = (
+    r"(?:t|\bat\s+|\b)(?<hour>\d\d?):(?<minute>\d\d)(?::(?<second>\d\d)(?:[.,]\d+)?)?"
+    rf"\s*(?:(?<half>[ap])\.?m\b\.?)?\s*(?:(?<zone>{'|'.join(_ZONES)})\b)?"
+    r"(?:\s*(?<sign>[+-])(?<ahead>[01]?\d):?(?<more>[0-5]\d)?\b)?(?:\s*\(.*\))?"
+)
+_WEEKDAY = r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?"
+_DAY, _YEAR = r"(?<day>\d\d?)(?:st|nd|rd|th)?", r"(?<year>\d{4}|\d\d)"
+_MONTH = rf"(?<month>{'|'.join(_MONTHS)})[a-z]*"
+# These match what is left of a time without its clock, once each separator is a space.
+_DATES = (
+    r"^(?<year>\d{4})(?: (?<month>\d\d?)(?: (?<day>\d\d?))?)?$",
+    r"^(?<year>(?:19|20)\d\d)(?<month>\d\d)(?<day>\d\d)?$",
+    rf"^(?<year>\d{{4}}) {_MONTH}(?: {_DAY})?$",
+    rf"^{_MONTH} {_DAY} {_YEAR}$",
+    rf"^(?:{_DAY} ?(?:of )?)?{_MONTH} ?(?<year>\d{{4}})$",
+    rf"^{_DAY} {_MONTH} {_YEAR}$",
+    r"^(?<month>\d\d?) (?<year>\d{4})(?<day>)$",
+)
+_EITHER_WAY = r"^(?<{}>\d\d?) (?<{}>\d\d?) (?<year>\d{{4}}|\d\d)$"
+_ORDERS = {"dmy": ("day", "month"), "mdy": ("month", "day")}
+_MOST_UNREADABLE = 0.1
+_MICROSECONDS_PER_YEAR = 365.2425 * 86_400e6
+
+
+def local_times(
+    column: pl.Series, time_zone: str | None = None, date_order: str | None = None
+) -> pl.Series:
+    """What a clock in `time_zone` showed at each time, or null. Times without a zone are in it.
+
+    The zone defaults to the column's own, or else UTC. `date_order` settles dates like 03/04/2024.
+    """
+    if date_order not in (None, *_ORDERS):
+        raise TopicsmithError(f'date_order (--date-order) is "dmy" or "mdy", not {date_order!r}.')
+    own_zone = getattr(column.dtype, "time_zone", None)
+    zone = _checked_zone(time_zone or own_zone or "UTC")
+    if column.dtype in (pl.Date, pl.Datetime):
+        return _shown_in(zone, column) if own_zone else column.cast(pl.Datetime("us"))
+    text = as_text(column).str.strip_chars().str.replace(r"^(\d+)\.0$", "$1")
+    text = text.str.to_lowercase().replace(["", "nan", "nat", "null", "none", "na", "n/a"], None)
+    times = _from_numbers(text, zone)
+    times = _from_text(text, zone, date_order) if times is None else times
+    unread = (times.is_null() & text.is_not_null()).arg_true()
+    if len(unread):
+        example = f"row {unread[0]:,} has {str(column[unread[0]])[:40]!r}"
+        if len(unread) > _MOST_UNREADABLE * text.count():
+            raise DataError(
+                f"Cannot read `{column.name}` as times: {example}. Write them as 2024-03-31 18:00."
+            )
+        note(f"Could not read {len(unread):,} of the times in `{column.name}`: {example}.")
+    return times
+
+
+def _checked_zone(zone: str) -> str:
+    try:
+        pl.Series([0], dtype=pl.Datetime).dt.replace_time_zone(zone)
+    except (pl.exceptions.PolarsError, TypeError):
+        raise TopicsmithError(
+            f"There is no time zone `{zone}`. Give one such as Europe/Paris or UTC."
+        ) from None
+    return zone
+
+
+def _shown_in(zone: str, instants: pl.Series) -> pl.Series:
+    """Instants that have no zone of their own are in UTC."""
+    return instants.dt.convert_time_zone(zone).dt.replace_time_zone(None).dt.cast_time_unit("us")
+
+
+def _from_numbers(text: pl.Series, zone: str) -> pl.Series | None:
+    """Unix times, from seconds to nanoseconds, or years with fractions; None for anything else."""
+    numbers = text.cast(pl.Float64, strict=False)
+    middle = numbers.median()
+    if not isinstance(middle, float) or 2 * numbers.count() < text.count():
+        return None
+    if 1e8 <= middle < 1e19:
+        microseconds = numbers * next(s for s in (1e6, 1e3, 1, 1e-3) if middle * s < 1e16)
+    elif 1000 <= middle < 3000 and (numbers % 1 > 0).any():
+        microseconds = (numbers - 1970) * _MICROSECONDS_PER_YEAR
+    else:
+        return None
+    # Up to the year 9999, which is all that Python can show.
+    possible = microseconds.is_between(-6e16, 2.5e17).fill_null(False)
+    instants = microseconds.set(~possible, None).cast(pl.Int64).cast(pl.Datetime("us"))
+    return _shown_in(zone, instants)
+
+
+def _from_text(text: pl.Series, zone: str, date_order: str | None) -> pl.Series:
+    clock = text.str.extract_groups(_CLOCK).struct.unnest()
+    hour, minute, second, ahead, more = (
+        pl.col(name).cast(pl.Int64, strict=False).fill_null(0)
+        for name in ("hour", "minute", "second", "ahead", "more")
+    )
+    half = pl.col("half").replace_strict({"a": 0, "p": 12}, default=None)
+    hour = pl.when(half.is_null() | (hour > 12)).then(hour).otherwise(hour % 12 + half)
+    written = pl.when((hour < 24) & (minute < 60) & (second < 61)).then(
+        pl.lit(_dates(text.str.replace(_CLOCK, " "), date_order)).cast(pl.Datetime("us"))
+        + pl.duration(hours=hour, minutes=minute, seconds=second.clip(0, 59))
+    )
+    offset = pl.coalesce(
+        pl.col("sign").replace_strict({"+": 1, "-": -1}, default=None) * (60 * ahead + more),
+        pl.col("zone").replace_strict(_ZONES, default=None) * 60,
+    )
+    parts = clock.select(written=written, instant=written - pl.duration(minutes=offset))
+    if (clock["hour"].is_not_null() & parts["instant"].is_null()).any():
+        note(f"Times in `{text.name}` that have no zone are taken to be in {zone}.")
+    return _shown_in(zone, parts["instant"]).fill_null(parts["written"])
+
+
+def _dates(text: pl.Series, date_order: str | None) -> pl.Series:
+    distinct = text.drop_nulls().unique(maintain_order=True)
+    spaced = (
+        distinct.str.replace(_WEEKDAY, " ").str.replace_all(r"[\s,./-]+", " ").str.strip_chars()
+    )
+    either = {order: _matching(spaced, _EITHER_WAY.format(*two)) for order, two in _ORDERS.items()}
+    dates = either[date_order or _settled_order(distinct, either)]
+    for pattern in _DATES:
+        dates = dates.fill_null(_matching(spaced, pattern))
+    return text.replace_strict(distinct, dates, default=None, return_dtype=pl.Date)
+
+
+def _matching(text: pl.Series, pattern: str) -> pl.Series:
+    """The dates that match, and are in the calendar. A missing month or day is the first."""
+    year = pl.col("year").cast(pl.Int64, strict=False)
+    century = pl.when(year >= 100).then(0).when(year >= 69).then(1900).otherwise(2000)
+    month = pl.col("month").replace({name: str(n + 1) for n, name in enumerate(_MONTHS)})
+    day = pl.col("day").replace("", None)
+    date = pl.format("{}-{}-{}", year + century, month.fill_null("1"), day.fill_null("1"))
+    parts = text.str.extract_groups(pattern).struct.unnest()
+    return parts.select(date.str.to_date("%Y-%m-%d", strict=False)).to_series()
+
+
+def _settled_order(text: pl.Series, either: Mapping[str, pl.Series]) -> str:
+    """Whether days or months come first, if the dates tell."""
+    dmy, mdy = either["dmy"], either["mdy"]
+    only_dmy, only_mdy = (dmy.is_not_null() & mdy.is_null()), (mdy.is_not_null() & dmy.is_null())
+    if only_dmy.any() != only_mdy.any():
+        return "dmy" if only_dmy.any() else "mdy"
+    unclear = text.filter(dmy.ne_missing(mdy))
+    # Nobody puts the month first in dates with dots.
+    if not only_mdy.any() and unclear.str.contains(r"\d\.\s*\d+\.").all():
+        return "dmy"
+    raise DataError(
+        f"It is ambiguous whether days or months come first in `{text.name}`, as in "
+        f"{unclear[0].strip()}. Say which with date_order (--date-order): dmy or mdy."
+    )
