@@ -12,9 +12,10 @@ import numpy as np
 import pytest
 from networks import CASES, LDA
 from oracle import joint, slots
+from shipped import SCRIPTED
 
 import topicsmith as ts
-from topicsmith.api.catalogue import CATALOGUE, shipped_script
+from topicsmith.api.catalogue import shipped_script
 from topicsmith.compiler.fold_in import fold_in_source
 from topicsmith.compiler.gibbs import gibbs_source
 from topicsmith.compiler.plan import make_plan
@@ -204,8 +205,8 @@ def test_every_shipped_script_is_drawn_and_described(name):
     compile(explanation.gibbs_source + explanation.fold_in_source, name, "exec")
 
 
-def test_every_name_in_the_catalogue_has_its_own_script():
-    assert len({ts.explain(name).name for name in CATALOGUE}) == len(CATALOGUE)
+def test_every_scripted_name_in_the_catalogue_has_its_own_script():
+    assert len({ts.explain(name).name for name in SCRIPTED}) == len(SCRIPTED)
 
 
 def test_a_docstring_stays_text():

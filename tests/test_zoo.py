@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 from planted import match
+from shipped import SCRIPTED
 from sklearn.base import clone
 
 import topicsmith as ts
@@ -29,7 +30,8 @@ class Case:
 TWO_GROUPS = np.kron(np.eye(2), np.ones(3)) + 0.01
 LEVELS = {"n_super": 2, "n_topics": 4}
 EVEN_LEVELS = {"alpha": 0.1, "alphas": 0.1, "gamma": 300}
-CASES = dict.fromkeys(CATALOGUE, Case()) | {
+CASES = dict.fromkeys(SCRIPTED, Case()) | {
+    "bpfa": Case(amounts={"n_docs": 1500}),
     "hdp": Case({}, {"alpha": 2, "gamma": 2}),
     "biterm": Case(amounts={"n_docs": 15_000}),
     "background-lda": Case(priors={"gamma": [2, 4]}, fitting={"gamma": 5}, n_starts=6),

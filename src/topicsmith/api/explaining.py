@@ -3,8 +3,8 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import cast
 
+from topicsmith.api.base import TextModel
 from topicsmith.api.catalogue import CATALOGUE
 from topicsmith.api.choosing import DEFAULT_TOPICS, choose_model
 from topicsmith.api.loading import load
@@ -62,8 +62,8 @@ def explain(
 
 
 def _find(model: object) -> ScriptedModel:
-    if isinstance(model, ScriptedModel):
-        return model
+    if isinstance(model, TextModel):
+        return _scripted(model)
     if not isinstance(model, str | os.PathLike):
         what = f"the class {model.__name__}" if isinstance(model, type) else type(model).__name__
         raise TopicsmithError(
@@ -76,8 +76,17 @@ def _find(model: object) -> ScriptedModel:
     path = Path(name)
     looks_like_file = path.suffix or len(path.parts) > 1 or path.is_file()
     if name.lower() in CATALOGUE or not looks_like_file:
-        return cast(ScriptedModel, choose_model(name, None, {}, {}))
-    return cast(ScriptedModel, load(path))
+        return _scripted(choose_model(name, None, {}, {}))
+    return _scripted(load(path))
+
+
+def _scripted(model: TextModel) -> ScriptedModel:
+    if not isinstance(model, ScriptedModel):
+        raise TopicsmithError(
+            f"{type(model).__name__} is not written as a script, so has no network to explain. "
+            "`topicsmith models` says what it is."
+        )
+    return model
 
 
 def _placeholder_columns(network: Network) -> tuple[dict[str, int], list[str]]:

@@ -80,13 +80,14 @@ def _load_documents(code: Code, m: Mixture) -> None:
     with code.block("for seat in range(n_seated)"):
         _open_seat(code, "others", "coefficients", "without_one", "in_doc", "in_corpus")
         _open_prior(code, m)
+        tilt = m.tilt("k", in_lanes=True)
         code(f"""
             for k in range(0, width, LANES):
                 n_dk, n_k, alpha_k = load(in_doc, k), load(in_corpus, k), load(alpha, k)
-                c_k = (n_dk + alpha_k) / (n_k + all_beta)
+                c_k = (n_dk + alpha_k){tilt} / (n_k + all_beta)
                 store(others, k, c_k)
                 store(coefficients, k, c_k)
-                store(without_one, k, (n_dk - one + alpha_k) / (n_k - one + all_beta))
+                store(without_one, k, (n_dk - one + alpha_k){tilt} / (n_k - one + all_beta))
             others[{m.topic}_state[seat_start[seat]]] = 0
         """)
 
@@ -129,6 +130,7 @@ def _move(module: Module, code: Code, m: Mixture) -> None:
             accepted = coupling.accepts(module, m.network, m.topic, "seat_doc[seat]", "in_doc")
             code(f"accepted = {accepted}")
             code("if new == old or not accepted:\n    continue")
+        losing, gaining = (f"numerator{m.tilt(topic)}" for topic in ("old", "new"))
         code(f"""
             {m.topic}_state[i] = new
             # Tokens are sorted by word, so only this word's row can be needed again.
@@ -143,14 +145,14 @@ def _move(module: Module, code: Code, m: Mixture) -> None:
             in_corpus[old] -= 1
             others[old] = coefficients[old] = without_one[old]
             numerator = float32(in_doc[old] - 1) + alpha[old]
-            without_one[old] = numerator / (float32(in_corpus[old] - 1) + all_beta)
+            without_one[old] = {losing} / (float32(in_corpus[old] - 1) + all_beta)
 
             private_row[new] += 1
             in_doc[new] += 1
             in_corpus[new] += 1
             without_one[new] = coefficients[new]
             numerator = float32(in_doc[new]) + alpha[new]
-            others[new] = coefficients[new] = numerator / (float32(in_corpus[new]) + all_beta)
+            others[new] = coefficients[new] = {gaining} / (float32(in_corpus[new]) + all_beta)
             others[{m.topic}_state[i + 1]] = 0
         """)
 

@@ -4,7 +4,8 @@
     topic >> phi | beta >> word
 
 A token's new topic k has weight c_k (n_wk + beta), with c_k = (n_dk + alpha_k) / (n_k + V beta)
-and its own counts removed. Each round of the seated documents has three steps:
+and its own counts removed. If theta is Gamma-Poisson, its shapes r_k stand for alpha_k, and c_k has
+one more factor, p_k. Each round of the seated documents has three steps:
 
 1. Test whether each token keeps its topic, as most do. That needs only the total weight.
 2. Draw new topics for the others.
@@ -39,6 +40,13 @@ class Mixture:
         source, emission = loop.draws
         names = emission.output, source.output, source.node.name, emission.node.name
         return cls(plan.network, loop, *names)
+
+    def tilt(self, topic: str, in_lanes: bool = False) -> str:
+        """What follows a coefficient of `topic`: its factor p_k, if there is one."""
+        if self.network.rate_node is None:
+            return ""
+        chances = f"{self.theta}_chances"
+        return f" * load({chances}, {topic})" if in_lanes else f" * {chances}[{topic}]"
 
     def own_topics(self, code: Code) -> Iterator[None]:
         """Open a loop over each topic `k` that document `doc` has drawn from theta, in any loop."""

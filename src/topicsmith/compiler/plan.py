@@ -67,6 +67,8 @@ def applicable(shapes: Shapes, loop: Loop) -> list[Strategy]:
     # A sparse table can be read only by sparse loops, so all its loops must qualify.
     if all(patterns.is_plain_mixture(network, user) for user, _ in network.uses(emitter)):
         found.append(Strategy.SPARSE)
+    if network.rate_node:  # only those two weigh by p
+        return found
     joint = [Strategy.ELIMINATE] * (patterns.split(shapes, loop) is not None) + [Strategy.ENUMERATE]
     found += sorted(joint, key=lambda strategy: cost(shapes, loop, strategy))
     if len(loop.sampled) > 1 and not any(variable.guard for variable in loop.variables):

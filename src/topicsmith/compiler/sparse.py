@@ -69,7 +69,7 @@ def write_sampler(module: Module, plan: Plan, loop: Loop) -> None:
         resting_sum = 0.0
         fill(part(resting, 0, stride), 0.0)
         for k in range(n_topics):
-            resting[k] = alpha[k] / (float32(totals[k]) + all_beta)
+            resting[k] = alpha[k]{m.tilt("k")} / (float32(totals[k]) + all_beta)
         for k in range(n_topics):
             resting_sum += resting[k]
         for seat in range(min(n_seats, last - first)):
@@ -99,9 +99,9 @@ def _load_documents(code: Code, m: Mixture) -> None:
         _open_seat(code, "coefficients", "in_doc")
         code("doc, total = seat_doc[seat], resting_sum")
         for _ in m.own_topics(code):
-            code("""
+            code(f"""
                 in_doc[k] += 1
-                c_k = (float32(in_doc[k]) + alpha[k]) / (float32(totals[k]) + all_beta)
+                c_k = (float32(in_doc[k]) + alpha[k]){m.tilt("k")} / (float32(totals[k]) + all_beta)
                 total += float64(c_k) - coefficients[k]
                 coefficients[k] = c_k
             """)
@@ -137,11 +137,12 @@ def _test_staying(code: Code, m: Mixture) -> None:
             prefetch({m.phi}_counts, next_row + 16)
         """)
         _open_row(code, m)
-        code("""
+        losing = f"numerator{m.tilt('old')}"
+        code(f"""
             held = coefficients[old]
             coefficients[old] = 0
             numerator = float32(in_doc[old] - 1) + alpha[old]
-            without_one = numerator / (float32(totals[old] + gained[old] - 1) + all_beta)
+            without_one = {losing} / (float32(totals[old] + gained[old] - 1) + all_beta)
             sums = n_own = splat(0)
             k = 0
             while k < n_listed:
@@ -198,7 +199,7 @@ def _move(code: Code, m: Mixture) -> None:
             in_doc[new] += 1
             gained[new] += 1
             numerator = float32(in_doc[new]) + alpha[new]
-            c_k = numerator / (float32(totals[new] + gained[new]) + all_beta)
+            c_k = numerator{m.tilt("new")} / (float32(totals[new] + gained[new]) + all_beta)
             seat_sum[seat] += change + (float64(c_k) - coefficients[new])
             coefficients[new] = c_k
         """)

@@ -14,7 +14,7 @@ from topicsmith.engine.estimates import Estimates, normalised
 from topicsmith.engine.inference import USE, infer, model_arguments, output_widths
 from topicsmith.engine.priors import Floats
 from topicsmith.engine.workers import map_stretches
-from topicsmith.script.network import Kind, Node, Unit
+from topicsmith.script.network import Family, Kind, Node, Unit
 
 # Expected counts below this many tokens are dropped, which keeps them sparse.
 NEGLIGIBLE = 1e-4
@@ -63,6 +63,7 @@ class FoldIn:
         """A local node's distributions: (documents x components) x outcomes."""
         weights = self.local_counts(node, expected)
         weights += _FAINT if node.prior_per_document else self.estimates.prior_rows(node)
+        weights *= self._tilt(node)
         real = self.estimates.real_components(node)
         return normalised(weights.compress(real, axis=1)).reshape(-1, weights.shape[-1])
 
@@ -78,9 +79,8 @@ class FoldIn:
         """The pseudo-counts that a document has for each topic before any of its words is read."""
         estimates, network = self.estimates, self.estimates.shapes.network
         if node := self._share_node:
-            return np.asarray(
-                _FAINT if node.prior_per_document else estimates.priors[node.prior][0]
-            )
+            prior = _FAINT if node.prior_per_document else estimates.priors[node.prior][0]
+            return np.asarray(prior * self._tilt(node))
         # One token that every topic is as likely to emit reveals the prior over topics.
         emitter = network.topic_node.name
         silent = {
@@ -120,6 +120,10 @@ class FoldIn:
             if direct and source.node.local and source.node.counted:
                 return source.node
         return None
+
+    def _tilt(self, node: Node) -> Any:
+        """A Gamma-Poisson node's expected rates are p (r + n), where a Dirichlet has alpha + n."""
+        return self.estimates.fitted[node.name]["p"] if node.family is Family.GAMMA_POISSON else 1.0
 
     def _infer(self, documents: Documents, first: int, last: int) -> Expected:
         found = infer(self.estimates, documents, first, last, self.arguments)

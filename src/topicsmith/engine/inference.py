@@ -12,7 +12,7 @@ from topicsmith.compiler.plan import combinations, shape_arguments, table_shape
 from topicsmith.corpus.tokens import Tokens, offsets
 from topicsmith.engine.encoding import Documents
 from topicsmith.engine.estimates import Estimates
-from topicsmith.engine.priors import prior_table
+from topicsmith.engine.priors import SMALLEST, prior_table
 from topicsmith.engine.tables import allocate_scratch
 from topicsmith.engine.updates import gaussian, labels, logistic_normal
 from topicsmith.numerics.vector import padded
@@ -47,6 +47,8 @@ def model_arguments(estimates: Estimates) -> Arguments:
         # p(word | k) is a floor that all words share, plus an excess that few have.
         counts, beta = estimates.counts[name], estimates.prior_rows(node)[:, 0]
         totals = estimates.totals(node) + beta * shapes.outcomes(node)
+        if rates := shapes.network.rate_node:  # a topic's factor p goes with its words
+            totals /= np.maximum(estimates.fitted[rates.name]["p"], SMALLEST)
         excess = counts.data / totals[counts.indices]
         arguments |= _likelihoods(name, beta / totals, excess, counts.indices, counts.indptr)
     return arguments

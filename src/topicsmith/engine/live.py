@@ -1,4 +1,4 @@
-"""Dropping the unused values of an unbounded variable, once sampling is over."""
+"""Dropping the unused values of an unbounded or capped variable, once sampling is over."""
 
 from dataclasses import replace
 
@@ -14,7 +14,7 @@ from topicsmith.script.shapes import resized
 def keep_live(estimates: Estimates, last_sweep: Assignments) -> tuple[Estimates, Assignments]:
     """Keep the values that some token has in the last sweep, numbered from the most used."""
     network = estimates.shapes.network
-    node = next((node for node in network.nodes.values() if node.concentration), None)
+    node = next((n for n in network.nodes.values() if n.concentration or n.capped), None)
     if node is None:
         return estimates, last_sweep
     names, room = [draw.output for _, draw in network.uses(node)], estimates.shapes.outcomes(node)
@@ -32,6 +32,12 @@ def keep_live(estimates: Estimates, last_sweep: Assignments) -> tuple[Estimates,
         | {node.prior: np.maximum(estimates.priors[node.prior][:, live], SMALLEST)},
         counts=estimates.counts
         | {n.name: estimates.counts[n.name][:, live].sorted_indices() for n in emitters},
+        fitted={
+            name: {key: values[live] for key, values in arrays.items()}
+            if name == node.name
+            else arrays
+            for name, arrays in estimates.fitted.items()
+        },
     )
     renumbered = {name: numbers[last_sweep.values[name]] for name in names}
     return estimates, replace(last_sweep, values=last_sweep.values | renumbered)

@@ -92,6 +92,10 @@ def _fitted_arrays(shapes: Shapes, arrays: Arrays) -> dict[str, Arrays]:
         if node.family is Family.LOGISTIC_NORMAL:
             size = shapes.outcomes(node)
             wanted[name] = {"mean": (size,), "covariance": (size, size), "dirichlet": (size,)}
+        elif node.family is Family.GAMMA_POISSON:
+            wanted[name], p = {"p": (shapes.outcomes(node),)}, arrays[f"fitted/{name}/p"]
+            if not np.all((p > 0) & (p < 1)):
+                raise ValueError("p is not between 0 and 1")
         elif node.family is Family.GAUSSIAN:
             shape = shapes.components(node), len(network.uses(node)[0][0].columns)
             wanted[name] = {"means": shape, "variances": shape}

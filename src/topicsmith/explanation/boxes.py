@@ -70,7 +70,7 @@ def _of_draw(network: Network, draw: Draw) -> Box:
         title = f"{node.name} | {node.prior}" + (f"[{draw.group}]" if draw.group else "")
         title += f" in {node.labels}" if node.labels else ""
     else:
-        title = f"{node.name} ~ {node.family}"
+        title = f"{node.name} ~ {node.family}" + (f"({node.prior})" if node.prior else "")
     if node.concentration:
         notes.append(f"corpus concentration {node.concentration}")
     if network.first_draw(node) != draw:

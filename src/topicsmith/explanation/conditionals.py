@@ -57,6 +57,8 @@ def _posterior(draw: Draw, inputs: Sequence[Math], outcome: Math) -> list[Math]:
 def _predictive(loop: Loop, draw: Draw) -> Math:
     """The chance of the draw's output with its Dirichlet integrated out, less constants."""
     node, inputs, output = draw.node, f.symbols(draw.inputs), m.symbol(draw.output)
+    if node.family is Family.GAMMA_POISSON:
+        return m.beside(f.chance(node, output), m.factor(_posterior(draw, inputs, output)))
     if node.family is not Family.DIRICHLET:
         return f.probability(draw)
     above, below = _posterior(draw, inputs, output), _posterior(draw, inputs, m.ALL)

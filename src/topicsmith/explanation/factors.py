@@ -31,6 +31,11 @@ def mean(variable: str, *indices: Math, document: Math = DOCUMENT) -> Math:
     return m.indexed(m.of_node("mean", variable), [document, *indices])
 
 
+def chance(node: Node, outcome: Math) -> Math:
+    """A Gamma-Poisson node's p."""
+    return m.indexed(m.of_node("p", node.name), [outcome])
+
+
 def probability(draw: Draw) -> Math:
     """The chance of the draw's output, given the node's distributions."""
     node, inputs, output = draw.node, symbols(draw.inputs), m.symbol(draw.output)

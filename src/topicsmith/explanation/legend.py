@@ -61,6 +61,14 @@ def _of_node(network: Network, node: Node) -> Iterator[Math]:
         yield sentence(f.entries(node.labels), " allows every label if the document has none.")
     if node.family is Family.LOGISTIC_NORMAL:
         yield sentence(name, " is not integrated out, but resampled between sweeps.")
+    elif node.family is Family.GAMMA_POISSON:
+        meaning = " holds rates, which need not sum to 1. Between sweeps the sampler draws "
+        yield sentence(name, meaning, m.of_node("p", node.name), " and the priors being learnt.")
+        if network.text_loop.distinct:
+            yield sentence(
+                "The counts include the unseen repeats of each word. Between sweeps a "
+                "Metropolis-Hastings step adds or removes one."
+            )
     elif node.family is Family.GAUSSIAN:
         meaning = " hold each component's means and variances, which are fitted between sweeps."
         yield sentence(name, " and ", m.of_node("var", node.name), meaning)

@@ -7,11 +7,15 @@ from topicsmith.explanation.wording import unit_of
 from topicsmith.script.network import Family, Kind, Loop, Network
 
 _every = m.Form("every %s", r"\text{every } %s")
+_poisson = m.Form("Poisson(%s | %s)", r"\mathrm{Poisson}\left(%s \mid %s\right)")
+_minus, _complement = m.Form("-%s", "-%s"), m.Form("1 - %s", "1 - %s")
 _DATA = Math("data", r"\text{data}")
 
 
 def likelihoods(network: Network) -> tuple[Formula, ...]:
     """One for a unit of each loop, then the one that joins them into a document's."""
+    if network.rate_node:
+        return _of_counts(network.text_loop)
     units = [_of_unit(network, loop) for loop in network.loops]
     head = network.head
     factors = _chances(head)
@@ -23,6 +27,21 @@ def likelihoods(network: Network) -> tuple[Formula, ...]:
     summed += [_every(m.symbol(name)) for name in network.variables if network.is_coupled(name)]
     left, where = m.given(_DATA, f.DOCUMENT), f.definitions(head)
     return *units, Formula("For each document", left, m.product(factors, summed), where=where)
+
+
+def _of_counts(loop: Loop) -> tuple[Formula, ...]:
+    """Given its rates, a document's count of each word is Poisson."""
+    word = m.symbol(loop.name)
+    rate, count = (m.indexed(m.symbol(name), [f.DOCUMENT, word]) for name in ("rate", "count"))
+    terms = m.product(_chances(loop), f.symbols([variable.name for variable in loop.sampled]))
+    chance = _poisson(count, rate)
+    if loop.distinct:
+        absent = m.exp(_minus(rate))
+        chance = m.either(_complement(absent), m.member(word, f.entries(loop.column)), absent)
+    return (
+        Formula(f"For each {loop.name} of the vocabulary", rate, terms),
+        Formula("For each document", m.given(_DATA, f.DOCUMENT), (m.product_over(word, chance),)),
+    )
 
 
 def _of_unit(network: Network, loop: Loop) -> Formula:

@@ -19,10 +19,13 @@ class Step:
 def story(network: Network) -> tuple[Step, ...]:
     nodes = [node for node in network.nodes.values() if node.family is not Family.COPY]
     corpus = [_corpus_weights(network, node) for node in nodes if node.concentration]
+    corpus += [_chances(network, network.rate_node)] if network.rate_node else []
     corpus += [_distributions(network, node) for node in nodes if not node.local]
     document = [_distributions(network, node) for node in nodes if node.local]
     document += _steps(network, network.head)
-    document += [Step(_heading(loop), _steps(network, loop)) for loop in network.loops]
+    document += [Step(_heading(network, loop), _steps(network, loop)) for loop in network.loops]
+    if network.text_loop.distinct:
+        document.append(Step("Observe which words were drawn, but not how often."))
     document += map(_response, network.responses)
     return Step("Once for the corpus:", tuple(corpus)), Step("For each document:", tuple(document))
 
@@ -40,6 +43,16 @@ def _corpus_weights(network: Network, node: Node) -> Step:
     )
 
 
+def _chances(network: Network, node: Node) -> Step:
+    topic = network.first_draw(node).output
+    size = written_size(network, topic).removeprefix("at most ")
+    source = f"Beta(1 / {size}, 1 - 1 / {size}), which leaves most near 0 and so unused"
+    return Step(
+        f"For each {topic}, draw p_{node.name}[{topic}] from "
+        f"{source if node.capped else 'Beta(1, 1)'}."
+    )
+
+
 def _distributions(network: Network, node: Node) -> Step:
     draw = network.first_draw(node)
     name = _subscripted(node, draw.inputs)
@@ -47,6 +60,9 @@ def _distributions(network: Network, node: Node) -> Step:
     if node.family is Family.GAUSSIAN:
         text = f"take {name}, a Gaussian with a mean and a variance for each of "
         text += f"{network.uses(node)[0][0].column}."
+    elif node.family is Family.GAMMA_POISSON:
+        text = f"draw {name}, a rate for each {draw.output}, from Gammas of shape {node.prior} and "
+        text += f"scale p_{node.name} / (1 - p_{node.name})."
     else:
         outcomes = f"the document's {node.labels}" if node.labels else f"values of {draw.output}"
         text = f"draw {name}, a distribution over {outcomes}, {_prior(draw)}."
@@ -63,7 +79,9 @@ def _prior(draw: Draw) -> str:
     return f"from a {'symmetric ' * node.emits}Dirichlet({prior})"
 
 
-def _heading(loop: Loop) -> str:
+def _heading(network: Network, loop: Loop) -> str:
+    if rates := network.rate_node:
+        return f"Repeat a Poisson number of times, whose mean is the sum of {rates.name}[doc]:"
     details = {
         Unit.PAIRS: f", at most {loop.reach} tokens apart",
         Unit.SEGMENTS: f", cut into stretches of {loop.reach} tokens (longer if there would be "
@@ -94,9 +112,10 @@ def _draw(network: Network, draw: Draw) -> str:
     if node.family is Family.COPY:
         copied = unit_of(network.origin(node.name)[0])
         return f"Pick one {copied} uniformly, and let {name} be its {node.name}."
-    source = f"from {_subscripted(node, draw.inputs)}"
+    source = "in proportion to" if node.family is Family.GAMMA_POISSON else "from"
+    source += f" {_subscripted(node, draw.inputs)}"
     if node.emits:
-        return f"Draw {name} {source}, and observe it."
+        return f"Draw {name} {source}{'' if network.text_loop.distinct else ', and observe it'}."
     sized = network.variables[name].expression is not None
     action = f"{name}, one of {written_size(network, name)} values," if sized else name
     if draw.guard is None:

@@ -12,14 +12,14 @@ def unit_of(loop: Loop) -> str:
         return f"pair ({', '.join(draw.output for draw in loop.emissions)}) in {loop.column}"
     if loop.unit is Unit.NUMBERS:
         return f"{loop.name} in ({loop.column})"
-    return f"{loop.name} in {loop.column}"
+    return f"{'distinct ' * loop.distinct}{loop.name} in {loop.column}"
 
 
 def written_size(network: Network, name: str) -> str:
     """A hidden variable's size as the script gives it; empty if the data decide it."""
     expression = network.variables[name].expression
     if expression is not None:
-        return value(expression).text
+        return "at most " * network.origin(name)[1].node.capped + value(expression).text
     return "unbounded" if network.origin(name)[1].node.concentration else ""
 
 

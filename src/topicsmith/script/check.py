@@ -22,6 +22,7 @@ from topicsmith.script.network import (
 from topicsmith.script.outline import Block, outline
 from topicsmith.script.source import Place, Source
 from topicsmith.script.statements import (
+    AtMost,
     DrawLine,
     FormulaLine,
     Prior,
@@ -33,7 +34,7 @@ from topicsmith.script.structures import check_structures
 from topicsmith.script.syntax import parse
 
 MAX_SAMPLED = 12
-_NODE_FAMILIES = (Family.GAUSSIAN, Family.LOGISTIC_NORMAL)
+_NODE_FAMILIES = (Family.GAUSSIAN, Family.LOGISTIC_NORMAL, Family.GAMMA_POISSON)
 _RESPONSE_FAMILIES = (Family.LINEAR, Family.SOFTMAX, Family.LINKS)
 
 
@@ -102,7 +103,16 @@ class _Checker:
                 raise self.fail(name, f"no node emits `{name.text}`.", remedy)
         own = tuple(self.scope.values())[len(context) :]
         title = block.names[0].text if block.names else DOC
-        loop = Loop(title, block.unit, block.columns, own, tuple(draws), context, block.reach)
+        loop = Loop(
+            title,
+            block.unit,
+            block.columns,
+            own,
+            tuple(draws),
+            context,
+            block.reach,
+            block.distinct,
+        )
         if len(loop.sampled) > MAX_SAMPLED:
             cause = f"a loop may draw at most {MAX_SAMPLED} hidden variables."
             raise self.source.error(loop.sampled[MAX_SAMPLED].place, cause)
@@ -200,6 +210,8 @@ class _Checker:
             if match := closest(name.text, self.block.emitted):
                 remedy = f"Did you mean `{match}`, the loop's variable?"
             raise self.fail(name, f"`{name.text}` has no size.", remedy)
+        if isinstance(size, AtMost):
+            size = size.size
         for size_name in names_in(size):
             self.claim(size_name, "size")
         return Variable(name.text, Kind.HIDDEN, name.place, size)
@@ -214,7 +226,7 @@ class _Checker:
             cause = "a node that emits tokens is shared by all documents, so it cannot take `doc`."
             remedy = "Draw a hidden variable from `doc`, and emit from that."
             raise self.fail(line.inputs[names.index(DOC)], cause, remedy)
-        node = Node(line.node.text, "", DOC in names, emits)
+        node = Node(line.node.text, "", DOC in names, emits, capped=isinstance(line.size, AtMost))
         if isinstance(line.law, Prior):
             node = self.with_prior(node, line.law, inputs)
         elif line.law is not None:
@@ -231,6 +243,8 @@ class _Checker:
 
     def with_prior(self, node: Node, prior: Prior, inputs: tuple[str, ...]) -> Node:
         self.claim(prior.name, "prior")
+        if prior.family:
+            node = replace(node, family=self.family(prior.family, (Family.GAMMA_POISSON,)))
         group = prior.group
         if group and group.text not in inputs:
             cause = f"a prior can be grouped only by an input of its node, not `{group.text}`."

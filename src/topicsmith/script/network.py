@@ -35,6 +35,7 @@ class Kind(Enum):
 class Family(StrEnum):
     DIRICHLET = auto()
     LOGISTIC_NORMAL = auto()
+    GAMMA_POISSON = auto()  # rates, which also decide how many tokens a document has
     GAUSSIAN = auto()
     COPY = auto()  # one of the values that the document has for another loop's variable
     # These three are responses to a document's mean of a variable.
@@ -80,13 +81,14 @@ class Node:
     """A set of distributions, its components."""
 
     name: str
-    prior: str  # empty unless the family is Dirichlet
+    prior: str  # a Dirichlet's, or a Gamma's shape; empty for other families
     local: bool  # has `doc` among its inputs, so each document has components of its own
     emits: bool  # its output is observed
     group_axis: int | None = None  # which input picks the prior's vector
     family: Family = Family.DIRICHLET
     labels: str = ""  # the list column that its outcomes are restricted to
     concentration: str = ""  # of the top-level process, if its outcomes are unbounded
+    capped: bool = False  # its size is only a limit, of which a beta process uses what it needs
 
     @property
     def counted(self) -> bool:
@@ -123,6 +125,7 @@ class Loop:
     draws: tuple[Draw, ...]
     context: tuple[Variable, ...] = ()  # the variables drawn once per document
     reach: int = 0  # how far apart a pair may be, or how long a segment is
+    distinct: bool = False  # only which words occur is observed, not how often
 
     @property
     def column(self) -> str:
@@ -200,6 +203,11 @@ class Network:
     def topic_node(self) -> Node:
         """The node that emits the text. Its components are the model's topics."""
         return self.text_loop.emission.node
+
+    @property
+    def rate_node(self) -> Node | None:
+        """The Gamma-Poisson node, if the script is a Poisson factor analysis."""
+        return next((n for n in self.nodes.values() if n.family is Family.GAMMA_POISSON), None)
 
     @cached_property
     def size_names(self) -> tuple[str, ...]:

@@ -19,6 +19,7 @@ MAX_LOOPS = 8
 MAX_LINES_IN_LOOP = 32
 MAX_BRANCHES = 3
 DEFAULT_REACH = {Unit.PAIRS: 15, Unit.SEGMENTS: 10}
+_DISTINCT = "distinct"
 _FORMS = {
     Unit.TOKENS: (1, "for word in text:"),
     Unit.PAIRS: (2, "for first, second in pairs(text, 15):"),
@@ -35,6 +36,7 @@ class Block:
     names: tuple[Name, ...] = ()
     columns: tuple[str, ...] = ()
     reach: int = 0
+    distinct: bool = False
     lines: list[tuple[DrawLine | FormulaLine, Guard | None]] = field(default_factory=list)
 
     @property
@@ -95,7 +97,7 @@ def _guard(source: Source, line: BranchLine, before: Guard | None, nested: bool)
 
 
 def _open_loop(source: Source, line: LoopLine) -> Block:
-    units = {str(unit): unit for unit in _FORMS if unit is not Unit.TOKENS}
+    units = {_DISTINCT if unit is Unit.TOKENS else str(unit): unit for unit in _FORMS}
     if line.arguments and line.over.text not in units:
         remedy = f"Choose from: {', '.join(units)}."
         raise source.error(
@@ -114,4 +116,5 @@ def _open_loop(source: Source, line: LoopLine) -> Block:
     if unit is Unit.NUMBERS and TEXT in columns:
         cause = f"`{TEXT}` holds words, not numbers."
         raise source.error(line.place, cause, f"Write it like `{form}`")
-    return Block(unit, line.variables, columns, reach)
+    distinct = bool(line.arguments) and line.over.text == _DISTINCT
+    return Block(unit, line.variables, columns, reach, distinct)

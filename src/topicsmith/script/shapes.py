@@ -75,9 +75,11 @@ def resolve(network: Network, named: Mapping[str, object], columns: Mapping[str,
     return shapes
 
 
-def resized(shapes: Shapes, unbounded: Node, size: int) -> Shapes:
+def resized(shapes: Shapes, node: Node, size: int) -> Shapes:
+    """With another number of outcomes for a node that is unbounded or capped."""
     network = shapes.network
-    sizes = shapes.sizes | {draw.output: size for _, draw in network.uses(unbounded)}
+    outputs = [network.variables[draw.output] for _, draw in network.uses(node)]
+    sizes = shapes.sizes | {name: size for v in outputs for name in (v.name, *v.mentions)}
     return resolve(network, {name: sizes[name] for name in network.size_names}, sizes)
 
 

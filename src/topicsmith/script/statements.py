@@ -26,11 +26,12 @@ class BranchLine:
 
 @dataclass(frozen=True)
 class Prior:
-    """`| name[group] in labels`."""
+    """`| name[group] in labels`, or `~ family(name)`."""
 
     name: Name
     group: Name | None
     labels: Name | None
+    family: Name | None = None
 
 
 @dataclass(frozen=True)
@@ -39,13 +40,18 @@ class Unbounded:
 
 
 @dataclass(frozen=True)
+class AtMost:
+    size: Name
+
+
+@dataclass(frozen=True)
 class DrawLine:
     place: Place
     inputs: tuple[Name, ...]
     node: Name
-    law: Prior | Name | None  # a Dirichlet prior, `~ family`, or neither
+    law: Prior | Name | None  # a prior, `~ family`, or neither
     output: Name
-    size: Expression | Unbounded | None
+    size: Expression | Unbounded | AtMost | None
 
 
 @dataclass(frozen=True)

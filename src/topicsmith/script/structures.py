@@ -3,6 +3,8 @@
 from topicsmith.script.network import Draw, Family, Loop, Network, Unit
 from topicsmith.script.source import Place
 
+_RATES = "Write `doc >> theta ~ gamma_poisson(r) >> topic : n_topics`."
+
 
 def check_structures(network: Network) -> None:
     for loop in network.all_loops:
@@ -10,6 +12,9 @@ def check_structures(network: Network) -> None:
             _check_draw(network, loop, draw)
         if loop.unit is Unit.PAIRS:
             _check_pair(network, loop)
+        if loop.distinct and network.rate_node is None:
+            cause = "only a Gamma-Poisson node can tell how often distinct words were drawn."
+            raise network.source.error(loop.draws[0].place, cause, _RATES)
     for response in network.responses:
         _check_summarised(network, response.variable, response.place)
     unbounded = [node for node in network.nodes.values() if node.concentration]
@@ -35,6 +40,15 @@ def _check_draw(network: Network, loop: Loop, draw: Draw) -> None:
     if node.family is Family.COPY:
         _check_summarised(network, node.name, draw.place)
         require(loop.unit is Unit.TOKENS, f"`{node.name}` can be copied only in a plain loop.")
+    if node.family is Family.GAMMA_POISSON:
+        require(node.prior, "a Gamma-Poisson node needs a name for its shapes.", _RATES)
+        require(
+            _is_factor_analysis(network, draw),
+            "a Gamma-Poisson node must pick the topic of each word, in a script of just one loop.",
+            f"{_RATES} Follow it only with `topic >> phi | eta >> word`.",
+        )
+    else:
+        require(not node.capped, "only a Gamma-Poisson node's size can be `at_most`.", _RATES)
     if node.prior_per_document or node.concentration:
         require(
             node.local and not draw.inputs and loop is not network.head and not draw.guard,
@@ -60,6 +74,15 @@ def _check_draw(network: Network, loop: Loop, draw: Draw) -> None:
         tested = loop.sources(draw.guard.names)
         fixed = [v.name for v in (*loop.context, *loop.given) if v.name in tested]
         require(not fixed, "an `if` can test only what its own loop draws.")
+
+
+def _is_factor_analysis(network: Network, draw: Draw) -> bool:
+    loop = network.text_loop
+    if len(network.variables) != 2 or network.responses or loop.unit is not Unit.TOKENS:
+        return False
+    emission = loop.emission
+    direct = emission.inputs == (draw.output,) and emission.group is None
+    return draw in loop.draws and draw.node.local and not draw.inputs and direct
 
 
 def _check_pair(network: Network, loop: Loop) -> None:

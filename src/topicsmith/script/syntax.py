@@ -10,6 +10,7 @@ from lark import Lark, Token, Transformer, UnexpectedInput, UnexpectedToken, v_a
 from topicsmith.script.expression import Expression, Name, Operation
 from topicsmith.script.source import Place, Source
 from topicsmith.script.statements import (
+    AtMost,
     BranchLine,
     DrawLine,
     FormulaLine,
@@ -34,12 +35,14 @@ loop: FOR inputs _IN NAME [_OPEN arguments _CLOSE] _COLON
 arguments: atom (_COMMA atom)*
 branch: IF comparison _COLON
 otherwise: ELSE _COLON
-draw: inputs ARROW NAME [_BAR prior | family] ARROW NAME [_COLON size]
+draw: inputs ARROW NAME [_BAR prior | family | shaped] ARROW NAME [_COLON size]
 response: NAME _OPEN NAME _CLOSE ARROW NAME family ARROW NAME
 inputs: (NAME (_COMMA NAME)*)?
 prior: NAME [_OPEN_SQUARE NAME _CLOSE_SQUARE] [_IN NAME]
 family: _TILDE NAME
+shaped: _TILDE NAME _OPEN NAME _CLOSE
 ?size: expression | _UNBOUNDED _OPEN NAME _CLOSE -> unbounded
+    | _AT_MOST _OPEN NAME _CLOSE -> at_most
 formula: NAME _EQUALS expression
 
 ?expression: comparison | comparison IF comparison ELSE expression -> choice
@@ -54,6 +57,7 @@ _IN: "in"
 IF: "if"
 ELSE: "else"
 _UNBOUNDED: "unbounded"
+_AT_MOST.2: /at_most(?=[^\S\n]*\()/
 _TILDE: "~"
 ARROW.2: ">>"
 COMPARE: /[=!<>]=|[<>]/
@@ -151,6 +155,12 @@ class _Builder(Transformer[Token, Script]):
 
     def family(self, name: Token) -> Name:
         return _name(name)
+
+    def shaped(self, family: Token, prior: Token) -> Prior:
+        return Prior(_name(prior), None, None, _name(family))
+
+    def at_most(self, size: Token) -> AtMost:
+        return AtMost(_name(size))
 
     def unbounded(self, concentration: Token) -> Unbounded:
         return Unbounded(_name(concentration))

@@ -24,12 +24,18 @@ def refuse_huge(what: str, n_cells: float) -> None:
         )
 
 
-def dirichlet(alpha: Floats, rng: Generator) -> Floats:
-    """A distribution for each row of `alpha`. An outcome whose alpha is 0 is impossible."""
+def log_gamma(shape: Any, rng: Generator) -> Floats:
+    """The logarithms of Gamma draws of scale 1."""
     # Gamma(a) = Gamma(a + 1) U^(1/a), in logs: a direct draw underflows to 0 when a is small.
     with np.errstate(divide="ignore"):
-        logs = np.log(rng.gamma(alpha + 1)) - rng.standard_exponential(alpha.shape) / alpha
-    return np.asarray(softmax(logs, axis=-1))
+        return np.asarray(
+            np.log(rng.gamma(shape + 1)) - rng.standard_exponential(shape.shape) / shape
+        )
+
+
+def dirichlet(alpha: Floats, rng: Generator) -> Floats:
+    """A distribution for each row of `alpha`. An outcome whose alpha is 0 is impossible."""
+    return np.asarray(softmax(log_gamma(alpha, rng), axis=-1))
 
 
 def categorical(table: Floats, rows: Indices, rng: Generator) -> Indices:

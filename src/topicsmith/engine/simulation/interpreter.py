@@ -37,6 +37,7 @@ class Run:
         self._shapes = world.estimates.shapes
         network = self._network = self._shapes.network
         self._lists = {column: self._draw_list(column) for column in network.list_columns}
+        self._drawn_lengths: Offsets | None = None
         self.tables = world.shared | {n.name: self._draw_local(n) for n in network.local_nodes}
         self.values: dict[str, Any] = {}
         self.coefficients = dict(world.estimates.fitted)
@@ -66,11 +67,26 @@ class Run:
             )
             return np.asarray(softmax(eta, axis=1))
         alpha = np.tile(estimates.prior_rows(node), (n_docs, 1))
+        if node.family is Family.GAMMA_POISSON:
+            return self._draw_rates(alpha, estimates.fitted[node.name]["p"])
         if node.labels:
             alpha *= allowed(self._lists[node.labels], n_outcomes)
         return draws.dirichlet(alpha, self._rng)
 
+    def _draw_rates(self, r: Floats, p: Floats) -> Floats:
+        """The documents' rates, as shares. Their sums decide the lengths."""
+        odds = p / (1 - p)
+        logs = draws.log_gamma(r, self._rng) + np.log(odds)
+        totals = np.exp(logs).sum(axis=1)
+        if TEXT in self._request.lengths:
+            totals *= self._request.lengths[TEXT] / (r @ odds)
+        draws.refuse_huge("the words", totals.sum())
+        self._drawn_lengths = self._rng.poisson(totals)
+        return np.asarray(softmax(logs, axis=1))
+
     def _n_units(self, loop: Loop) -> Offsets:
+        if self._drawn_lengths is not None:
+            return self._drawn_lengths
         if loop.unit not in (Unit.TOKENS, Unit.SEGMENTS):
             return np.ones(self._request.n_docs, dtype=np.int64)
         lengths = self._request.lengths_or(
@@ -95,10 +111,21 @@ class Run:
             if guard := variable.guard:
                 value = value * ((evaluate(guard.test, scope) != 0) == guard.holds)
             self.values[variable.name] = scope[variable.name] = value
+        if loop.distinct:
+            self._drop_repeats(loop)
+            starts = self._starts[loop.name]
+            docs, scope = _owners(starts), self.values
         if loop is self._network.text_loop:
             node = self._network.topic_node
             used = [self._components(d, docs, scope) for d in loop.emissions if d.node == node]
             self.topic_use = _shares(np.array(used), starts, self._shapes.components(node))
+
+    def _drop_repeats(self, loop: Loop) -> None:
+        tokens = self._emitted(loop)[0]
+        first = np.zeros(len(tokens.ids), dtype=np.bool_)
+        first[np.unique(tokens.keys(), return_index=True)[1]] = True
+        self._starts[loop.name] = offsets(tokens.sum_by_document(first))
+        self.values |= {v.name: self.values[v.name][first] for v in loop.variables}
 
     def _value(self, loop: Loop, variable: Variable, docs: Indices, scope: dict[str, Any]) -> Any:
         if variable.kind is Kind.COMPUTED:

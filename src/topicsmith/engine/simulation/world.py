@@ -12,7 +12,14 @@ from topicsmith.engine.estimates import Estimates, normalised
 from topicsmith.engine.fitted import Fitted
 from topicsmith.engine.priors import SMALLEST, Floats, Priors, starting_priors
 from topicsmith.engine.simulation import draws
-from topicsmith.engine.simulation.request import N_CLASSES, N_ENTRIES, N_LABELS, N_WORDS, Request
+from topicsmith.engine.simulation.request import (
+    LENGTH,
+    N_CLASSES,
+    N_ENTRIES,
+    N_LABELS,
+    N_WORDS,
+    Request,
+)
 from topicsmith.engine.updates.base import Arrays
 from topicsmith.errors import TopicsmithError
 from topicsmith.script.expression import names_in
@@ -59,6 +66,9 @@ def prior_world(
     priors = starting_priors(shapes, defaults | fixed | unbounded)
     coefficients = {n.name: found for n in nodes if (found := _coefficients(shapes, n, rng))}
     coefficients |= {r.node: _slopes(shapes, r, request, rng) for r in network.responses}
+    if rates := network.rate_node:  # one p for all, under which the mean length is as asked
+        length, r = request.lengths_or(TEXT, LENGTH).mean(), priors[rates.prior][0]
+        coefficients[rates.name] = {"p": np.full_like(r, length / (length + r.sum()))}
     estimates = Estimates(shapes, priors, {}, coefficients)
     shared = {
         node.name: draws.dirichlet(estimates.prior_rows(node) * np.ones(shapes.outcomes(node)), rng)

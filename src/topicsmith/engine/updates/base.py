@@ -25,5 +25,5 @@ class Update(ABC):
         return 0.0
 
     def result(self) -> Arrays:
-        """What the fitted model must keep."""
+        """What the fitted model must keep. Asked for once, when sampling is over."""
         return {}

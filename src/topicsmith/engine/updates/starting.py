@@ -7,9 +7,11 @@ from topicsmith.engine.priors import Priors
 from topicsmith.engine.sampler import Sampler
 from topicsmith.engine.updates import responses
 from topicsmith.engine.updates.base import Update
+from topicsmith.engine.updates.gamma_poisson import Rates, WordPrior
 from topicsmith.engine.updates.gaussian import Gaussian
 from topicsmith.engine.updates.labels import Labels
 from topicsmith.engine.updates.logistic_normal import LogisticNormal
+from topicsmith.engine.updates.repeats import Repeats
 from topicsmith.engine.updates.unbounded import Unbounded
 from topicsmith.script.network import Family, Response
 
@@ -23,7 +25,10 @@ _RESPONSES: dict[Family, Callable[[Sampler, Response, Corpus], Update]] = {
 def start_updates(sampler: Sampler, corpus: Corpus, fixed: Priors) -> dict[str, Update]:
     """An update for each node that needs one."""
     updates: dict[str, Update] = {}
-    for name, node in sampler.network.nodes.items():
+    network = sampler.network
+    if network.text_loop.distinct:
+        updates[network.text_loop.name] = Repeats(sampler)
+    for name, node in network.nodes.items():
         if node.concentration:
             updates[name] = Unbounded(sampler, node, fixed)
         elif node.labels:
@@ -32,6 +37,10 @@ def start_updates(sampler: Sampler, corpus: Corpus, fixed: Priors) -> dict[str, 
             updates[name] = LogisticNormal(sampler, node)
         elif node.family is Family.GAUSSIAN:
             updates[name] = Gaussian(sampler, node)
-    for response in sampler.network.responses:
+        elif node.family is Family.GAMMA_POISSON:
+            updates[name] = Rates(sampler, node, learnt=node.prior not in fixed)
+        elif network.rate_node and node.prior not in fixed:
+            updates[name] = WordPrior(sampler, node)
+    for response in network.responses:
         updates[response.node] = _RESPONSES[response.family](sampler, response, corpus)
     return updates

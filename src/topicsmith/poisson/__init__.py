@@ -1,0 +1,1 @@
+"""What Poisson factor analysis needs beyond the engine that fits it."""
