@@ -22,6 +22,10 @@ BENCHMARKS = {
     "left-to-right": ("left_to_right", "run"),
     "poisson": ("poisson", "run"),
     "topic-count": ("topic_count", "run"),
+    "chordal": ("chordal", "run"),
+    "latent": ("latent", "run"),
+    "anomalies": ("anomalies", "run"),
+    "figures": ("thesis_figures", "run"),
 }
 WITH_MALLET = ("sweeps", "left-to-right")
 

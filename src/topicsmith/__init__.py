@@ -86,6 +86,8 @@ _HOMES = {
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
+        if name == "metrics":
+            return import_module("topicsmith.metrics")
         if name not in _HOMES:
             raise AttributeError(f"module 'topicsmith' has no attribute {name!r}")
         return getattr(import_module(f"topicsmith.{_HOMES[name]}"), name)

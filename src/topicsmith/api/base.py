@@ -66,7 +66,14 @@ class TextModel(Estimator, ABC):
         # The nearest class that `load` knows, should a user have subclassed it.
         kind = next(c for c in type(self).__mro__ if c.__module__.startswith("topicsmith."))
         described = {"class": kind.__name__, "parameters": self._fitted_with}
-        write_archive(Path(path).expanduser(), described | header, arrays)
+        write_archive(Path(path).expanduser(), described | header | self._remarks(), arrays)
+
+    def _remarks(self) -> Header:
+        """What the user has added to the fit, for the file's header."""
+        return {}
+
+    def _restore_remarks(self, header: Header) -> Self:
+        return self
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_fitted")

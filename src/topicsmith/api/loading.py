@@ -19,6 +19,6 @@ def load(path: str | os.PathLike[str]) -> Any:
     try:
         # A parameter that is younger than the file keeps its default.
         model = _KINDS[header["class"]].load_class()(**header["parameters"])
-        return model._unpack(header, arrays)
+        return model._unpack(header, arrays)._restore_remarks(header)
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise ModelFileError(f"{path} is damaged: its parts do not agree ({error}).") from error

@@ -102,6 +102,19 @@ class Scoring(TextModel):
         """
         return float(self._held_out(documents).scores.values.sum())
 
+    def anomalies(self, documents: Any, method: str = "auto", *, n_words: int = 5) -> pl.DataFrame:
+        """Each document's `anomaly_score`, higher if stranger, and the `words` that raise it most.
+
+        Parameters
+        ----------
+        method : "auto", "likelihood" or "idf"
+            "auto" and "idf" are weighted means of the words' surprise; "likelihood" is minus the
+            log-likelihood, which grows with a document's length.
+        """
+        from topicsmith.api.anomalies import anomaly_table  # which builds on this module
+
+        return anomaly_table(self, self._new_corpus(documents), method, n_words)
+
     def _held_out(
         self,
         documents: Any,

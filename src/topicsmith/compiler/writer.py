@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 _IMPORTS = {
-    "math": ("exp", "log"),
+    "math": ("exp", "log", "sqrt"),
     "numba": ("float32", "float64", "njit"),
     "topicsmith.numerics.declare": ("inlined",),
     "topicsmith.numerics.draw": ("BLOCK", "draw", "draw_by_logs", "locate"),

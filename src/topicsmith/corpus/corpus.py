@@ -90,7 +90,8 @@ class Corpus:
             tokenizer = PRETOKENIZED
             tokens = Tokens.from_lists(as_entries(series)) if raw is None else tokenizer(raw)
         pruning = Pruning(min_df, max_df, max_words, rank_by)
-        kept = pruning.kept(tokens, automatic=not tokenizer.pretokenized)
+        kept, too_common = pruning.kept(tokens, automatic=not tokenizer.pretokenized)
+        tokenizer = replace(tokenizer, too_common=too_common)
         return cls(tokens, kept, tokenizer, raw).with_columns(columns)
 
     @classmethod

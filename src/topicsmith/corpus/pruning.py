@@ -5,6 +5,7 @@ from numbers import Integral, Real
 from typing import Literal
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from topicsmith.corpus.tokens import Offsets, Tokens
@@ -25,28 +26,31 @@ class Pruning:
     max_words: int | None = None
     rank_by: Literal["frequency", "tfidf"] = "frequency"
 
-    def kept(self, tokens: Tokens, automatic: bool) -> NDArray[np.bool_]:
+    def kept(self, tokens: Tokens, automatic: bool) -> tuple[NDArray[np.bool_], tuple[str, ...]]:
+        """Which words are kept, and those that are dropped for being too common."""
         if self.rank_by not in ("frequency", "tfidf"):
             raise TopicsmithError(f'rank_by is "frequency" or "tfidf", not {self.rank_by!r}.')
         kept = np.ones(len(tokens.vocabulary), dtype=np.bool_)
         if not automatic and self == Pruning():
-            return kept
+            return kept, ()
         frequency, df = tokens.frequencies()
         n_docs = int(np.count_nonzero(tokens.lengths))
         if self.min_df is not None:
             kept &= df >= _documents("min_df", self.min_df, n_docs)
         elif automatic:
             kept &= df >= _safe_min_df(frequency, df, n_docs)
+        most = np.inf
         if self.max_df is not None:
-            kept &= df <= _documents("max_df", self.max_df, n_docs)
+            most = _documents("max_df", self.max_df, n_docs)
         elif automatic and n_docs >= 100 and kept.sum() >= _LARGE_VOCABULARY:
             # In a small vocabulary, a word in most documents is a theme rather than filler.
-            kept &= df <= _AUTOMATIC_MAX_DF * n_docs
+            most = _AUTOMATIC_MAX_DF * n_docs
+        kept &= df <= most
         if self.max_words is not None:
             idf = np.log((1 + n_docs) / (1 + df)) if self.rank_by == "tfidf" else 1
             best_first = np.argsort(np.where(kept, -frequency * idf, 1), kind="stable")
             kept[best_first[whole_number("max_words", self.max_words, 1) :]] = False
-        return kept
+        return kept, tuple(tokens.vocabulary.filter(pl.Series(df > most)))
 
 
 def _documents(name: str, limit: object, n_docs: int) -> float:

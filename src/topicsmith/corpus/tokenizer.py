@@ -1,7 +1,7 @@
 """The rules that turn text into tokens: learnt from a corpus, then carried by its models."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,8 @@ class Tokenizer:
     keep_trivial: bool = False
     stem: bool = False
     phrases: tuple[Phrase, ...] = ()
+    # Still tokens, but pruned by max_df: a model lacks them, though they are no surprise.
+    too_common: tuple[str, ...] = field(default=(), compare=False)
 
     def __call__(self, texts: pl.Series) -> Tokens:
         return split_on_spaces(texts) if self.pretokenized else self._refine(find_words(texts))
@@ -37,7 +39,8 @@ class Tokenizer:
     def from_json(cls, saved: Mapping[str, Any]) -> "Tokenizer":
         phrases = tuple((str(first), str(second)) for first, second in saved["phrases"])
         stop_words = tuple(map(str, saved["stop_words"]))
-        return replace(cls(**saved), stop_words=stop_words, phrases=phrases)
+        too_common = tuple(map(str, saved.get("too_common", ())))
+        return replace(cls(**saved), stop_words=stop_words, phrases=phrases, too_common=too_common)
 
     def _usable(self, words: Tokens) -> NDArray[np.bool_]:
         spellings = words.vocabulary

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from topicsmith.compiler.scratch import Extents
 from topicsmith.corpus.corpus import Corpus
+from topicsmith.corpus.lexicon import require_words
 from topicsmith.corpus.tokenizer import Tokenizer
 from topicsmith.corpus.tokens import Offsets, Tokens, offsets
 from topicsmith.engine.units import as_units, points
@@ -99,11 +100,7 @@ class Encoding:
 
 
 def learn_encoding(network: Network, corpus: Corpus) -> tuple[Encoding, Documents]:
-    if len(corpus) == 0:
-        raise DataError("The corpus is empty: it has no documents.")
-    if corpus.n_tokens == 0:
-        cause = "pruning removed them all" if len(corpus.unpruned.ids) else "every text is empty"
-        raise DataError(f"The corpus has no words to learn from: {cause}.")
+    require_words(corpus)
     _require_columns(network, corpus)
     # Loops that share a node share its vocabulary, with the text's words first.
     words: dict[str, list[str]] = {}
@@ -141,7 +138,7 @@ def _documents(
         if loop.unit is Unit.NUMBERS:
             tokens[loop.name], located[loop.name] = points(corpus, loop.columns)
             continue
-        own = known[loop.name]
+        own = _distinct(known[loop.name]) if loop.distinct else known[loop.name]
         for draw in loop.draws:
             if draw.node.family is Family.COPY:  # impossible where there is nothing to copy
                 own = _only_where(own, tokens[network.origin(draw.node.name)[0].name].lengths > 0)

@@ -21,6 +21,8 @@ def fit(
     size: Repeated = (),
     prior: Repeated = (),
     sweeps: int | None = None,
+    criterion: str | None = None,
+    smoothing: str | None = None,
     seed: Seed = 0,
     threads: Threads = -1,
     columns: Columns = Columns(),
@@ -45,6 +47,10 @@ def fit(
         Fix a prior instead of learning it, as NAME=NUMBER. Can be repeated.
     sweeps
         Passes over the corpus; until convergence unless given.
+    criterion
+        For chordal and poisson-network: qnml, bic or smt.
+    smoothing
+        For chordal: backoff, bayes or markov.
     """
     from topicsmith.api.choosing import choose_model
 
@@ -52,7 +58,15 @@ def fit(
     refuse_overwriting(out, data, Path(model))
     sizes, priors = named_values("--size", size, int), named_values("--prior", prior, float)
     chosen = choose_model(
-        model, topics, sizes, priors, n_sweeps=sweeps, random_state=seed, n_jobs=threads
+        model,
+        topics,
+        sizes,
+        priors,
+        n_sweeps=sweeps,
+        criterion=criterion,
+        smoothing=smoothing,
+        random_state=seed,
+        n_jobs=threads,
     )
     with quiet(output.quiet):
         corpus = ts.read(data, **columns.for_read(), **words.for_read())
@@ -64,4 +78,4 @@ def fit(
         )
         chosen.fit(corpus).save(out)
         print_topics(chosen.topics().to_dicts(), output.json)
-        note(f"Saved {out}, after {chosen.n_sweeps_:,} sweeps.")
+        note(f"Saved {out}.")
