@@ -15,6 +15,7 @@ class Update(ABC):
     """Keeps one node's kernel arguments current. Making one sets their first values."""
 
     interval = INTERVAL
+    shortest_burn_in = 0  # sweeps, if the trace can look level before the node has settled
 
     @abstractmethod
     def step(self, settled: bool) -> None:

@@ -16,11 +16,15 @@ from topicsmith.engine.sampler import Sampler
 from topicsmith.engine.simulation.draws import log_gamma
 from topicsmith.engine.updates.base import Arrays, Update
 from topicsmith.engine.updates.unbounded import seat_tables
+from topicsmith.notes import note
 from topicsmith.numerics.vector import padded
 from topicsmith.script.network import Node
 
 _SHAPE, _RATE = 1.0, 1.0  # of the Gamma prior on each r_k, and on eta
 _MARGIN = 1e-12  # keeps p from 0, where the kernels' products would leave float32, and from 1
+_SWEEPS_TO_THIN_OUT = 700
+# A beta process always has a few short-lived topics: so few tokens, and so far below the typical.
+_STRAY_TOKENS, _STRAY_RATIO = 100, 0.05
 
 
 def _gamma(n_tables: Any, exposure: Any, rng: np.random.Generator) -> Floats:
@@ -37,12 +41,14 @@ class Rates(Update):
     A capped node's prior is a beta process, (a, b) = (1/K, 1 - 1/K); any other's is (1, 1).
     """
 
-    interval = 2
-
     def __init__(self, sampler: Sampler, node: Node, learnt: bool) -> None:
         self._sampler, self._node, self._learnt = sampler, node, learnt
         self._n_docs, n_topics = len(sampler.documents), sampler.shapes.outcomes(node)
         self._beta = (1 / n_topics, 1 - 1 / n_topics) if node.capped else (1.0, 1.0)
+        # Topics die, and repeats are born, only as fast as p follows them.
+        if node.capped or sampler.network.text_loop.distinct:
+            self.interval = 2
+        self.shortest_burn_in = _SWEEPS_TO_THIN_OUT * node.capped
         self._draws: list[tuple[Floats, Floats]] = []
         r = sampler.priors[node.prior][0]
         n_tokens = len(sampler.documents.of(sampler.network.text_loop).ids)
@@ -81,7 +87,19 @@ class Rates(Update):
         r, p = np.transpose(self._draws[2 * len(self._draws) // 3 :], (1, 0, 2))
         shapes, counts = r.mean(axis=0) if self._learnt else self.r, (r * p / (1 - p)).mean(axis=0)
         self.publish(shapes, counts / (counts + shapes))
+        if self._node.capped:
+            self._empty_strays()
         return {"p": self.p}
+
+    def _empty_strays(self) -> None:
+        """Hand the tokens of short-lived topics to the others, so that those are dropped."""
+        totals = self._totals(self._sampler.local_evidence(self._node))
+        typical = totals @ totals / totals.sum()  # the size of a random token's topic
+        kept = totals >= min(_STRAY_TOKENS, _STRAY_RATIO * typical)
+        if kept.all():
+            note(f"All {len(kept):,} topics are in use. Allow more to see how many are needed.")
+        self.publish(self.r, self.p * kept)
+        self._sampler.sweep()
 
     def _totals(self, evidence: Evidence) -> Any:
         counts = evidence.counts

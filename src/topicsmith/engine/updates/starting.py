@@ -26,8 +26,6 @@ def start_updates(sampler: Sampler, corpus: Corpus, fixed: Priors) -> dict[str, 
     """An update for each node that needs one."""
     updates: dict[str, Update] = {}
     network = sampler.network
-    if network.text_loop.distinct:
-        updates[network.text_loop.name] = Repeats(sampler)
     for name, node in network.nodes.items():
         if node.concentration:
             updates[name] = Unbounded(sampler, node, fixed)
@@ -41,6 +39,8 @@ def start_updates(sampler: Sampler, corpus: Corpus, fixed: Priors) -> dict[str, 
             updates[name] = Rates(sampler, node, learnt=node.prior not in fixed)
         elif network.rate_node and node.prior not in fixed:
             updates[name] = WordPrior(sampler, node)
+    if network.text_loop.distinct:  # last, as the sampler cannot sweep after its `result`
+        updates[network.text_loop.name] = Repeats(sampler)
     for response in network.responses:
         updates[response.node] = _RESPONSES[response.family](sampler, response, corpus)
     return updates
