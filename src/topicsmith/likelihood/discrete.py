@@ -56,6 +56,29 @@ def logarithmic(chance: float, key: int) -> int:
 
 
 @inlined
+def weigh_used(gains: Span, used: Span, counts: Span) -> float:
+    """sum_k n_k G_k, over the topics that a document has `used`."""
+    own = 0.0
+    for j in range(len(used)):
+        own += counts[used[j]] * gains[used[j]]
+    return own
+
+
+@inlined
+def draw_topic(prior: Span, gains: Span, used: Span, counts: Span, own: float, u: float) -> int:
+    """A topic in proportion to (r_k + n_k) G_k. `own` is from `weigh_used`, and `u` is uniform."""
+    target = u * (own + prior[len(prior) - 1]) - own
+    if target >= 0.0:
+        return int(search(prior, target))
+    j = 0
+    target += counts[used[0]] * gains[used[0]]
+    while target < 0.0 and j + 1 < len(used):
+        j += 1
+        target += counts[used[j]] * gains[used[j]]
+    return int(used[j])
+
+
+@inlined
 def draw_block(
     prior: Span,
     gains: Span,
@@ -74,22 +97,10 @@ def draw_block(
     zero outside `used`. Writes the distinct `topics` drawn and their `sizes`, which need room for
     every topic, and returns how many there are.
     """
-    own = 0.0
-    for j in range(len(used)):
-        own += counts[used[j]] * gains[used[j]]
-    total = own + prior[len(prior) - 1]
+    own = weigh_used(gains, used, counts)
     n_drawn = 0
-    for cluster in range(zero_truncated_poisson(total, random_bits(key, 0))):
-        target = unit(key, 2 * cluster + 1) * total - own
-        if target >= 0.0:
-            topic = search(prior, target)
-        else:
-            j = 0
-            target += counts[used[0]] * gains[used[0]]
-            while target < 0.0 and j + 1 < len(used):
-                j += 1
-                target += counts[used[j]] * gains[used[j]]
-            topic = used[j]
+    for cluster in range(zero_truncated_poisson(own + prior[len(prior) - 1], random_bits(key, 0))):
+        topic = draw_topic(prior, gains, used, counts, own, unit(key, 2 * cluster + 1))
         slot = 0
         while slot < n_drawn and topics[slot] != topic:
             slot += 1

@@ -3,23 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import gammaln
 
 from topicsmith.corpus.tokens import Offsets, Tokens
+from topicsmith.likelihood.bags import Bags
 from topicsmith.likelihood.scores import Floats, Request, Scores
+from topicsmith.likelihood.urn import METHODS, Urn
 
-METHODS = (
-    "exact",
-    "ais",
-    "smc",
-    "l2r",
-    "l2r-sampled",
-    "lb-vis",
-    "ub-vis",
-    "elbo",
-    "eubo",
-    "ds",
-    "hm",
-)
+__all__ = ["METHODS", "GammaPoisson"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +24,9 @@ class GammaPoisson:
 
     def log_likelihood(self, documents: Tokens, request: Request) -> Scores:
         """Of each document's counts or, if `binary`, of its set of words."""
-        raise NotImplementedError
+        bags = Bags.of(documents, self.binary)
+        sums = Urn(self.phi, self.r, self.p, self.binary).log_sums(bags, request)
+        return sums.plus(self._log_empty - bags.total(gammaln(bags.counts + 1)))
 
     def log_rarest(self, lengths: Offsets) -> float:
         """The least that one more word can add to a document's log-likelihood."""
@@ -42,4 +35,14 @@ class GammaPoisson:
 
     def log_length(self, lengths: Offsets) -> Floats:
         """The log-probability that a document has each of these numbers of tokens."""
-        raise NotImplementedError
+        # n P(n) = sum_k r_k u_k, where u_k becomes p_k (u_k + P(n - 1)) at each step.
+        ratios, carried = np.ones(lengths.max(initial=0) + 1), np.zeros(len(self.r))
+        for n in range(1, len(ratios)):
+            carried = self.p * (carried + 1)  # in units of P(n - 1)
+            ratios[n] = self.r @ carried / n
+            carried /= ratios[n]
+        return np.asarray(self._log_empty + np.cumsum(np.log(ratios))[lengths])
+
+    @property
+    def _log_empty(self) -> float:
+        return float(self.r @ np.log1p(-self.p))

@@ -1,0 +1,34 @@
+"""An estimate and its standard error, from independent unbiased estimates of a probability."""
+
+import numpy as np
+from scipy.special import ndtri, stdtrit
+
+from topicsmith.likelihood.scores import Floats, Scores
+
+# Beyond this deviation of their logs, the mean hangs on replicates too rare to have been seen.
+WIDEST_SPREAD = 1.0
+
+
+def combine(logs: Floats, method: str) -> Scores:
+    """From documents x replicates. Within 1.96 errors lies Student's 95% interval."""
+    n = logs.shape[1]
+    best = logs.max(axis=1)
+    relative = np.maximum(logs - best[:, None], -1e100)
+    weights, spread = np.exp(relative), relative.std(axis=1, ddof=1)
+    mean = weights.mean(axis=1)
+    seen = weights.std(axis=1, ddof=1) / mean / np.sqrt(n)
+    # A few skewed weights mostly understate their variance, so ask their logs as well.
+    log_normal = np.minimum(np.sqrt(np.expm1(np.minimum(spread, 20) ** 2) / n), spread)
+    errors = np.maximum(seen, log_normal) * stdtrit(n - 1, 0.975) / ndtri(0.975)
+    return Scores.estimated(best + np.log(mean), errors, method, spread <= WIDEST_SPREAD)
+
+
+def from_weights(logs: Floats, method: str, n_batches: int = 16) -> Scores:
+    """One document's estimate, from the logs of its importance weights in the order drawn."""
+    if len(logs) == 1:
+        return Scores.estimated(logs, np.array([np.nan]), method, reliable=False)
+    batches = min(n_batches, len(logs))
+    cuts = np.arange(batches + 1) * len(logs) // batches
+    sums = np.logaddexp.reduceat(logs, cuts[:-1])
+    found = combine((sums - np.log(np.diff(cuts)))[None], method)
+    return found.plus(np.logaddexp.reduce(sums) - np.log(len(logs)) - found.values)
