@@ -77,19 +77,7 @@ class Scoring(TextModel):
         """
         corpus = self._new_corpus(documents)
         scores, n_unknown = self._with_unknown(corpus, self._request(method, n_samples))
-        table = {
-            "row": np.arange(len(corpus)),
-            **({"id": corpus.columns["id"]} if "id" in corpus.columns else {}),
-            "log_likelihood": scores.values,
-            "std_error": pl.Series(scores.errors, nan_to_null=True),
-            "method": pl.Series(scores.methods.tolist(), dtype=pl.String),
-            "n_tokens": corpus.unpruned.lengths,
-            "n_unknown": n_unknown,
-        }
-        scored = (pl.col("n_tokens") > pl.col("n_unknown")) | (pl.col("n_tokens") == 0)
-        return pl.DataFrame(table).with_columns(
-            pl.when(scored).then(pl.col("log_likelihood", "std_error", "method"))
-        )
+        return score_table(corpus, scores, corpus.unpruned.lengths, n_unknown)
 
     def score_samples(self, documents: Any) -> Floats:
         """Each document's log-likelihood. One with only unknown words gets what they cost."""
@@ -154,11 +142,30 @@ class Scoring(TextModel):
         known = tokens.renumber(numbers)
         scores = self._log_likelihood(corpus, known, request)
         n_charged = n_unknown = tokens.lengths - known.lengths
-        if not n_unknown.any():
-            return scores, n_unknown
-        if self._outcome is Outcome.PRESENCE:
+        if self._outcome is Outcome.PRESENCE and n_unknown.any():
             n_charged = np.diff(tokens.keep(numbers < 0).counts().indptr)
-        return scores.plus(n_charged * np.minimum(self._log_rarest(tokens.lengths), 0)), n_unknown
+        return scores.plus(self._cost_of_unknown(n_charged, tokens.lengths)), n_unknown
+
+    def _cost_of_unknown(self, n_unknown: Offsets, lengths: Offsets) -> Floats | float:
+        return n_unknown * np.minimum(self._log_rarest(lengths), 0.0) if n_unknown.any() else 0.0
+
+
+def score_table(
+    corpus: Corpus, scores: Scores, n_tokens: Offsets, n_unknown: Offsets
+) -> pl.DataFrame:
+    table = {
+        "row": np.arange(len(corpus)),
+        **({"id": corpus.columns["id"]} if "id" in corpus.columns else {}),
+        "log_likelihood": scores.values,
+        "std_error": pl.Series(scores.errors, nan_to_null=True),
+        "method": pl.Series(scores.methods.tolist(), dtype=pl.String),
+        "n_tokens": n_tokens,
+        "n_unknown": n_unknown,
+    }
+    scored = (pl.col("n_tokens") > pl.col("n_unknown")) | (pl.col("n_tokens") == 0)
+    return pl.DataFrame(table).with_columns(
+        pl.when(scored).then(pl.col("log_likelihood", "std_error", "method"))
+    )
 
 
 def _log_orders(tokens: Tokens) -> Floats:

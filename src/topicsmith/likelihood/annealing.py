@@ -61,7 +61,7 @@ def log_sums(block: Block, n_samples: int | None) -> Scores:
     else:
         priors = (running / masses[:, None]).astype(np.float32)
         _anneal_counts(block.rates.astype(np.float32), priors, masses, bags.counts, *plan, logs)
-        start = bags.counts * np.log(masses)
+        start = np.log(masses) * bags.counts
     return combine(logs, "ais").plus(bags.total(start))
 
 

@@ -7,7 +7,7 @@ from scipy.special import gammaln
 
 from topicsmith.corpus.tokens import Offsets, Tokens
 from topicsmith.likelihood.bags import Bags
-from topicsmith.likelihood.scores import Floats, Request, Scores
+from topicsmith.likelihood.scores import Floats, Outcome, Request, Scores
 from topicsmith.likelihood.urn import METHODS, Urn
 
 __all__ = ["METHODS", "GammaPoisson"]
@@ -21,6 +21,12 @@ class GammaPoisson:
     r: Floats
     p: Floats
     binary: bool = False  # only whether each word occurs is seen
+
+    methods = METHODS
+
+    @property
+    def outcome(self) -> Outcome:
+        return Outcome.PRESENCE if self.binary else Outcome.BAG
 
     def log_likelihood(self, documents: Tokens, request: Request) -> Scores:
         """Of each document's counts or, if `binary`, of its set of words."""

@@ -21,6 +21,8 @@ def score_stretches(
     work: Callable[[int, int, Stop], Scores], costs: Floats, n_jobs: int | None
 ) -> Scores:
     """`work(first, last, stop)` over all documents, given the nanoseconds that each may take."""
+    if not len(costs):
+        return Scores.exact(np.zeros(0))
     stop = np.zeros(1, dtype=np.int64)
     stretches = list(blocks(offsets(np.minimum(costs, _STRETCH).astype(np.int64)), _STRETCH))
 

@@ -62,6 +62,14 @@ class Scores:
     def plus(self, shift: Floats | float) -> "Scores":
         return Scores(self.values + shift, self.errors, self.methods)
 
+    def given(self, part: "Scores") -> "Scores":
+        """The probability of the rest of each document, given a part that was scored apart."""
+        known = np.isfinite(part.values)  # else the whole is impossible too
+        values = self.values - np.where(known, part.values, 0)
+        shaky = np.array([name.endswith(UNRELIABLE) for name in part.methods], dtype=np.bool_)
+        methods = np.where(shaky | (self.methods == "exact"), part.methods, self.methods)
+        return Scores(values, np.hypot(self.errors, part.errors), methods)
+
     def put(self, rows: Any, other: "Scores") -> None:
         self.values[rows], self.errors[rows] = other.values, other.errors
         self.methods[rows] = other.methods

@@ -52,7 +52,7 @@ class Urn:
 
     def log_sums(self, bags: Bags, request: Request) -> Scores:
         # With no word the sum is one, and with a word that no topic emits it is zero.
-        impossible = bags.total(~self.phi.any(axis=0)[bags.words]) > 0
+        impossible = bags.total(self.phi.max(axis=0)[bags.words] == 0) > 0
         scores = Scores.exact(np.where(impossible, -np.inf, 0.0))
         rows = np.flatnonzero(~impossible & (bags.lengths > 0))
         if request.method in ("auto", "exact"):

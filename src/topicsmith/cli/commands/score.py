@@ -1,0 +1,72 @@
+"""`topicsmith score`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+import topicsmith as ts
+from topicsmith.cli.app import Threads, app
+from topicsmith.cli.options import Columns, Output, refuse_overwriting
+from topicsmith.cli.printing import print_json
+from topicsmith.notes import note, quiet
+
+
+@app.command(sort_key=35)
+def score(
+    model: Path,
+    data: Path,
+    /,
+    *,
+    out: Path,
+    method: str = "auto",
+    samples: Annotated[int | None, Parameter(show_default=False)] = None,
+    completion: bool = False,
+    pretokenized: bool = False,
+    seed: Annotated[int | None, Parameter(show_default=False)] = None,
+    threads: Threads = -1,
+    columns: Columns = Columns(),
+    output: Output = Output(),
+) -> None:
+    """Write each document's log-likelihood, one row per input row.
+
+    Parameters
+    ----------
+    model
+        A file written by `fit`.
+    data
+        The documents, in any format that `fit` reads.
+    out
+        The table to write: .csv, .parquet or .jsonl.
+    method
+        exact, ais, smc or another that the model has. auto is exact where that is quick.
+    samples
+        An estimator's effort for each document. By default it follows the document's length.
+    completion
+        Score the second half of each document, given its first.
+    pretokenized
+        Split on spaces, instead of tokenising as the model's own documents were.
+    seed
+        The seed of the estimates; by default, the one that the model was fitted with.
+    """
+    from topicsmith.corpus.corpus import PRETOKENIZED
+    from topicsmith.errors import TopicsmithError
+    from topicsmith.likelihood.summary import describe, summarise
+    from topicsmith.storage.tables import check_table_path, write_table
+
+    refuse_overwriting(out, data, model)
+    check_table_path(out)
+    with quiet(output.quiet):
+        loaded = ts.load(model)
+        wanted = "completion" if completion else "likelihood"
+        if not hasattr(loaded, wanted):
+            raise TopicsmithError(f"A {type(loaded).__name__} model gives no {wanted}.")
+        loaded.set_params(n_jobs=threads, **({} if seed is None else {"random_state": seed}))
+        tokenizer = PRETOKENIZED if pretokenized else loaded.tokenizer_
+        corpus = ts.read(data, tokenizer=tokenizer, **columns.for_read())
+        table = getattr(loaded, wanted)(corpus, method, n_samples=samples)
+        write_table(table, out)
+        summary = summarise(table)
+        note(f"Saved {out}: {describe(summary)}")
+    if output.json:
+        print_json({"out": str(out), **summary})
