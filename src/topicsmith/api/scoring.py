@@ -147,7 +147,9 @@ class Scoring(TextModel):
         return scores.plus(self._cost_of_unknown(n_charged, tokens.lengths)), n_unknown
 
     def _cost_of_unknown(self, n_unknown: Offsets, lengths: Offsets) -> Floats | float:
-        return n_unknown * np.minimum(self._log_rarest(lengths), 0.0) if n_unknown.any() else 0.0
+        if not n_unknown.any():
+            return 0.0
+        return np.asarray(n_unknown * np.minimum(self._log_rarest(lengths), 0.0), np.float64)
 
 
 def score_table(

@@ -50,7 +50,10 @@ class ScriptScoring(TopicModel, Scoring):
 
         fit = self._fit
         if getattr(self, "_scoring", (None,))[0] is not fit:
-            self._scoring = fit, choose_scorer(fit, fit.alpha if isinstance(fit, GivenFit) else None)
+            self._scoring = (
+                fit,
+                choose_scorer(fit, fit.alpha if isinstance(fit, GivenFit) else None),
+            )
         return self._scoring[1]
 
     @property
@@ -86,4 +89,6 @@ class ScriptScoring(TopicModel, Scoring):
 
 
 def _leading(tokens: Tokens, lengths: Offsets) -> Tokens:
-    return replace(tokens, ids=tokens.ids[ranges(tokens.starts[:-1], lengths)], starts=offsets(lengths))
+    return replace(
+        tokens, ids=tokens.ids[ranges(tokens.starts[:-1], lengths)], starts=offsets(lengths)
+    )

@@ -90,11 +90,11 @@ def write_steps(module: Module, loop: Loop) -> None:
     code("""
         length = (combination + BLOCK - 1) // BLOCK * BLOCK
         fill(part(weights, combination, length - combination), 0.0)
-        chosen = 0
-        for attempt in range(8):  # rounding can find nothing
-            if (found := draw(weights, length, sums, uniform(key, attempt))) >= 0:
-                chosen = found
-                break
+        chosen, attempt = -1, 0
+        while chosen < 0 and attempt < 8:  # rounding can find nothing
+            chosen = draw(weights, length, sums, uniform(key, attempt))
+            attempt += 1
+        chosen = max(chosen, 0)
     """)
     _Decode(code, loop).write()
     code("return float64(total_of(part(weights, 0, length)))")

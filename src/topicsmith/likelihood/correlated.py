@@ -70,7 +70,9 @@ class Correlated:
         eta = self.mean
         for _ in range(_MOST_ROUNDS):
             _, (slope,), (shares,) = self._log_joint(phi, counts, eta[None])
-            curvature = self._precision + counts.sum() * (np.diag(shares) - np.outer(shares, shares))
+            curvature = self._precision + counts.sum() * (
+                np.diag(shares) - np.outer(shares, shares)
+            )
             step = cho_solve(cho_factor(curvature, check_finite=False), slope, check_finite=False)
             eta = eta + step / max(1, abs(step).max() / _LARGEST_STEP)
             if step @ slope < 1e-3:

@@ -82,11 +82,15 @@ class Generated:
             arguments |= {
                 f"{node.name}_prior": self._prior_table(node, lists),
                 f"{node.name}_table": np.zeros(extents[node.name], self._dtype),
-                f"{node.name}_particles": np.zeros(2 * n_particles * extents[node.name], np.float32),
+                f"{node.name}_particles": np.zeros(
+                    2 * n_particles * extents[node.name], np.float32
+                ),
             }
         longest = {column: int(entries.lengths.max()) for column, entries in lists.items()}
         room = padded(combinations(self.estimates.shapes, self._loop, longest), BLOCK)
-        arguments |= {f"{v.name}_state": np.zeros(len(text.ids), np.uint16) for v in self._loop.sampled}
+        arguments |= {
+            f"{v.name}_state": np.zeros(len(text.ids), np.uint16) for v in self._loop.sampled
+        }
         arguments |= {
             "weights": np.zeros(room, np.float32),
             "sums": np.zeros(room, np.float32),
@@ -128,9 +132,9 @@ class Generated:
         prior = self.estimates.priors[node.prior]
         if node.labels:
             prior = labels.allowed(lists[node.labels], prior.shape[1]) * prior
-        table = np.zeros((len(prior), table_shape(self.estimates.shapes, node)[1]), self._dtype)
+        table = np.zeros((len(prior), table_shape(self.estimates.shapes, node)[1]))
         table[:, : prior.shape[1]], table[:, -1] = prior, prior.sum(axis=1)
-        return table
+        return table.astype(self._dtype)
 
     def _knees(self, lengths: Offsets) -> Floats:
         priors = (self.estimates.priors[d.node.prior] for d in self._loop.draws if d.node.local)
@@ -156,7 +160,7 @@ class Generated:
         return shape_arguments(self.estimates.shapes) | means
 
     @property
-    def _dtype(self) -> type:
+    def _dtype(self) -> type[np.floating[Any]]:
         return np.float64 if self.independent else np.float32
 
     @property

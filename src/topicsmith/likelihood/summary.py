@@ -8,7 +8,7 @@ from topicsmith.likelihood.scores import UNRELIABLE
 
 
 def summarise(table: pl.DataFrame) -> dict[str, Any]:
-    """Totals in the types that JSON has. The log-likelihood is that of the rows with a finite one."""
+    """Totals in the types that JSON has. The log-likelihood is summed where it is finite."""
     finite = table.filter(pl.col("log_likelihood").is_finite())
     methods = table["method"].drop_nulls().value_counts(name="n").sort("n", "method")
     has_errors = finite["std_error"].null_count() == 0

@@ -7,7 +7,8 @@ from cyclopts import Parameter
 
 import topicsmith as ts
 from topicsmith.cli.app import Threads, app
-from topicsmith.cli.options import Columns, Output, refuse_overwriting
+from topicsmith.cli.opening import Pretokenized, check_out, read_for
+from topicsmith.cli.options import Columns, Output
 from topicsmith.cli.printing import print_json
 from topicsmith.notes import note, quiet
 
@@ -22,7 +23,7 @@ def score(
     method: str = "auto",
     samples: Annotated[int | None, Parameter(show_default=False)] = None,
     completion: bool = False,
-    pretokenized: bool = False,
+    pretokenized: Pretokenized = False,
     seed: Annotated[int | None, Parameter(show_default=False)] = None,
     threads: Threads = -1,
     columns: Columns = Columns(),
@@ -44,26 +45,20 @@ def score(
         An estimator's effort for each document. By default it follows the document's length.
     completion
         Score the second half of each document, given its first.
-    pretokenized
-        Split on spaces, instead of tokenising as the model's own documents were.
     seed
         The seed of the estimates; by default, the one that the model was fitted with.
     """
-    from topicsmith.corpus.corpus import PRETOKENIZED
-    from topicsmith.errors import TopicsmithError
     from topicsmith.likelihood.summary import describe, summarise
-    from topicsmith.storage.tables import check_table_path, write_table
+    from topicsmith.storage.tables import write_table
 
-    refuse_overwriting(out, data, model)
-    check_table_path(out)
+    check_out(out, data, model)
     with quiet(output.quiet):
         loaded = ts.load(model)
         wanted = "completion" if completion else "likelihood"
         if not hasattr(loaded, wanted):
-            raise TopicsmithError(f"A {type(loaded).__name__} model gives no {wanted}.")
+            raise ts.TopicsmithError(f"A {type(loaded).__name__} model gives no {wanted}.")
         loaded.set_params(n_jobs=threads, **({} if seed is None else {"random_state": seed}))
-        tokenizer = PRETOKENIZED if pretokenized else loaded.tokenizer_
-        corpus = ts.read(data, tokenizer=tokenizer, **columns.for_read())
+        corpus = read_for(loaded, data, pretokenized, columns)
         table = getattr(loaded, wanted)(corpus, method, n_samples=samples)
         write_table(table, out)
         summary = summarise(table)
