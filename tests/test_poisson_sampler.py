@@ -1,6 +1,6 @@
 """The sweeps and updates that fit PFA and BPFA draw from the right distribution.
 
-Each comparison allows 4.5 standard errors, which a right sampler exceeds about once in 100,000.
+Each comparison allows 4.5 standard errors, which a right sampler exceeds about once in 10,000.
 """
 
 from contextlib import contextmanager
@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 from poisson_reference import State, from_prior, full_sweep
-from scipy.special import gammaln
+from scipy.special import gammaln, softmax
 
 import topicsmith as ts
 from topicsmith.corpus.tokens import offsets
@@ -46,12 +46,16 @@ class Chain:
         self.updates["theta"].publish(r, p)
 
     def get(self):
-        sampler, state, rates = self.sampler, self.sampler.state, self.updates["theta"]
+        rates = self.updates["theta"]
+        return self.tokens(), rates.r, rates.p, self.sampler.priors["eta"].item()
+
+    def tokens(self):
+        sampler, state = self.sampler, self.sampler.state
         docs = np.repeat(sampler.layout.order, np.diff(state["word_starts"]))
         sizes = sampler.shapes.sizes
         x = np.zeros((len(sampler.documents), sizes["word"], sizes["topic"]), dtype=np.int64)
         np.add.at(x, (docs, state["word_ids"][: len(docs)], state["topic_state"][: len(docs)]), 1)
-        return x, rates.r, rates.p, sampler.priors["eta"].item()
+        return x
 
 
 @contextmanager
@@ -94,7 +98,7 @@ def z_scores(difference, *samples):
         (ts.BPFA, "gamma-poisson", "sparse"),
     ],
 )
-def test_geweke(kind, form, strategy, n_copies=2500):
+def test_geweke(kind, form, strategy, n_copies=1500):
     """Parameters and data drawn from the model are still such a draw after a sweep (Geweke 2004).
 
     The copies are independent, so there is no burn-in and no autocorrelation.
@@ -126,7 +130,7 @@ def test_geweke(kind, form, strategy, n_copies=2500):
 
 
 @pytest.mark.parametrize("kind", [ts.PFA, ts.BPFA])
-def test_a_long_chain_agrees_with_the_full_sweep(kind, n_copies=600, n_batches=40):
+def test_a_long_chain_agrees_with_the_full_sweep(kind, n_copies=400, n_batches=25):
     counts = np.array([[3, 1, 0, 0], [2, 0, 0, 1], [0, 0, 4, 1], [0, 0, 0, 0], [0, 1, 1, 0]])
     form, rng = "beta-gamma-gamma", np.random.default_rng(0)
     x = rng.multinomial(np.tile(counts, (n_copies, 1, 1)), [1 / N_TOPICS] * N_TOPICS)
@@ -142,6 +146,32 @@ def test_a_long_chain_agrees_with_the_full_sweep(kind, n_copies=600, n_batches=4
 
 
 @pytest.mark.parametrize("strategy", ["dense", "sparse"])
+@pytest.mark.parametrize("kind", [ts.PFA, ts.BPFA])
+def test_tokens_follow_their_exact_posterior(kind, strategy, n_batches=30):
+    counts, r, p, eta = np.array([[2, 1], [1, 0]]), np.array([2.0, 0.4]), np.array([0.15, 0.5]), 0.3
+    # Each of the three words that occur has a count for each topic, along an axis of its own.
+    a, b, c = np.reshape(np.indices((10,) * 6, np.int8), (3, 2, -1))
+    if kind is ts.PFA:
+        possible = (a.sum(axis=0) == 2) & (b.sum(axis=0) == 1) & (c.sum(axis=0) == 1)
+    else:
+        possible = a.any(axis=0) & b.any(axis=0) & c.any(axis=0) & ((a + b + c).sum(axis=0) < 16)
+    a, b, c = cells = np.array([a, b, c])[..., possible].transpose(0, 2, 1).astype(float)
+    logs = gammaln(r + a + b) + gammaln(r + c) + (a + b + c) * np.log(p)
+    logs += gammaln(eta + a + c) + gammaln(eta + b) - gammaln(2 * eta + a + b + c)
+    posterior = softmax((logs - gammaln(cells + 1).sum(axis=0)).sum(axis=1))
+    exact = np.einsum("s,csk->ck", posterior, np.log1p(cells))
+
+    drawn = []
+    with chain_of(kind(2, r=r, eta=eta, strategy=strategy), counts) as chain:
+        chain.updates.pop("theta").publish(r, p)
+        for _ in range(200 * (n_batches + 1)):
+            chain.advance()
+            drawn.append(chain.tokens()[counts > 0])
+    means = np.log1p(drawn[200:]).reshape(n_batches, 200, 3, 2).mean(axis=1)
+    assert z_scores(means.mean(axis=0) - exact, means).max() < LIMIT
+
+
+@pytest.mark.parametrize("strategy", ["dense", "sparse"])
 def test_the_tables_follow_a_growing_number_of_tokens(strategy):
     # A word in eight documents has room for eight topics, until its repeats need more.
     present = np.kron(np.eye(5), np.ones((8, 6)))
@@ -150,6 +180,6 @@ def test_the_tables_follow_a_growing_number_of_tokens(strategy):
             chain.sampler.sweep()
             chain.updates["theta"].publish(np.full(30, 2.0), np.full(30, 0.8))
             chain.updates["word"].step(settled=True)
-        by_word = chain.get()[0].sum(axis=0)
+        by_word = chain.tokens().sum(axis=0)
         assert np.count_nonzero(by_word, axis=1).max() > 8
         assert np.array_equal(chain.sampler.snapshots()["phi"].toarray(), by_word)

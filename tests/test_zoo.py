@@ -30,7 +30,8 @@ class Case:
 TWO_GROUPS = np.kron(np.eye(2), np.ones(3)) + 0.01
 LEVELS = {"n_super": 2, "n_topics": 4}
 EVEN_LEVELS = {"alpha": 0.1, "alphas": 0.1, "gamma": 300}
-CASES = dict.fromkeys(SCRIPTED, Case()) | {
+# The forms that learn their number of topics are slow to fit, and have tests of their own.
+CASES = {name: Case() for name in SCRIPTED if not name.startswith("beta-")} | {
     "bpfa": Case(amounts={"n_docs": 1500}),
     "hdp": Case({}, {"alpha": 2, "gamma": 2}),
     "biterm": Case(amounts={"n_docs": 15_000}),
