@@ -109,6 +109,20 @@ def store(view: Any, index: Any, value: Any) -> tuple[Any, Emitter]:
 
 
 @operation
+def store_whole(view: Any, index: Any, value: Any) -> tuple[Any, Emitter]:
+    """Store lanes in a span of integers, dropping their fractions. Returns what was stored."""
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        pointer, alignment = _block(context, builder, sig, args)
+        whole = builder.fptosi(args[2], _INTEGERS)
+        narrow = ir.VectorType(context.get_data_type(view.dtype), LANES)
+        builder.store(builder.trunc(whole, narrow), pointer, align=alignment)
+        return builder.sitofp(whole, _FLOATS)
+
+    return vector, emit
+
+
+@operation
 def copy_lanes(source: Any, index: Any, target: Any) -> tuple[Any, Emitter]:
     """`target[index : index + LANES] = source[index : index + LANES]`, without conversion."""
 
@@ -274,4 +288,4 @@ def _define_arithmetic(instruction: str, *functions: Any) -> None:
 _define_arithmetic("fadd", operator.add, operator.iadd)
 _define_arithmetic("fsub", operator.sub, operator.isub)
 _define_arithmetic("fmul", operator.mul, operator.imul)
-_define_arithmetic("fdiv", operator.truediv)
+_define_arithmetic("fdiv", operator.truediv, operator.itruediv)

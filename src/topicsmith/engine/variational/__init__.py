@@ -1,0 +1,1 @@
+"""Fitting by expectations in place of draws: CVB0 and mean-field variational Bayes."""
