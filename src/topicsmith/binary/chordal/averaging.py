@@ -1,0 +1,96 @@
+"""Several graphs, whose distributions are mixed in equal parts.
+
+Greedy search commits to one of many graphs that fit about as well, so an average predicts better
+than any of them. The first graph is that of the documents themselves, and each other that of a
+resample with replacement. All take their parameters from the documents themselves.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from functools import reduce
+from threading import Event
+from typing import Any, TypeVar
+
+import numpy as np
+from scipy import sparse
+
+from topicsmith.binary.chordal.criteria import Criterion
+from topicsmith.binary.chordal.heap import Edges
+from topicsmith.binary.chordal.rates import Rates
+from topicsmith.binary.chordal.search import select_edges
+from topicsmith.binary.chordal.structure import Structure
+from topicsmith.binary.chordal.tables import Tables
+from topicsmith.corpus.tokens import MAX_TOKENS
+from topicsmith.engine.workers import Team, thread_count
+from topicsmith.errors import TopicsmithError
+from topicsmith.likelihood.scores import Floats
+from topicsmith.notes import progress
+
+Network = TypeVar("Network", Tables, Rates)
+
+
+def learn_networks(
+    presence: Any,
+    criterion: Criterion,
+    estimate: Callable[[Structure], Network],
+    n_graphs: int,
+    seed: int,
+    n_jobs: int | None,
+) -> tuple[Edges, list[Network]]:
+    """The first graph's edges, and what `estimate` makes of every graph."""
+    n_docs, n_words = presence.shape
+    frequency = np.bincount(presence.indices, minlength=n_words)
+    found: dict[int, tuple[Edges, Network]] = {}
+    stop = Event()
+
+    def learn(member: int) -> None:
+        for number in range(member, n_graphs, team.size):
+            rows = np.random.default_rng([seed, number]).integers(n_docs, size=n_docs)
+            edges = select_edges(presence[np.sort(rows)] if number else presence, criterion, stop)
+            if stop.is_set():
+                return
+            found[number] = edges, estimate(Structure.of(edges, frequency))
+            advance(1)
+
+    n_threads = min(thread_count(n_jobs, n_graphs), n_graphs)
+    with progress("Searching", "graphs", n_graphs) as advance, Team(n_threads) as team:
+        try:
+            team.run(learn, abort=stop.set)
+        finally:
+            stop.set()  # Ctrl-C may come while this thread only waits for the others
+    return found[0][0], [found[number][1] for number in range(n_graphs)]
+
+
+def mixed(log_likelihoods: Sequence[Floats]) -> Floats:
+    return reduce(np.logaddexp, log_likelihoods) - math.log(len(log_likelihoods))
+
+
+def mixed_log_odds(with_and_without: Iterable[tuple[Floats, Floats]]) -> Floats:
+    on, off = zip(*with_and_without, strict=True)
+    return mixed(on) - mixed(off)
+
+
+def sample(networks: Sequence[Network], n_docs: int, rng: np.random.Generator) -> Any:
+    """A sparse matrix of documents by words."""
+    source = rng.integers(len(networks), size=n_docs)
+    sizes = np.bincount(source, minlength=len(networks))
+    parts = [_sample_one(net, size, rng) for net, size in zip(networks, sizes, strict=True) if size]
+    return sparse.vstack(parts, "csr")[rng.permutation(n_docs)]
+
+
+def _sample_one(network: Network, n_docs: int, rng: np.random.Generator) -> Any:
+    structure, n_tokens = network.structure, 0
+    rows, counts = {}, {}
+    for word in structure.order.tolist():
+        parents = structure.parents_of(word)
+        given = np.zeros((len(parents), n_docs))
+        for row, parent in zip(given, parents, strict=True):
+            row[rows[parent]] = counts[parent]
+        drawn = network.draw(word, given, rng)
+        rows[word] = np.flatnonzero(drawn)
+        counts[word] = drawn[rows[word]].astype(np.int64)
+        if (n_tokens := n_tokens + int(counts[word].sum())) > MAX_TOKENS:
+            raise TopicsmithError(f"These documents would hold over {MAX_TOKENS:,} tokens.")
+    columns = np.repeat(structure.order, list(map(len, rows.values())))
+    cells = np.concatenate(list(rows.values())), columns
+    return sparse.csr_array((np.concatenate(list(counts.values())), cells), (n_docs, len(rows)))

@@ -1,0 +1,63 @@
+"""`topicsmith anomalies`."""
+
+from pathlib import Path
+from typing import Literal
+
+import topicsmith as ts
+from topicsmith.cli.app import Seed, Threads, app
+from topicsmith.cli.opening import Pretokenized, check_out, read_for
+from topicsmith.cli.options import Columns, Output
+from topicsmith.cli.printing import print_aligned, print_json
+from topicsmith.notes import note, quiet
+
+_SHOWN = 10  # rows
+
+
+@app.command(sort_key=45)
+def anomalies(
+    model: Path,
+    data: Path,
+    /,
+    *,
+    out: Path,
+    method: Literal["auto", "likelihood", "idf"] = "auto",
+    top: int = 5,
+    pretokenized: Pretokenized = False,
+    seed: Seed = 0,
+    threads: Threads = -1,
+    columns: Columns = Columns(),
+    output: Output = Output(),
+) -> None:
+    """Write how strange each document is and which words make it so; print the strangest.
+
+    Parameters
+    ----------
+    model
+        A file written by `fit`.
+    data
+        The documents, in any format that `fit` reads.
+    out
+        The table to write, one row per input row: .csv, .parquet or .jsonl.
+    method
+        auto and idf average over a document's words; likelihood grows with its length.
+    top
+        Words to name for each document.
+    """
+    from topicsmith.storage.tables import write_table
+
+    check_out(out, data, model)
+    with quiet(output.quiet):
+        loaded = ts.load(model).set_params(n_jobs=threads, random_state=seed)
+        table = loaded.anomalies(read_for(loaded, data, pretokenized, columns), method, n_words=top)
+        write_table(table, out)
+        strangest = table.sort("anomaly_score", descending=True, maintain_order=True).head(_SHOWN)
+        if output.json:
+            print_json({"out": str(out), "n_rows": len(table), "strangest": strangest.to_dicts()})
+        else:
+            keys = [name for name in ("row", "id") if name in table.columns]
+            lines = [
+                [*(str(x[key]) for key in keys), f"{x['anomaly_score']:.2f}", " ".join(x["words"])]
+                for x in strangest.to_dicts()
+            ]
+            print_aligned([[*keys, "score", "words"], *lines], ">" * len(keys) + "><")
+        note(f"Saved {out}: {len(table):,} rows.")
