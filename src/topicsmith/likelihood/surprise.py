@@ -19,7 +19,7 @@ def rarity(frequency: Floats, n_docs: int) -> Floats:
 
 
 def unexplained(
-    documents: Offsets, repeats: Floats, surprise: Floats, frequency: Floats, n_docs: int
+    documents: Offsets, repeats: Offsets, surprise: Floats, frequency: Floats, n_docs: int
 ) -> Floats:
     """Each word's part of a weighted mean of the rarity that the other words leave unexplained.
 

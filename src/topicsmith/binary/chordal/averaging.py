@@ -7,7 +7,7 @@ resample with replacement. All take their parameters from the documents themselv
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from functools import reduce
+from functools import partial, reduce
 from threading import Event
 from typing import Any, TypeVar
 
@@ -20,7 +20,7 @@ from topicsmith.binary.chordal.rates import Rates
 from topicsmith.binary.chordal.search import select_edges
 from topicsmith.binary.chordal.structure import Structure
 from topicsmith.binary.chordal.tables import Tables
-from topicsmith.corpus.tokens import MAX_TOKENS
+from topicsmith.corpus.tokens import MAX_TOKENS, Offsets
 from topicsmith.engine.workers import Team, thread_count
 from topicsmith.errors import TopicsmithError
 from topicsmith.likelihood.scores import Floats
@@ -41,21 +41,20 @@ def learn_networks(
     n_docs, n_words = presence.shape
     frequency = np.bincount(presence.indices, minlength=n_words)
     found: dict[int, tuple[Edges, Network]] = {}
-    stop = Event()
+    n_threads, stop = min(thread_count(n_jobs, n_graphs), n_graphs), Event()
 
-    def learn(member: int) -> None:
-        for number in range(member, n_graphs, team.size):
+    def learn(advance: Callable[[int], object], member: int) -> None:
+        for number in range(member, n_graphs, n_threads):
             rows = np.random.default_rng([seed, number]).integers(n_docs, size=n_docs)
-            edges = select_edges(presence[np.sort(rows)] if number else presence, criterion, stop)
+            edges = select_edges(presence[rows] if number else presence, criterion, stop)
             if stop.is_set():
                 return
             found[number] = edges, estimate(Structure.of(edges, frequency))
             advance(1)
 
-    n_threads = min(thread_count(n_jobs, n_graphs), n_graphs)
     with progress("Searching", "graphs", n_graphs) as advance, Team(n_threads) as team:
         try:
-            team.run(learn, abort=stop.set)
+            team.run(partial(learn, advance), abort=stop.set)
         finally:
             stop.set()  # Ctrl-C may come while this thread only waits for the others
     return found[0][0], [found[number][1] for number in range(n_graphs)]
@@ -80,7 +79,8 @@ def sample(networks: Sequence[Network], n_docs: int, rng: np.random.Generator) -
 
 def _sample_one(network: Network, n_docs: int, rng: np.random.Generator) -> Any:
     structure, n_tokens = network.structure, 0
-    rows, counts = {}, {}
+    rows: dict[int, Offsets] = {}
+    counts: dict[int, Offsets] = {}
     for word in structure.order.tolist():
         parents = structure.parents_of(word)
         given = np.zeros((len(parents), n_docs))

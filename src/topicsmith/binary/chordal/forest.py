@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from topicsmith.binary.chordal.borrowing import borrowed
 from topicsmith.binary.chordal.criteria import Criterion, pair_gain, priority_of
 from topicsmith.binary.chordal.heap import CANDIDATE, Edges, Heap, pop, push
 from topicsmith.binary.chordal.lists import Lists, items_of
@@ -53,7 +54,8 @@ def spanning_forest(
 def _grow(
     documents_of: Lists, words_of: Lists, criterion: Criterion, growth: _Growth, heap: Heap
 ) -> None:
-    by_frequency, best, best_with, together, partners, edges, done = growth
+    documents_of, words_of, criterion, heap = borrowed((documents_of, words_of, criterion, heap))
+    by_frequency, best, best_with, together, partners, edges, done = borrowed(growth)
     frequency, n_docs, n_words = documents_of.length, len(words_of.length), len(best)
     x_log_x, least = criterion.x_log_x, criterion.least_gain[0]
     work = 0

@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from topicsmith.binary.chordal.borrowing import borrowed
 from topicsmith.binary.chordal.criteria import (
     ERROR_BUDGET,
     Criterion,
@@ -90,6 +91,7 @@ def select_edges(presence: Any, criterion: Criterion, stop: Event) -> Edges:
 @kernel
 def _advance(search: _Search, criterion: Criterion, heap: Heap) -> None:
     """Add the best legal edges until the heap is empty or nearly full, or it is time to return."""
+    search, criterion, heap = borrowed((search, criterion, heap))
     graph, clique, near, tally = search.neighbours_of, search.clique, search.near, search.tally
     tally[_WORK] = 0
     while 0 < heap.size[0] <= len(heap.items) - len(near) - 2 and tally[_WORK] < WORK_PER_CALL:

@@ -1,17 +1,19 @@
 """A chordal graph, directed so that each word's parents all neighbour each other."""
 
-import heapq
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from topicsmith.binary.chordal.heap import Edges
+from topicsmith.binary.chordal.borrowing import borrowed
+from topicsmith.binary.chordal.heap import CANDIDATE, Edges, Heap, pop, push
+from topicsmith.binary.chordal.lists import Lists, items_of
 from topicsmith.corpus.tokens import Offsets, Tokens, offsets
+from topicsmith.likelihood.scores import Floats
+from topicsmith.numerics.declare import kernel
 
 MAX_CLIQUE_SIZE = 20
 
@@ -26,31 +28,19 @@ class Structure:
     @classmethod
     def of(cls, edges: Edges, frequency: Offsets) -> "Structure":
         """By maximum cardinality search (Tarjan and Yannakakis 1984), commonest words first."""
-        n_words = len(frequency)
-        neighbours: list[list[int]] = [[] for _ in range(n_words)]
-        for a, b in zip(edges["low"].tolist(), edges["high"].tolist(), strict=True):
-            neighbours[a].append(b)
-            neighbours[b].append(a)
-        by_frequency = np.argsort(-frequency, kind="stable")
-        # A word's key is its rank, less n_words for each neighbour already placed.
-        keys, words = np.argsort(by_frequency).tolist(), by_frequency.tolist()
-        waiting, order = list(range(n_words)), []
-        placed = [False] * n_words
-        parents: list[list[int]] = [[] for _ in range(n_words)]
-        while len(order) < n_words:
-            word = words[heapq.heappop(waiting) % n_words]
-            if placed[word]:
-                continue
-            placed[word] = True
-            order.append(word)
-            for other in neighbours[word]:
-                if placed[other]:
-                    parents[word].append(other)
-                else:
-                    keys[other] -= n_words
-                    heapq.heappush(waiting, keys[other])
-        ids = np.fromiter(chain.from_iterable(parents), np.int32)
-        return cls(np.array(order), Tokens(ids, offsets(np.array(list(map(len, parents))))))
+        n_words, low, high = len(frequency), edges["low"], edges["high"]
+        ends, others = np.concatenate([low, high]), np.concatenate([high, low])
+        lengths = np.bincount(ends, minlength=n_words)
+        neighbours_of = Lists(offsets(lengths), lengths, others[np.argsort(ends)])
+        roots = np.zeros(n_words, CANDIDATE)
+        roots["low"] = roots["high"] = np.arange(n_words)
+        roots["priority"] = frequency / (frequency.max() + 1)
+        heap, places = Heap.of(roots).with_room(len(edges) + 2), np.full(n_words, -1)
+        _place_words(neighbours_of, roots["priority"].copy(), heap, places)
+        forwards = places[low] < places[high]
+        parents, children = np.where(forwards, low, high), np.where(forwards, high, low)
+        starts = offsets(np.bincount(children, minlength=n_words))
+        return cls(np.argsort(places), Tokens(parents[np.argsort(children, kind="stable")], starts))
 
     @cached_property
     def children(self) -> Offsets:
@@ -58,7 +48,8 @@ class Structure:
         return self.parents.keys() >> 32
 
     def parents_of(self, word: int) -> list[int]:
-        return self.parents.ids[self.parents.starts[word] : self.parents.starts[word + 1]].tolist()
+        first, last = self.parents.starts[word : word + 2]
+        return list(self.parents.ids[first:last].tolist())
 
     def cliques(self) -> list[list[int]]:
         """The maximal cliques: each word with its parents, unless the next word extends them."""
@@ -85,3 +76,21 @@ class Structure:
         if len(np.unique(structure.parents.keys())) < len(ids):
             raise ValueError("a word has the same parent twice")
         return structure
+
+
+@kernel
+def _place_words(neighbours_of: Lists, priorities: Floats, heap: Heap, places: Offsets) -> None:
+    """Keep taking the word with most neighbours placed. `priorities` start below 1, for ties."""
+    neighbours_of, heap = borrowed((neighbours_of, heap))
+    n_placed = 0
+    while n_placed < len(places):
+        word = pop(heap)[2]
+        if places[word] >= 0:
+            continue
+        places[word] = n_placed
+        n_placed += 1
+        others = items_of(neighbours_of, word)
+        for i in range(len(others)):
+            if places[others[i]] < 0:
+                priorities[others[i]] += 1
+                push(heap, priorities[others[i]], 0.0, others[i], others[i], 0)

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, log_expit
 
+from topicsmith.binary.chordal.borrowing import borrowed
 from topicsmith.binary.chordal.smoothing import Smoothing
 from topicsmith.binary.chordal.structure import Arrays, Structure
 from topicsmith.binary.presence import stretch
@@ -120,6 +121,7 @@ def _turn_off(layout: _Layout, words: Ids, first: int, last: int, cells: Offsets
 @kernel
 def _count(layout: _Layout, words: Ids, starts: Offsets, cells: Offsets, counts: Floats) -> None:
     """Move each document, a word at a time, from the empty document's cells to its own."""
+    layout, words, cells = borrowed((layout, words, cells))
     for d in range(len(starts) - 1):
         for i in range(starts[d], starts[d + 1]):
             for j in range(layout.starts[words[i]], layout.starts[words[i] + 1]):
@@ -143,6 +145,7 @@ def _score(
     on: Floats,
     off: Floats,
 ) -> None:
+    layout, words, cells = borrowed((layout, words, cells))
     for d in range(len(starts) - 1):
         total = whole[d]
         for i in range(starts[d], starts[d + 1]):
