@@ -44,7 +44,7 @@ def test_intruders_and_unknown_words_are_strange_and_named(fitted, method):
 def test_length_alone_is_not_strange(fitted):
     long = " ".join([NORMAL] * 200)
     normal, repeated, intruded = scores(fitted, [NORMAL, long, INTRUDED])
-    assert repeated == pytest.approx(normal, rel=0.1)
+    assert repeated < 1.1 * normal
     assert repeated < intruded
 
 

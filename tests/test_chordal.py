@@ -199,7 +199,7 @@ def test_results_depend_on_neither_threads_nor_batch_nor_file(kind, tmp_path):
         (ts.Chordal, "graph0/n_parents", lambda x: x[1:]),
         (ts.Chordal, "graph0/log_odds", lambda x: x[1:]),
         (ts.Chordal, "graph0/log_odds", lambda x: x * np.nan),
-        (ts.Chordal, "edges/high", lambda x: x + 1),
+        (ts.Chordal, "graph0/high", lambda x: x + 1),
         (ts.PoissonNetwork, "graph0/base", np.zeros_like),
         (ts.PoissonNetwork, "graph1/weights", lambda x: x[1:]),
     ],

@@ -45,7 +45,7 @@ class GraphModel(HasTopics, BagModel):
         The most words that may all be linked to each other: 2 gives trees, and 1 no edges.
     n_graphs : int
         How many graphs to average. The first is learnt from the documents, and is the one that
-        tables and topics show; the others are learnt from resamples, and improve prediction.
+        `edges_` shows; the others are learnt from resamples, and improve prediction.
     """
 
     criterion: str = "qnml"
@@ -123,19 +123,23 @@ class GraphModel(HasTopics, BagModel):
         return math.log(0.25 / (self._lexicon.n_documents + 0.25))
 
     def _pack_parameters(self) -> tuple[Header, Arrays]:
-        parts = {"edges": pack_edges(self._graph.edges)}
-        for number, network in enumerate(self._networks):
-            parts[f"graph{number}"] = {**network.structure.pack(), **network.pack()}
-        return {}, {f"{key}/{name}": part[name] for key, part in parts.items() for name in part}
+        arrays = {}
+        for number, (edges, network) in enumerate(zip(*self._parameters, strict=True)):
+            own = {**pack_edges(edges), **network.structure.pack(), **network.pack()}
+            arrays |= {f"graph{number}/{name}": array for name, array in own.items()}
+        return {}, arrays
 
     def _unpack_parameters(self, header: Header, arrays: Arrays, n_words: int) -> Any:
         parts: dict[str, Arrays] = {}
         for path, array in arrays.items():
             key, _, name = path.partition("/")
             parts.setdefault(key, {})[name] = array
-        graphs = (parts[f"graph{number}"] for number in range(self.n_graphs))
-        networks = [self._network_class.unpack(Structure.unpack(x, n_words), x) for x in graphs]
-        return unpack_edges(parts["edges"], networks[0].structure), networks
+        edges, networks = [], []
+        for own in (parts[f"graph{number}"] for number in range(self.n_graphs)):
+            structure = Structure.unpack(own, n_words)
+            edges.append(unpack_edges(own, structure))
+            networks.append(self._network_class.unpack(structure, own))
+        return edges, networks
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

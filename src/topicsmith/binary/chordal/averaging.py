@@ -36,8 +36,8 @@ def learn_networks(
     n_graphs: int,
     seed: int,
     n_jobs: int | None,
-) -> tuple[Edges, list[Network]]:
-    """The first graph's edges, and what `estimate` makes of every graph."""
+) -> tuple[list[Edges], list[Network]]:
+    """The edges of each graph, and what `estimate` makes of each."""
     n_docs, n_words = presence.shape
     frequency = np.bincount(presence.indices, minlength=n_words)
     found: dict[int, tuple[Edges, Network]] = {}
@@ -57,7 +57,7 @@ def learn_networks(
             team.run(partial(learn, advance), abort=stop.set)
         finally:
             stop.set()  # Ctrl-C may come while this thread only waits for the others
-    return found[0][0], [found[number][1] for number in range(n_graphs)]
+    return [found[n][0] for n in range(n_graphs)], [found[n][1] for n in range(n_graphs)]
 
 
 def mixed(log_likelihoods: Sequence[Floats]) -> Floats:

@@ -7,13 +7,12 @@ import numpy as np
 from scipy import sparse
 
 from topicsmith.corpus.tokens import Offsets
-from topicsmith.likelihood.scores import Floats
 
 LEAST_SHARE = 0.002  # smaller groups are pooled
 
 
-def word_groups(links: Any, frequency: Offsets) -> tuple[Offsets, Floats]:
-    """Each word's group, and the weight of its links within it, from a symmetric sparse matrix.
+def word_groups(links: Any, frequency: Offsets) -> Offsets:
+    """Each word's group, from a symmetric sparse matrix of the links' weights.
 
     Groups are numbered from the largest by frequency, and the pool of small ones comes last.
     """
@@ -21,10 +20,7 @@ def word_groups(links: Any, frequency: Offsets) -> tuple[Offsets, Floats]:
     shares = np.bincount(groups, frequency) / frequency.sum()
     is_large = (shares >= LEAST_SHARE) & (np.bincount(groups) > 1)
     ranks = np.argsort(np.argsort(np.where(is_large, -shares, 0), kind="stable"))
-    groups = np.minimum(ranks, is_large.sum())[groups]
-    cells = links.tocoo()
-    within = cells.data * (groups[cells.row] == groups[cells.col])
-    return groups, np.asarray(np.bincount(cells.row, within, len(groups)), dtype=np.float64)
+    return np.asarray(np.minimum(ranks, is_large.sum())[groups])
 
 
 def _louvain(links: Any) -> Offsets:

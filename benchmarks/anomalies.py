@@ -1,0 +1,50 @@
+"""Anomaly detection: each class of Search Snippets in turn is left out of training, then sought."""
+
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.metrics import average_precision_score
+
+import topicsmith as ts
+from benchmarks.binary_split import N_TRAIN, shuffled
+from benchmarks.common import print_head, print_row, print_target
+
+MODELS = {"Chordal": ts.Chordal(), "LDA": ts.LDA()}
+NEAREST = "TF-IDF, nearest neighbour"
+
+
+def _neighbour_scores(train: ts.Corpus, test: ts.Corpus) -> dict[str, np.ndarray]:
+    """Cosine distances. Words that training lacks stay in a vector's length, which helps."""
+    weigh = TfidfTransformer().fit(train.counts()).transform
+    similarity = (weigh(test.counts()) @ weigh(train.counts()).T).toarray()
+    nearest = -np.partition(-similarity, 10, axis=1)[:, :10]
+    return {NEAREST: 1 - nearest.max(axis=1), "TF-IDF, ten nearest": 1 - nearest.mean(axis=1)}
+
+
+def run(data: Path) -> None:
+    corpus = shuffled(ts.read(data / "search-snippets.parquet", pretokenized=True))
+    labels = corpus.columns["label"].to_numpy()
+    classes, test = np.unique(labels), corpus[N_TRAIN:]
+    areas = defaultdict(list)
+    for left_out in classes:
+        train = corpus[np.flatnonzero(labels[:N_TRAIN] != left_out)]
+        scores = {"Chance": np.zeros(len(test))} | _neighbour_scores(train, test)
+        for name, model in MODELS.items():
+            model.fit(train.token_lists())  # so that it knows no word of the test documents alone
+            for method in ("likelihood", "idf", "auto"):
+                scores[f"{name}, {method}"] = model.anomalies(test, method)["anomaly_score"]
+        for name, score in scores.items():
+            areas[name].append(average_precision_score(labels[N_TRAIN:] == left_out, score))
+
+    title = "Anomalies in Search Snippets: precision-recall area, with anomalies positive"
+    print_head(title, "Score", *classes, "Mean")
+    means = {name: np.mean(values) for name, values in areas.items()}
+    for name, values in areas.items():
+        print_row(name, *(f"{area:.3f}" for area in (*values, means[name])))
+    ours = means["Chordal, auto"]
+    for rival in ("Chordal, likelihood", "Chordal, idf", NEAREST):
+        print_target(
+            "Chordal, auto", f"{ours:.3f}", f"{means[rival]:.3f}, {rival}", ours > means[rival]
+        )
