@@ -11,7 +11,11 @@ import topicsmith as ts
 from benchmarks.binary_split import N_TRAIN, shuffled
 from benchmarks.common import print_head, print_row, print_target
 
-MODELS = {"Chordal": ts.Chordal(), "LDA": ts.LDA()}
+METHODS = {
+    ts.Chordal: ("likelihood", "idf", "auto"),
+    ts.PoissonNetwork: ("auto",),
+    ts.LDA: ("idf", "auto"),
+}
 NEAREST = "TF-IDF, nearest neighbour"
 
 
@@ -31,10 +35,12 @@ def run(data: Path) -> None:
     for left_out in classes:
         train = corpus[np.flatnonzero(labels[:N_TRAIN] != left_out)]
         scores = {"Chance": np.zeros(len(test))} | _neighbour_scores(train, test)
-        for name, model in MODELS.items():
-            model.fit(train.token_lists())  # so that it knows no word of the test documents alone
-            for method in ("likelihood", "idf", "auto"):
-                scores[f"{name}, {method}"] = model.anomalies(test, method)["anomaly_score"]
+        for kind, methods in METHODS.items():
+            model = kind().fit(train.token_lists())  # a slice would keep the test's words too
+            for method in methods:
+                scores[f"{kind.__name__}, {method}"] = model.anomalies(test, method)[
+                    "anomaly_score"
+                ]
         for name, score in scores.items():
             areas[name].append(average_precision_score(labels[N_TRAIN:] == left_out, score))
 

@@ -4,9 +4,10 @@ import math
 import os
 from abc import abstractmethod
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Real
 from pathlib import Path
+from threading import Event
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -55,8 +56,8 @@ class GraphModel(HasTopics, BagModel):
     _network_class: ClassVar[Any]
 
     @abstractmethod
-    def _estimate(self, structure: Structure, tokens: Tokens) -> Any:
-        """A `_network_class` on one graph."""
+    def _estimate(self, tokens: Tokens, structure: Structure, stop: Event) -> Any:
+        """A `_network_class` on one graph. Once `stop` is set, the result is not wanted."""
 
     def check(self) -> None:
         """Raise what `fit` would about the parameters, without needing documents."""
@@ -94,7 +95,7 @@ class GraphModel(HasTopics, BagModel):
         return averaging.learn_networks(
             tokens.counts(),
             criterion_for(self.criterion, len(tokens), size),
-            lambda structure: self._estimate(structure, tokens),
+            partial(self._estimate, tokens),
             self.n_graphs,
             seed_from(self.random_state),
             self.n_jobs,
@@ -123,7 +124,7 @@ class GraphModel(HasTopics, BagModel):
         return math.log(0.25 / (self._lexicon.n_documents + 0.25))
 
     def _pack_parameters(self) -> tuple[Header, Arrays]:
-        arrays = {}
+        arrays: dict[str, Any] = {}
         for number, (edges, network) in enumerate(zip(*self._parameters, strict=True)):
             own = {**pack_edges(edges), **network.structure.pack(), **network.pack()}
             arrays |= {f"graph{number}/{name}": array for name, array in own.items()}
@@ -170,7 +171,7 @@ class Chordal(GraphModel, BinaryModel):
             if not isinstance(value, Real) or not 1e-9 <= float(value) <= 1e9:
                 raise TopicsmithError(f"{name} must be a number from 1e-9 to 1e9, not {value!r}.")
 
-    def _estimate(self, structure: Structure, tokens: Tokens) -> Tables:
+    def _estimate(self, tokens: Tokens, structure: Structure, stop: Event) -> Tables:
         return Tables.fit(structure, tokens, Smoothing(self.smoothing, self.m, self.n0))
 
     def _log_odds(self, present: Tokens, asked: Tokens) -> Floats:
@@ -183,8 +184,8 @@ class PoissonNetwork(GraphModel):
 
     _network_class = Rates
 
-    def _estimate(self, structure: Structure, tokens: Tokens) -> Rates:
-        return Rates.fit(structure, tokens)
+    def _estimate(self, tokens: Tokens, structure: Structure, stop: Event) -> Rates:
+        return Rates.fit(structure, tokens, stop)
 
     def _log_word_chances(self, tokens: Tokens) -> Floats:
         """For each distinct word: that it occurs once rather than never, given the other counts."""

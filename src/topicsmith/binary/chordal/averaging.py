@@ -32,7 +32,7 @@ Network = TypeVar("Network", Tables, Rates)
 def learn_networks(
     presence: Any,
     criterion: Criterion,
-    estimate: Callable[[Structure], Network],
+    estimate: Callable[[Structure, Event], Network],
     n_graphs: int,
     seed: int,
     n_jobs: int | None,
@@ -49,7 +49,7 @@ def learn_networks(
             edges = select_edges(presence[rows] if number else presence, criterion, stop)
             if stop.is_set():
                 return
-            found[number] = edges, estimate(Structure.of(edges, frequency))
+            found[number] = edges, estimate(Structure.of(edges, frequency), stop)
             advance(1)
 
     with progress("Searching", "graphs", n_graphs) as advance, Team(n_threads) as team:

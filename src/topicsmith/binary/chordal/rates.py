@@ -6,6 +6,7 @@ that sum cannot explode in a long document, and absent words cost nothing to fit
 
 from dataclasses import dataclass
 from functools import cached_property
+from threading import Event
 from typing import NamedTuple
 
 import numpy as np
@@ -53,7 +54,7 @@ class Rates:
     weights: Floats  # for each of `structure.parents.ids`
 
     @classmethod
-    def fit(cls, structure: Structure, tokens: Tokens) -> "Rates":
+    def fit(cls, structure: Structure, tokens: Tokens, stop: Event) -> "Rates":
         """By EM, which shares each token among its word's base and the parents beside it."""
         parents, n_words = structure.parents, len(structure.order)
         designs, observed = [], []
@@ -75,7 +76,7 @@ class Rates:
             rates = design @ fitted
             previous, reached = reached, (counts * np.log(rates)).sum() - (exposure * fitted).sum()
             reached += _BASE_SHAPE * np.log(fitted[:n_words]).sum()
-            if reached - previous < _TOLERANCE * totals.sum():
+            if reached - previous < _TOLERANCE * totals.sum() or stop.is_set():
                 break
             fitted = (fitted * (design.T @ (counts / rates)) + imagined) / exposure
         return cls(structure, fitted[:n_words], fitted[n_words:])
