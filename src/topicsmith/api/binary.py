@@ -51,11 +51,7 @@ class WordPrediction(Scoring):
         if unknown := [str(word) for word in wanted if word not in index]:
             hint = did_you_mean(unknown[0], index)
             raise TopicsmithError(f"The model does not know the word `{unknown[0]}`.{hint}")
-        if len(present) * len(wanted) > MAX_PROBABILITIES:
-            raise TopicsmithError(
-                f"{len(present):,} documents by {len(wanted):,} words is over "
-                f"{MAX_PROBABILITIES:,} probabilities. Pass fewer documents, or name the words."
-            )
+        refuse_large_result(len(present), len(wanted), "words")
         numbers = np.array([index[word] for word in wanted], dtype=np.int32)
         return prediction.word_probabilities(self._log_odds, present, numbers, self.n_jobs)
 
@@ -170,3 +166,11 @@ class BinaryModel(BagModel, WordPrediction):
 
     def _observed(self, tokens: Tokens) -> Tokens:
         return presence(tokens)
+
+
+def refuse_large_result(n_documents: int, n_columns: int, columns: str) -> None:
+    if n_documents * n_columns > MAX_PROBABILITIES:
+        raise TopicsmithError(
+            f"{n_documents:,} documents by {n_columns:,} {columns} is over "
+            f"{MAX_PROBABILITIES:,} probabilities. Pass fewer documents, or name fewer {columns}."
+        )

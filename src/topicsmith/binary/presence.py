@@ -1,9 +1,17 @@
 """Documents as sets of words: `Tokens` in which a document's words are distinct and ascending."""
 
+from collections.abc import Callable, Sequence
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
-from topicsmith.corpus.tokens import Tokens
+from topicsmith.corpus.tokens import Tokens, blocks
+from topicsmith.engine.workers import map_stretches
+from topicsmith.notes import quiet
+
+_BLOCKS_AT_ONCE = 32
 
 
 def presence(tokens: Tokens) -> Tokens:
@@ -23,3 +31,29 @@ def holds(present: Tokens, asked: Tokens) -> NDArray[np.bool_]:
     """For each word of `asked`, whether the same document of `present` has it."""
     keys, wanted = np.append(present.keys(), np.iinfo(np.int64).max), asked.keys()
     return np.asarray(keys[np.searchsorted(keys, wanted)] == wanted)
+
+
+def as_matrix(tokens: Tokens, n_words: int, dtype: type = np.float64) -> Any:
+    """Documents x words, with an entry of one for each token."""
+    parts: Any = np.ones(len(tokens.ids), dtype=dtype), tokens.ids, tokens.starts
+    return sparse.csr_array(parts, shape=(len(tokens), n_words))
+
+
+def transposed(present: Tokens, n_words: int) -> Tokens:
+    """For each word, the documents that hold it."""
+    by_word = as_matrix(present, n_words, np.bool_).tocsc()
+    return Tokens(by_word.indices.astype(np.int32), by_word.indptr.astype(np.int64))
+
+
+def summed(
+    work: Callable[[Tokens], Sequence[Any]], tokens: Tokens, n_jobs: int | None
+) -> list[Any]:
+    """The sums of what `work` gives for blocks of documents, in one order on any threads."""
+    stretches = list(blocks(tokens.starts))
+    totals: list[list[Any]] = []
+    with quiet():
+        for first in range(0, len(stretches), _BLOCKS_AT_ONCE):
+            some = stretches[first : first + _BLOCKS_AT_ONCE]
+            found = map_stretches(lambda a, b: work(stretch(tokens, a, b)), some, n_jobs, "")
+            totals = [[sum(parts) for parts in zip(*totals, *found, strict=True)]]
+    return totals[0]

@@ -1,0 +1,1 @@
+"""Restricted Boltzmann machines over sets of words, and over counts (replicated softmax)."""

@@ -1,0 +1,93 @@
+"""A machine's parameters, and what is exact given a document."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import expit, logsumexp
+
+from topicsmith.binary.presence import as_matrix, holds
+from topicsmith.corpus.tokens import Ids, Offsets, Tokens
+from topicsmith.engine.priors import Floats
+from topicsmith.numerics.declare import kernel
+
+LARGEST_WEIGHT = 30.0  # keeps products of a few exponentials in range
+
+
+@dataclass(frozen=True, eq=False)
+class Machine:
+    """log p(v, h) = b.v + v.W h + s c.h - log Z(s), for binary units h.
+
+    Over sets, v is binary and s = 1. Over counts, s is the number of tokens, and p is the
+    probability of one order of them.
+    """
+
+    weights: Floats  # W, words x units
+    word_bias: Floats  # b
+    unit_bias: Floats  # c
+    counts: bool
+
+    def scales(self, tokens: Tokens) -> Floats:
+        """Each document's s."""
+        return tokens.lengths.astype(np.float64) if self.counts else np.ones(len(tokens))
+
+    def inputs(self, tokens: Tokens) -> Floats:
+        """Documents x units: the log odds of being on."""
+        found = as_matrix(tokens, len(self.weights)) @ self.weights
+        return np.asarray(found + self.scales(tokens)[:, None] * self.unit_bias)
+
+    def posteriors(self, tokens: Tokens) -> Floats:
+        return np.asarray(expit(self.inputs(tokens)))
+
+    def log_unnormalised(self, tokens: Tokens) -> Floats:
+        """log p(v) + log Z(s)."""
+        biases = as_matrix(tokens, len(self.weights)) @ self.word_bias
+        return np.asarray(biases + np.logaddexp(0, self.inputs(tokens)).sum(axis=1))
+
+    def log_odds(self, present: Tokens, asked: Tokens) -> Floats:
+        """Of each asked word given the rest of its set. Z cancels, so this is exact."""
+        inputs, found = self.inputs(present), self.word_bias[asked.ids]
+        questions = asked.ids, asked.starts, holds(present, asked)
+        _add_units(expit(-inputs), expit(inputs), self._factors, *questions, found)
+        return found
+
+    def log_rarest(self) -> float:
+        """A bound below the log odds of any word in a set, or the log-probability of any token."""
+        least = float((self.word_bias + np.minimum(self.weights, 0).sum(axis=1)).min())
+        most = self.word_bias + np.maximum(self.weights, 0).sum(axis=1)
+        return least - float(logsumexp(most)) if self.counts else least
+
+    def flipped(self, units: NDArray[np.bool_]) -> "Machine":
+        """The same distribution of documents, with on and off swapped in these units."""
+        sign = np.where(units, -1.0, 1.0)
+        word_bias = self.word_bias + self.weights[:, units].sum(axis=1)
+        return Machine(self.weights * sign, word_bias, self.unit_bias * sign, self.counts)
+
+    @cached_property
+    def _factors(self) -> Floats:
+        return np.exp(self.weights)
+
+
+@kernel
+def _add_units(
+    off: Floats,
+    on: Floats,
+    factors: Floats,
+    words: Ids,
+    starts: Offsets,
+    is_present: NDArray[np.bool_],
+    log_odds: Floats,
+) -> None:
+    """Adding word w multiplies the likelihood by prod_j E exp(W_wj h_j); removing it, with -W."""
+    for doc in range(len(off)):
+        for i in range(starts[doc], starts[doc + 1]):
+            total, product = 0.0, 1.0
+            for j in range(off.shape[1]):
+                factor = factors[words[i], j]
+                product *= off[doc, j] + on[doc, j] * (1 / factor if is_present[i] else factor)
+                if not 1e-100 < product < 1e100:
+                    total, product = total + math.log(product), 1.0
+            total += math.log(product)
+            log_odds[i] += -total if is_present[i] else total

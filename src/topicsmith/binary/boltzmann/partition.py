@@ -1,0 +1,136 @@
+"""log Z(s) = log sum_h exp(s F(h)): by enumeration, or by annealed importance sampling."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import logsumexp
+from threadpoolctl import threadpool_limits
+
+from topicsmith.binary.boltzmann.chains import Landscape
+from topicsmith.binary.boltzmann.machine import Machine
+from topicsmith.engine.priors import Floats
+from topicsmith.engine.workers import map_stretches
+from topicsmith.errors import TopicsmithError
+from topicsmith.likelihood.scores import Request, Scores
+from topicsmith.notes import progress, quiet
+
+QUICK_UNITS = 20  # up to here, enumeration takes no longer than annealing
+MAX_EXACT_UNITS = 24
+MAX_CHAINS = 10_000
+
+_CELLS_PER_TABLE = 2**22
+_NEGLIGIBLE = 60.0  # nats below the highest state
+_N_CHAINS, _N_RUNGS, _CHAINS_PER_GROUP = 64, 500, 16
+_TOP_LENGTH = 1000.0  # longer documents reweigh the chains of the last rung
+_LEAST_EFFECTIVE = 8.0
+
+
+@dataclass(frozen=True, eq=False)
+class Enumeration:
+    heights: Floats  # F of every state of the units, ascending
+
+    def log_z(self, scale: float) -> tuple[float, float, bool]:
+        """The value, its standard error, and whether that can be trusted."""
+        top = self.heights[-1]
+        first = np.searchsorted(self.heights, top - _NEGLIGIBLE / scale) if scale else 0
+        return scale * top + np.log(np.exp(scale * (self.heights[first:] - top)).sum()), 0.0, True
+
+
+@dataclass(frozen=True, eq=False)
+class Annealing:
+    """Weighted chains at each rung of a ladder of scales, so one run serves every length."""
+
+    scales: Floats
+    log_weights: Floats  # rungs x chains; their mean weight estimates Z at that rung
+    heights: Floats  # rungs x chains
+
+    def log_z(self, scale: float) -> tuple[float, float, bool]:
+        rung = np.searchsorted(self.scales, scale, side="right") - 1
+        logs = self.log_weights[rung] + (scale - self.scales[rung]) * self.heights[rung]
+        value = logsumexp(logs) - np.log(len(logs))
+        weights = np.exp(logs - value)
+        effective = len(logs) / np.square(weights).mean()
+        return value, weights.std(ddof=1) / np.sqrt(len(logs)), effective >= _LEAST_EFFECTIVE
+
+
+class Normaliser:
+    """Turns a machine's unnormalised scores into likelihoods, keeping what that took."""
+
+    def __init__(self, machine: Machine) -> None:
+        self._machine = machine
+        self._found: dict[tuple[int, int] | None, Enumeration | Annealing] = {}
+
+    def scores(self, unnormalised: Floats, scales: Floats, request: Request) -> Scores:
+        n_units = len(self._machine.unit_bias)
+        exact = request.method == "exact" or (request.method == "auto" and n_units <= QUICK_UNITS)
+        n_chains = request.n_samples or _N_CHAINS
+        if exact and n_units > MAX_EXACT_UNITS:
+            raise TopicsmithError(
+                f"An exact likelihood sums 2^{n_units} states of the topics, and the limit is "
+                f'2^{MAX_EXACT_UNITS}. Use the method "ais".'
+            )
+        if not exact and not 2 <= n_chains <= MAX_CHAINS:
+            raise TopicsmithError(
+                f"n_samples (--samples) is from 2 to {MAX_CHAINS:,} chains, not {n_chains:,}."
+            )
+        key = None if exact else (n_chains, request.seed)
+        if key not in self._found:
+            landscape = Landscape(self._machine)
+            with threadpool_limits(1, "blas"):
+                self._found[key] = (
+                    _enumerate(landscape, request.n_jobs)
+                    if exact
+                    else _anneal(landscape, n_chains, request.seed, request.n_jobs)
+                )
+        distinct, rows = np.unique(scales, return_inverse=True)
+        found = np.array([self._found[key].log_z(scale) for scale in distinct]).reshape(-1, 3)
+        log_z, errors, reliable = found[rows].T
+        return Scores.estimated(unnormalised - log_z, errors, "exact" if exact else "ais", reliable)
+
+
+def _enumerate(landscape: Landscape, n_jobs: int | None) -> Enumeration:
+    n_words, n_units = landscape.machine.weights.shape
+    n_first = int(np.clip(np.log2(_CELLS_PER_TABLE / n_words), 0, (n_units + 1) // 2))
+    n_last, step = n_units - n_first, min(2 ** (n_units - n_first), 2**n_first, 64)
+    heights_with = landscape.pairing(_states(0, 2**n_first, n_first))
+    heights = map_stretches(
+        lambda first, last: heights_with(_states(first, last, n_last)).ravel(),
+        [(first, first + step) for first in range(0, 2**n_last, step)],
+        n_jobs,
+        "Normalising",
+        "blocks",
+    )
+    return Enumeration(np.sort(np.concatenate(heights)))
+
+
+def _states(first: int, last: int, n_units: int) -> Floats:
+    return (np.arange(first, last)[:, None] >> np.arange(n_units) & 1).astype(np.float64)
+
+
+def _anneal(landscape: Landscape, n_chains: int, seed: int, n_jobs: int | None) -> Annealing:
+    """From scale 0, where every state is as likely (Neal 2001)."""
+    machine, rng = landscape.machine, np.random.default_rng(seed)
+    n_units = len(machine.unit_bias)
+    # Rungs are evenly spaced until the scale tells random states apart, and geometric after.
+    pilot = rng.integers(2, size=(_CHAINS_PER_GROUP, n_units)).astype(np.float64)
+    spread = landscape.sweep(pilot, np.zeros(len(pilot)), rng)[0].std() + 1e-3
+    top = _TOP_LENGTH if machine.counts else 1.0
+    scales = np.expm1(np.linspace(0, np.log1p(top * spread), _N_RUNGS)) / spread
+
+    starts = range(0, n_chains, _CHAINS_PER_GROUP)
+    groups = [(first, min(first + _CHAINS_PER_GROUP, n_chains)) for first in starts]
+    streams = dict(zip(starts, rng.spawn(len(groups)), strict=True))
+    states, heights = np.zeros((n_chains, n_units)), np.empty((_N_RUNGS, n_chains))
+
+    def sweep(first: int, last: int) -> Floats:
+        own = np.full(last - first, scales[rung])
+        return landscape.sweep(states[first:last], own, streams[first])[0]
+
+    with progress("Normalising", "rungs", _N_RUNGS) as advance, quiet():
+        for rung in range(_N_RUNGS):
+            heights[rung] = np.concatenate(map_stretches(sweep, groups, n_jobs, ""))
+            advance(1)
+    gains = np.vstack(
+        [np.full(n_chains, n_units * np.log(2)), np.diff(scales)[:, None] * heights[:-1]]
+    )
+    return Annealing(scales, np.cumsum(gains, axis=0), heights)

@@ -1,0 +1,122 @@
+"""A mixture of independent Bernoulli words. A document costs its words times the topics."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import logsumexp, softmax
+
+from topicsmith.binary.passes import settle
+from topicsmith.binary.presence import as_matrix, holds
+from topicsmith.binary.words import distinctive
+from topicsmith.corpus.tokens import Offsets, Tokens
+from topicsmith.engine.priors import Floats
+from topicsmith.storage.checked import within
+
+_N_FOLDS = 8
+_WEIGHT_PRIOR = 0.5
+_TOLERANCE = 1e-4
+_CELLS_PER_STEP = 2**18
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    weights: Floats  # by topic
+    on: Floats  # words x topics: the probability of being present
+
+    def log_joint(self, matrix: Any) -> Floats:
+        """Documents x topics, from a sparse matrix of documents x words."""
+        log_odds, log_empty = self._terms
+        return np.asarray(matrix @ log_odds + log_empty)
+
+    def posteriors(self, present: Tokens) -> Floats:
+        return np.asarray(softmax(self.log_joint(as_matrix(present, len(self.on))), axis=1))
+
+    def log_likelihoods(self, present: Tokens) -> Floats:
+        return np.asarray(logsumexp(self.log_joint(as_matrix(present, len(self.on))), axis=1))
+
+    def log_odds(self, present: Tokens, asked: Tokens) -> Floats:
+        """Adding a word multiplies the likelihood by the posterior mean of its odds, and taking
+        one away by the mean of their inverse."""
+        posteriors, sign = self.posteriors(present), np.where(holds(present, asked), -1, 1)
+        docs, means = np.repeat(np.arange(len(asked)), asked.lengths), np.empty(len(sign))
+        rows, step = asked.ids + len(self.on) * (sign < 0), _CELLS_PER_STEP // len(self.weights) + 1
+        for cells in (slice(first, first + step) for first in range(0, len(sign), step)):
+            means[cells] = np.einsum("ik,ik->i", posteriors[docs[cells]], self._odds[rows[cells]])
+        return np.asarray(sign * np.log(means))
+
+    def topic_words(self, n_documents: int, n_words: int) -> list[Offsets]:
+        """Each topic's distinctive words; none if it took none of the training documents."""
+        sizes = self.weights * (n_documents + _WEIGHT_PRIOR * len(self.weights)) - _WEIGHT_PRIOR
+        share = self.on @ self.weights
+        return [
+            distinctive(own, share, n_words if size > 0.05 else 0)
+            for own, size in zip(self.on.T, sizes, strict=True)
+        ]
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        return {"weights": self.weights, "on": self.on}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]], n_words: int) -> "Mixture":
+        n_topics = arrays["weights"].size
+        weights = within(arrays, "weights", (n_topics,), 0, 2)
+        if not np.isclose(weights.sum(), 1):
+            raise ValueError("the weights do not sum to one")
+        return cls(weights, within(arrays, "on", (n_words, n_topics), 0, 1))
+
+    @cached_property
+    def _terms(self) -> tuple[Floats, Floats]:
+        log_off = np.log1p(-self.on)
+        return np.log(self.on) - log_off, np.log(self.weights) + log_off.sum(axis=0)
+
+    @cached_property
+    def _odds(self) -> Floats:
+        """Every word's odds, and then their inverses."""
+        odds = self.on / (1 - self.on)
+        return np.concatenate([odds, 1 / odds])
+
+
+def fit_mixture(
+    present: Tokens, n_topics: int, smoothing: float, n_sweeps: int | None, rng: np.random.Generator
+) -> tuple[Mixture, int]:
+    """The mixture, and how many sweeps it took."""
+    return settle(_em(present, n_topics, smoothing, rng), n_sweeps, _TOLERANCE)
+
+
+def _em(
+    present: Tokens, n_topics: int, smoothing: float, rng: np.random.Generator
+) -> Iterator[tuple[Mixture, float]]:
+    """For each pass: the mixture, and the cross-validated log-likelihood.
+
+    Plain EM barely moves a long document, which finds its own words in its own topic. So each
+    fold of the documents is assigned by a mixture estimated from the other folds.
+    """
+    n_words = len(present.vocabulary)
+    share = (present.word_counts(n_words)[:, None] + 0.5) / (len(present) + 1)
+    # A Beta prior with the word's share as its mean, and `smoothing` cases of the rarer outcome.
+    strength = smoothing / np.minimum(share, 1 - share)
+
+    def estimate(hits: Floats, sizes: Floats) -> Mixture:
+        on = (np.clip(hits, 0, sizes) + strength * share) / (sizes + strength)
+        return Mixture((sizes + _WEIGHT_PRIOR) / (sizes.sum() + _WEIGHT_PRIOR * n_topics), on)
+
+    rows = np.array_split(rng.permutation(len(present)), min(_N_FOLDS, len(present)))
+    folds = [as_matrix(present.take(some), n_words) for some in rows]
+    assigned = [np.eye(n_topics)[rng.integers(n_topics, size=len(some))] for some in rows]
+    hits: Any = sum(fold.T @ own for fold, own in zip(folds, assigned, strict=True))
+    sizes = np.array([own.sum(axis=0) for own in assigned])
+    while True:
+        total = 0.0
+        for number, fold in enumerate(folds):
+            hits -= fold.T @ assigned[number]
+            sizes[number] = 0
+            log_joint = estimate(hits, sizes.sum(axis=0)).log_joint(fold)
+            total += logsumexp(log_joint, axis=1).sum()
+            assigned[number] = softmax(log_joint, axis=1)
+            hits += fold.T @ assigned[number]
+            sizes[number] = assigned[number].sum(axis=0)
+        yield estimate(hits, sizes.sum(axis=0)), total

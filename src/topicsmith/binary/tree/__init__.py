@@ -1,0 +1,1 @@
+"""Hierarchical latent tree analysis: Chen, Zhang, Liu, Poon, Chen and Khawar (2017)."""

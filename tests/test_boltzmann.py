@@ -1,0 +1,122 @@
+from itertools import product
+
+import numpy as np
+import pytest
+from scipy.special import logsumexp, softmax
+from scipy.stats import chisquare
+
+import topicsmith as ts
+from topicsmith.binary.boltzmann.chains import Landscape
+from topicsmith.binary.boltzmann.machine import Machine
+from topicsmith.binary.boltzmann.partition import Normaliser
+from topicsmith.corpus.tokens import Tokens
+from topicsmith.likelihood.scores import UNRELIABLE, Request
+
+both_kinds = pytest.mark.parametrize("counts", [False, True])
+
+
+def random_machine(n_words, n_units, counts, spread=1.0, seed=0):
+    rng = np.random.default_rng(seed)
+    weights = rng.normal(0, spread, (n_words, n_units))
+    return Machine(weights, rng.normal(-1, 1, n_words), rng.normal(0, 0.5, n_units), counts)
+
+
+def bits(n):
+    return np.array(list(product((0.0, 1.0), repeat=n)))
+
+
+def outcomes(n_words, counts, length=3):
+    """Every set of words, or the counts of every sequence of a length."""
+    if not counts:
+        return bits(n_words)
+    sequences = product(range(n_words), repeat=length)
+    return np.array([np.bincount(sequence, minlength=n_words) for sequence in sequences])
+
+
+def log_joint(machine, visible):
+    """Outcomes x states of the units, straight from the energy."""
+    hidden = bits(len(machine.unit_bias))
+    scale = visible.sum(axis=1, keepdims=True) if machine.counts else 1
+    logs = visible @ machine.weights @ hidden.T + scale * (hidden @ machine.unit_bias)
+    logs += (visible @ machine.word_bias)[:, None]
+    return logs - logsumexp(logs)
+
+
+def scores(machine, visible, method, **options):
+    tokens = Tokens.from_counts(visible, None)
+    values, scales = machine.log_unnormalised(tokens), machine.scales(tokens)
+    return Normaliser(machine).scores(values, scales, Request(method, **{"n_jobs": 1} | options))
+
+
+@both_kinds
+@pytest.mark.parametrize("n_units", [1, 5])
+def test_exact_likelihoods_and_posteriors_follow_the_energy(counts, n_units):
+    machine, visible = random_machine(6, n_units, counts), outcomes(6, counts)
+    joint = log_joint(machine, visible)
+    posteriors = machine.posteriors(Tokens.from_counts(visible, None))
+    assert np.allclose(posteriors, softmax(joint, axis=1) @ bits(n_units))
+    for same in (machine, machine.flipped(np.arange(n_units) % 2 == 0)):
+        assert np.allclose(scores(same, visible, "exact").values, logsumexp(joint, axis=1))
+
+
+def test_a_normaliser_beyond_the_range_of_floats_is_exact():
+    machine, hidden = random_machine(1001, 3, False, spread=12), bits(3)
+    heights = np.logaddexp(0, hidden @ machine.weights.T + machine.word_bias).sum(axis=1)
+    expected = logsumexp(hidden @ machine.unit_bias) - logsumexp(
+        heights + hidden @ machine.unit_bias
+    )
+    assert expected < -5000
+    assert np.allclose(scores(machine, np.zeros((1, 1001)), "exact").values, expected, rtol=1e-12)
+
+
+@both_kinds
+def test_a_sweep_preserves_the_distribution_of_the_units(counts):
+    machine, rng, n_chains = random_machine(5, 3, counts, 0.5), np.random.default_rng(0), 40_000
+    exact = np.exp(logsumexp(log_joint(machine, outcomes(5, counts)), axis=0))
+    before = rng.choice(bits(3), n_chains, p=exact)
+    after = before.copy()
+    Landscape(machine).sweep(after, np.full(n_chains, 3.0 if counts else 1.0), rng)
+    seen = (after[:, None] == bits(3)).all(axis=2).sum(axis=0)
+    assert chisquare(seen, n_chains * exact).pvalue > 1e-4
+    assert (after != before).any(axis=1).mean() > 0.3
+
+
+@both_kinds
+def test_annealing_agrees_with_enumeration_within_its_error(counts):
+    machine = random_machine(40, 12, counts, 0.7)
+    visible = np.outer([0, 1, 5, 40, 3000] if counts else [0, 1], np.arange(40) == 0)
+    exact = scores(machine, visible, "exact").values
+    runs = [scores(machine, visible, "ais", seed=seed, n_samples=32) for seed in range(4)]
+    misses = np.array([run.values - exact for run in runs])
+    errors = np.array([run.errors for run in runs])
+    assert np.all(abs(misses) <= 5 * errors + 1e-9)
+    assert 0 < errors.max() < 0.15
+    assert errors.mean() < 5 * abs(misses).mean()
+
+
+def test_annealing_ignores_threads_and_owns_up_to_few_chains():
+    machine, visible = random_machine(8, 30, False), bits(8)[:3]
+    one, two = (scores(machine, visible, "auto", n_samples=20, n_jobs=n) for n in (1, 2))
+    assert np.array_equal(one.values, two.values)
+    assert set(one.methods) == {"ais"}
+    assert set(scores(machine, visible, "ais", n_samples=3).methods) == {"ais" + UNRELIABLE}
+    with pytest.raises(ts.TopicsmithError, match="ais"):
+        scores(machine, visible, "exact")
+    with pytest.raises(ts.TopicsmithError, match="chains"):
+        scores(machine, visible, "ais", n_samples=1)
+
+
+@both_kinds
+def test_training_finds_a_planted_distribution(counts):
+    visible, truth = outcomes(6, counts, 4), random_machine(6, 2, counts, 2.0, seed=1)
+    chances = np.exp(logsumexp(log_joint(truth, visible), axis=1))
+    drawn = np.random.default_rng(0).choice(visible, 5000, p=chances)
+    model = (ts.ReplicatedSoftmax if counts else ts.RBM)(4).fit(drawn)
+
+    means = chances @ visible / (4 if counts else 1)
+    independent = visible @ np.log(means) + (0 if counts else (1 - visible) @ np.log1p(-means))
+    learnt = model.score_samples(visible)
+    assert np.isclose(logsumexp(learnt), 0)
+    assert chances @ (np.log(chances) - learnt) < 0.2 * chances @ (np.log(chances) - independent)
+    shown = Machine(model.components_.T, model.intercept_visible_, model.intercept_hidden_, counts)
+    assert np.allclose(logsumexp(log_joint(shown, visible), axis=1), learnt)
