@@ -222,7 +222,7 @@ def _grouping_column(corpus: Corpus, column: Any) -> pl.Series:
     if not isinstance(column, str):
         return corpus.with_columns({"column": as_series("column", column)}).column("column")
     if (values := corpus.find_column(column)) is None:
-        raise DataError(f"Cannot group by `{column}`: {corpus.lacks(column)}")
+        raise DataError(f"Choose a column to group by (--by): {corpus.lacks(column)}")
     roles = (role for role in ("time", "authors", "tags") if role in corpus.columns)
     return values.alias(
         next((r for r in roles if corpus.columns[r].equals(values)), column.lower())

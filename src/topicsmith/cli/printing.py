@@ -34,13 +34,12 @@ def deliver(
         note(f"Saved {out}: {len(table):,} rows.")
 
 
-def print_aligned(lines: Sequence[Sequence[str]], alignment: str) -> None:
+def aligned(lines: Sequence[Sequence[str]], alignment: str) -> str:
     """Cells in columns, each aligned by its character of `alignment`: < or >."""
     cells = [[harmless(cell) for cell in line] for line in lines]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for line in cells:
-        padded = (f"{c:{side}{n}}" for c, side, n in zip(line, alignment, widths, strict=True))
-        print("  ".join(padded).rstrip())
+    forms = [f"{side}{width}" for side, width in zip(alignment, widths, strict=True)]
+    return "\n".join("  ".join(map(format, line, forms)).rstrip() for line in cells)
 
 
 # Column: (alignment, how a value is shown).
@@ -64,7 +63,7 @@ def print_topics(topics: Sequence[Row], as_json: bool = False) -> None:
         ["" if row[name] is None else show(row[name]) for name, (_, show) in shown.items()]
         for row in topics
     ]
-    print_aligned([list(shown), *lines], "".join(side for side, _ in shown.values()))
+    print(aligned([list(shown), *lines], "".join(side for side, _ in shown.values())))
 
 
 def print_typical(rows: Sequence[Row], words: Sequence[Sequence[str]]) -> None:
@@ -94,7 +93,7 @@ def print_shares(rows: Sequence[Row]) -> None:
         ]
         cells += [""] * (_LARGEST_SHOWN - len(cells))
         lines.append([str(value), f"{topics[0]['n_documents']:,}", *cells])
-    print_aligned(lines, "<>" + "<" * _LARGEST_SHOWN)
+    print(aligned(lines, "<>" + "<" * _LARGEST_SHOWN))
 
 
 def harmless(text: str) -> str:

@@ -1,0 +1,185 @@
+"""`topicsmith.compare`."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from topicsmith.api import trials
+from topicsmith.api.base import TextModel, seed_from
+from topicsmith.api.choosing import choose_model
+from topicsmith.api.inputs import new_corpus, training_corpus
+from topicsmith.comparison.paired import difference
+from topicsmith.comparison.split import Split, given_split, split
+from topicsmith.corpus.corpus import Corpus
+from topicsmith.errors import TopicsmithError, whole_number
+from topicsmith.likelihood.scores import UNRELIABLE, Outcome, Scores
+from topicsmith.notes import note
+
+BASELINE = "unigram"
+SIZES = (10, 20, 50)
+
+_COLUMNS = {
+    "outcome": pl.String,
+    "rank": pl.Int64,
+    "model": pl.String,
+    "n_topics": pl.Int64,
+    "log_likelihood": pl.Float64,
+    "difference": pl.Float64,
+    "std_error": pl.Float64,
+    "monte_carlo_error": pl.Float64,
+    "perplexity": pl.Float64,
+    "coherence": pl.Float64,
+    "fit_seconds": pl.Float64,
+    "method": pl.String,
+    "note": pl.String,
+}
+
+
+@dataclass(eq=False)
+class _Entry:
+    row: dict[str, Any]
+    scores: Scores | None = None
+    remarks: list[str] = field(default_factory=list)
+
+
+def compare(
+    documents: Any,
+    models: Any = ("lda", "pfa"),
+    n_topics: int | Iterable[int] | None = None,
+    *,
+    held_out: Any = None,
+    random_state: int | None = 0,
+    n_jobs: int | None = -1,
+) -> pl.DataFrame:
+    """Fit models to some documents, and rank them by the likelihood that they give to the rest.
+
+    A row's `outcome` says what its likelihood is the probability of. Ranks and differences are
+    within one outcome, and each outcome has a row for the unigram baseline.
+
+    Parameters
+    ----------
+    models
+        Names from `topicsmith models`, `.nomm` paths and estimators; or a dict of those, by the
+        label to show. Estimators are copied, and keep their own seeds and threads.
+    n_topics : int, list of int, or None
+        The sizes to try, for models that have one. None is 10, 20 and 50 for a model given by
+        name, and an estimator's own.
+    held_out : float, documents, or None
+        The share of documents to score, or other documents. None is a fifth, up to 2,000.
+    """
+    seed = seed_from(random_state)
+    candidates = _candidates(models, _sizes(n_topics), random_state=seed, n_jobs=n_jobs)
+    corpus = training_corpus(documents)
+    parts = _split(corpus, held_out, seed)
+    tables: dict[Outcome | None, list[_Entry]] = {}
+    while candidates:  # each fitted model is dropped before the next is made
+        label, n, model = candidates.pop(0)
+        entry, outcome = _try(_Entry({"model": label, "n_topics": n}), model, corpus, parts)
+        if outcome is not None and outcome not in tables:
+            tables[outcome] = [_Entry({"model": BASELINE}, trials.baseline(outcome, model, parts))]
+        tables.setdefault(outcome, []).append(entry)
+    unscored = tables.pop(None, [])
+    if not tables and not any("fit_seconds" in entry.row for entry in unscored):
+        raise TopicsmithError(unscored[0].remarks[0])
+    ranked = [e for kind in Outcome if kind in tables for e in _ranked(tables[kind], kind, parts)]
+    rows = [entry.row | {"note": " ".join(entry.remarks) or None} for entry in ranked + unscored]
+    return pl.DataFrame(rows, _COLUMNS)
+
+
+def _sizes(n_topics: Any) -> list[int] | None:
+    if n_topics is None:
+        return None
+    several = isinstance(n_topics, Iterable) and not isinstance(n_topics, str)
+    sizes = [
+        whole_number("n_topics (--topics)", n, 1) for n in (n_topics if several else [n_topics])
+    ]
+    if not sizes:
+        raise TopicsmithError("Give at least one number of topics.")
+    return list(dict.fromkeys(sizes))
+
+
+def _candidates(
+    models: Any, sizes: list[int] | None, **common: Any
+) -> list[tuple[str, int | None, TextModel]]:
+    """(label, size, checked model), so that a mistake is found before anything is fitted."""
+    if not isinstance(models, Mapping):
+        several = isinstance(models, Iterable) and not isinstance(models, str)
+        models = _labelled(models if several else [models])
+    if not models:
+        raise TopicsmithError("Give at least one model to compare.")
+    candidates = []
+    for label, model in models.items():
+        tried: Iterable[int | None] = sizes or [None]
+        if isinstance(model, str | os.PathLike):
+            model, tried = choose_model(str(model), None, {}, {}, **common), sizes or SIZES
+        elif not isinstance(model, TextModel):
+            raise TopicsmithError(f'A model is a name like "lda" or an estimator, not {model!r}.')
+        tried = tried if trials.has_size(model) else [None]
+        candidates += [(str(label), n, trials.unfitted(model, n)) for n in tried]
+    return candidates
+
+
+def _labelled(models: Iterable[Any]) -> dict[str, Any]:
+    labelled: dict[str, Any] = {}
+    for model in models:
+        label = str(model)
+        if label in labelled and isinstance(model, TextModel):  # long scripts are shown cut short
+            label += f" #{len(labelled) + 1}"
+        labelled[label] = model
+    return labelled
+
+
+def _split(corpus: Corpus, held_out: Any, seed: int) -> Split:
+    if held_out is None:
+        return split(corpus, None, seed)
+    if not isinstance(held_out, Real):
+        return given_split(corpus, new_corpus(held_out, corpus.tokenizer, corpus.vocabulary))
+    if not 0 < float(held_out) < 1:
+        raise TopicsmithError(f"held_out (--held-out) is a share between 0 and 1, not {held_out}.")
+    return split(corpus, float(held_out), seed)
+
+
+def _try(
+    entry: _Entry, model: TextModel, corpus: Corpus, parts: Split
+) -> tuple[_Entry, Outcome | None]:
+    """Fit and score a model. If it cannot be, the entry says why, and the others carry on."""
+    label, n_topics = entry.row["model"], entry.row["n_topics"]
+    note(f"Fitting {label}" + (f" with {n_topics:,} topics." if n_topics else "."))
+    try:
+        entry.row["fit_seconds"] = trials.timed_fit(model, parts)
+        entry.row |= trials.described(model, corpus) | ({"n_topics": n_topics} if n_topics else {})
+        found = trials.scored(model, parts)
+    except TopicsmithError as error:
+        entry.remarks.append(str(error))
+        return entry, None
+    entry.scores = found.scores
+    if given := getattr(model, "_given", ()):
+        entry.remarks.append(f"It is told each document's {' and '.join(given)}.")
+    return entry, found.outcome
+
+
+def _ranked(entries: list[_Entry], outcome: Outcome, parts: Split) -> list[_Entry]:
+    scores = {entry: entry.scores for entry in entries if entry.scores is not None}
+    ranked = sorted(entries, key=lambda entry: -scores[entry].values.mean())
+    for rank, entry in enumerate(ranked, start=1):
+        own = scores[entry]
+        gap = difference(own, scores[ranked[0]], parts.family)
+        methods = Counter(method.removesuffix(UNRELIABLE) for method in own.methods)
+        entry.row |= {
+            "outcome": outcome.value,
+            "rank": rank,
+            "log_likelihood": own.values.mean(),
+            "difference": gap.mean,
+            "std_error": gap.std_error,
+            "monte_carlo_error": gap.monte_carlo_error,
+            "method": ", ".join(method for method, _ in methods.most_common()),
+        }
+        if outcome is Outcome.SEQUENCE:
+            entry.row["perplexity"] = np.exp(-own.values.sum() / parts.held_out.n_tokens)
+    return ranked

@@ -1,0 +1,51 @@
+"""Choosing the number of topics by held-out likelihood."""
+
+import polars as pl
+
+from topicsmith.api import trials
+from topicsmith.api.base import TextModel, seed_from
+from topicsmith.comparison.paired import difference
+from topicsmith.comparison.search import search
+from topicsmith.comparison.split import split
+from topicsmith.corpus.corpus import Corpus
+from topicsmith.errors import TopicsmithError
+from topicsmith.likelihood.scores import Scores
+from topicsmith.notes import note, quiet
+
+MOST_TOPICS = 200
+
+
+def choose_topics(model: TextModel, corpus: Corpus) -> tuple[int, pl.DataFrame]:
+    """The number of topics for this model and corpus, and a row for each number tried.
+
+    The model itself is left as it is, and its own `n_topics` is ignored.
+    """
+    if not trials.has_size(model):
+        raise TopicsmithError(f"This {type(model).__name__} has no number of topics to choose.")
+    trials.unfitted(model, 2)
+    parts = split(corpus, None, seed_from(model.random_state))
+    curve: dict[int, Scores] = {}
+
+    def gain_of(n_topics: int) -> float:
+        note(f"Trying {n_topics} topics.")
+        with quiet():
+            fitted = trials.unfitted(model, n_topics).fit(parts.training)
+            found = trials.scored(fitted, parts)
+            if not curve:
+                curve[1] = trials.baseline(found.outcome, fitted, parts)
+        curve[n_topics] = found.scores
+        return difference(found.scores, curve[1], parts.family).mean
+
+    most = max(2, min(MOST_TOPICS, len(parts.training) // 2, parts.training.shape[1]))
+    chosen = search(gain_of, most)
+    gain = difference(curve[chosen], curve[1], parts.family)
+    if gain.mean <= 2 * gain.std_error:
+        note("No number of topics predicts these documents clearly better than one does.")
+    elif chosen == most:
+        note(f"{most} topics is the most that is tried. More may predict better still.")
+    rows = [
+        (n, scores.values.mean(), *difference(scores, curve[chosen], parts.family)[:2], n == chosen)
+        for n, scores in sorted(curve.items())
+    ]
+    columns = ["n_topics", "log_likelihood", "difference", "std_error", "chosen"]
+    return chosen, pl.DataFrame(rows, columns, orient="row")

@@ -1,0 +1,77 @@
+"""Fitting a model to one part of a corpus and scoring it on the other."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from topicsmith import metrics
+from topicsmith.api.base import TextModel
+from topicsmith.api.models import Model
+from topicsmith.api.scoring import Scoring
+from topicsmith.api.views import HasTopics
+from topicsmith.comparison.baselines import unigram
+from topicsmith.comparison.split import Split
+from topicsmith.corpus.corpus import Corpus
+from topicsmith.errors import TopicsmithError
+from topicsmith.likelihood.scores import Outcome, Scores
+from topicsmith.notes import quiet
+
+
+def has_size(model: TextModel) -> bool:
+    names = model.network.size_names if isinstance(model, Model) else model.get_params()
+    return "n_topics" in names
+
+
+def unfitted(model: TextModel, n_topics: int | None = None) -> Any:
+    """A checked copy with the same parameters, but for `n_topics` if that is given."""
+    copy = type(model)(**model.get_params())
+    if n_topics is not None and isinstance(copy, Model):
+        copy.sizes = {**(copy.sizes or {}), "n_topics": n_topics}
+    elif n_topics is not None:
+        copy.set_params(n_topics=n_topics)
+    copy.check()
+    return copy
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    outcome: Outcome
+    scores: Scores
+
+
+def timed_fit(model: TextModel, parts: Split) -> float:
+    began = time.perf_counter()
+    model.fit(parts.training)
+    return time.perf_counter() - began
+
+
+def scored(model: TextModel, parts: Split, method: str = "auto") -> Scored:
+    """The held-out likelihood of a fitted model; of the sequence, where that can be had."""
+    if not isinstance(model, Scoring):
+        raise TopicsmithError(f"A {type(model).__name__} gives documents no likelihood.")
+    found = model._held_out(parts.held_out, method, as_sequence=True)
+    if len(found.known.ids) < parts.held_out.n_tokens:
+        raise TopicsmithError("It models only some of the words, so its likelihood is of less.")
+    if n_impossible := int((~np.isfinite(found.scores.values)).sum()):
+        raise TopicsmithError(f"It gives {n_impossible:,} held-out document(s) no probability.")
+    return Scored(found.outcome, found.scores)
+
+
+def baseline(outcome: Outcome, model: TextModel, parts: Split) -> Scores:
+    """Independent words. Only the model knows its pairs, so for those it is one topic."""
+    if outcome is not Outcome.PAIRS:
+        return Scores.exact(unigram(outcome, parts.training.tokens, parts.held_out.tokens))
+    return scored(unfitted(model, 1).fit(parts.training), parts).scores
+
+
+def described(model: TextModel, corpus: Corpus) -> dict[str, Any]:
+    """A fitted model's number of topics, and the mean coherence of those that have words."""
+    if not isinstance(model, HasTopics):
+        return {}
+    topics = model.topics()["words"].to_list()
+    worded = [words for words in topics if len(words) > 1]
+    with quiet():
+        coherence = float(metrics.coherence(worded, corpus).mean()) if worded else None
+    return {"n_topics": len(topics), "coherence": coherence}

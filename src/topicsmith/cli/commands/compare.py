@@ -1,0 +1,64 @@
+"""`topicsmith compare`."""
+
+from pathlib import Path
+
+import topicsmith as ts
+from topicsmith.cli.app import Seed, Threads, app
+from topicsmith.cli.opening import AlsoTo, check_out
+from topicsmith.cli.options import Columns, Output, Words
+from topicsmith.cli.printing import deliver
+from topicsmith.cli.rankings import print_comparison
+from topicsmith.errors import TopicsmithError
+from topicsmith.notes import quiet
+
+
+@app.command(sort_key=50)
+def compare(
+    data: Path,
+    /,
+    *,
+    models: str = "lda,pfa",
+    topics: str = "10,20,50",
+    held_out: float | Path | None = None,
+    out: AlsoTo = None,
+    seed: Seed = 0,
+    threads: Threads = -1,
+    columns: Columns = Columns(),
+    words: Words = Words(),
+    output: Output = Output(),
+) -> None:
+    """Rank models and sizes by how well they predict documents that they were not fitted to.
+
+    Parameters
+    ----------
+    data
+        The documents, in any format that `fit` reads.
+    models
+        Names from `topicsmith models`, or .nomm scripts, separated by commas.
+    topics
+        Numbers of topics, separated by commas, for the models that take one.
+    held_out
+        The share of the documents to score, or a file of others; a fifth, up to 2,000, unless given.
+    """
+    from topicsmith.api.comparing import compare
+
+    names, sizes = (
+        [x.strip() for x in items.split(",") if x.strip()] for items in (models, topics)
+    )
+    if not all(map(str.isdecimal, sizes)):
+        raise TopicsmithError(
+            f"--topics takes numbers, as in 10,20,50, not `{topics}`. "
+            "To have one chosen, use `topicsmith fit --topics auto`."
+        )
+    check_out(out, data, held_out if isinstance(held_out, Path) else None)
+    with quiet(output.quiet):
+        corpus = ts.read(data, **columns.for_read(), **words.for_read())
+        others = (
+            ts.read(held_out, tokenizer=corpus.tokenizer, **columns.for_read())
+            if isinstance(held_out, Path)
+            else held_out
+        )
+        table = compare(
+            corpus, names, map(int, sizes), held_out=others, random_state=seed, n_jobs=threads
+        )
+        deliver(table, print_comparison, output.json, out)

@@ -1,0 +1,1 @@
+"""Comparing models fairly: a split without leaks, baselines, paired errors, and a search."""
