@@ -38,7 +38,7 @@ def compare(
     topics
         Numbers of topics, separated by commas, for the models that take one.
     held_out
-        The share of the documents to score, or a file of others; a fifth, up to 2,000, unless given.
+        The share of the documents to score, or a file of others; by default a fifth, up to 2,000.
     """
     from topicsmith.api.comparing import compare
 
