@@ -41,6 +41,7 @@ def choose_topics(model: TextModel, corpus: Corpus) -> tuple[int, pl.DataFrame]:
     gain = difference(curve[chosen], curve[1], parts.family)
     if gain.mean <= 2 * gain.std_error:
         note("No number of topics predicts these documents clearly better than one does.")
+        chosen = 1
     elif chosen == most:
         note(f"{most} topics is the most that is tried. More may predict better still.")
     rows = [

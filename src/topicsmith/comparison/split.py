@@ -9,12 +9,14 @@ from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.lexicon import require_words
 from topicsmith.corpus.tokens import Offsets
 from topicsmith.errors import DataError
+from topicsmith.likelihood.scores import document_keys
 from topicsmith.notes import note
 
 SHARE = 0.2
 MOST_HELD_OUT = 2_000  # unless a share is asked for
 _LARGEST_FAMILY = 0.1  # of the corpus; holding out a larger one would remove a whole theme
 _HIGHEST_FLOOR = 5
+_FLATTERS = "That flatters larger models."
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +49,13 @@ def given_split(training: Corpus, held_out: Corpus) -> Split:
     require_words(training)
     seen = training.unpruned.word_counts(len(training.kept)) > 0
     training = replace(training, kept=training.kept & seen)
-    return _matched(training, held_out, families(held_out.unpruned))
+    own, others = training.unpruned, held_out.unpruned
+    index = {word: number for number, word in enumerate(own.vocabulary)}
+    alike = others.renumber(others.lookup(index, unknown=len(index)))
+    copied = np.isin(document_keys(alike, 0), document_keys(own, 0)) & (others.lengths > 0)
+    if copied.any():
+        note(f"{copied.sum():,} held-out document(s) copy a training document. {_FLATTERS}")
+    return _matched(training, held_out, families(others))
 
 
 def _splittable(family: Offsets) -> Offsets:
@@ -57,7 +65,7 @@ def _splittable(family: Offsets) -> Offsets:
     if too_large.any():
         note(
             f"{too_large.sum():,} documents are copies of a few texts, and fall on both sides of "
-            "the split. That flatters larger models."
+            f"the split. {_FLATTERS}"
         )
     if n_copies := int((sizes[np.unique(family[~too_large])] - 1).sum()):
         note(f"{n_copies:,} document(s) copy another, and stay on its side of the split.")
