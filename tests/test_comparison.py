@@ -103,11 +103,12 @@ def test_the_search_finds_a_knee_in_few_steps(true, overfitting):
         tried.append(size)
         return np.log(min(size, true)) - overfitting * np.log(max(size / true, 1))
 
-    assert search(gain, 200) == pytest.approx(true, rel=0.2)
+    assert search(gain, 1, 200) == pytest.approx(true, rel=0.2)
     assert len(set(tried)) == len(tried) <= 10
 
 
 def test_the_search_keeps_to_its_limits():
-    assert search(lambda size: -size, 200) == 1
-    assert search(lambda size: size, 33) == 33
-    assert search(lambda size: size, 2) == 2
+    assert search(lambda size: -size, 1, 200) == 1
+    assert search(lambda size: size, 1, 33) == 33
+    assert search(lambda size: size, 1, 2) == 2
+    assert search(lambda size: min(size, 3), 7, 200) == 7

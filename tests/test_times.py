@@ -73,9 +73,9 @@ def test_days_and_months_are_never_guessed():
 
 
 def test_what_is_not_a_time_is_named(capsys):
-    good = ["2024-01-01"] * 20
-    assert read([*good, "2024-02-30", "2024-01-01 25:00"])[-2:] == [None, None]
-    assert "2 of the times in `when`: row 20 has '2024-02-30'" in capsys.readouterr().err
+    good = ["2024-01-01"] * 30
+    assert read([*good, "2024-02-30", "2024-01-01 25:00", "0001-01-01"])[-3:] == [None] * 3
+    assert "3 of the times in `when`: row 30 has '2024-02-30'" in capsys.readouterr().err
     for values in (["soon"], [3, 4], [True]):
         with pytest.raises(ts.DataError, match="Cannot read `when` as times: row 0"):
             read(values)

@@ -15,14 +15,14 @@ from topicsmith.notes import note, quiet
 MOST_TOPICS = 200
 
 
-def choose_topics(model: TextModel, corpus: Corpus) -> tuple[int, pl.DataFrame]:
+def choose_topics(model: TextModel, corpus: Corpus, least: int = 1) -> tuple[int, pl.DataFrame]:
     """The number of topics for this model and corpus, and a row for each number tried.
 
     The model itself is left as it is, and its own `n_topics` is ignored.
     """
     if not trials.has_size(model):
         raise TopicsmithError(f"This {type(model).__name__} has no number of topics to choose.")
-    trials.unfitted(model, 2)
+    trials.unfitted(model, least + 1)
     parts = split(corpus, None, seed_from(model.random_state))
     curve: dict[int, Scores] = {}
 
@@ -36,12 +36,12 @@ def choose_topics(model: TextModel, corpus: Corpus) -> tuple[int, pl.DataFrame]:
         curve[n_topics] = found.scores
         return difference(found.scores, curve[1], parts.family).mean
 
-    most = max(2, min(MOST_TOPICS, len(parts.training) // 2, parts.training.shape[1]))
-    chosen = search(gain_of, most)
+    most = max(least + 1, min(MOST_TOPICS, len(parts.training) // 2, parts.training.shape[1]))
+    chosen = search(gain_of, least, most)
     gain = difference(curve[chosen], curve[1], parts.family)
     if gain.mean <= 2 * gain.std_error:
         note("No number of topics predicts these documents clearly better than one does.")
-        chosen = 1
+        chosen = least
     elif chosen == most:
         note(f"{most} topics is the most that is tried. More may predict better still.")
     rows = [

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
+from datetime import date
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,7 +19,11 @@ _LARGEST_SHOWN = 3  # topics of a group
 
 
 def print_json(value: object) -> None:
-    print(json.dumps(value, indent=2, default=lambda date: date.isoformat()))
+    print(json.dumps(value, indent=2, default=_as_text))
+
+
+def _as_text(value: object) -> str:
+    return value.isoformat() if isinstance(value, date) else str(value)
 
 
 def deliver(

@@ -7,15 +7,15 @@ _FIRST = 10
 _CLOSE = 1.15  # sizes within this ratio are not worth telling apart
 
 
-def search(gain_of: Callable[[int], float], most: int) -> int:
-    """The size, up to `most`, whose gain over the baseline is best once its topics are paid for.
+def search(gain_of: Callable[[int], float], least: int, most: int) -> int:
+    """The size whose gain over the baseline is best, once its topics are paid for.
 
     One topic is the baseline. Sizes double while that pays, and then the gaps beside the best
     are halved.
     """
-    gains = {1: 0.0}
+    gains = {least: 0.0 if least == 1 else gain_of(least)}
     while True:
-        price = PRICE * max(gains.values())
+        price = PRICE * max(0, *gains.values())
         best = max(sorted(gains), key=lambda size: gains[size] - price * size)
         size = _next_size(gains, best, price, most)
         if size is None:

@@ -133,7 +133,9 @@ def _dates(text: pl.Series, date_order: str | None) -> pl.Series:
 def _matching(text: pl.Series, pattern: str) -> pl.Series:
     """The dates that match, and are in the calendar. A missing month or day is the first."""
     year = pl.col("year").cast(pl.Int64, strict=False)
-    century = pl.when(year >= 100).then(0).when(year >= 69).then(1900).otherwise(2000)
+    two_digits = pl.col("year").str.len_bytes() == 2
+    # Years before 1000, such as 0001, stand for no date.
+    century = pl.when(two_digits).then(2000 - 100 * (year >= 69)).when(year >= 1000).then(0)
     month = pl.col("month").replace({name: str(n + 1) for n, name in enumerate(_MONTHS)})
     day = pl.col("day").replace("", None)
     date = pl.format("{}-{}-{}", year + century, month.fill_null("1"), day.fill_null("1"))

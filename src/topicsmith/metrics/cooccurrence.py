@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from topicsmith.corpus.corpus import Corpus
+from topicsmith.corpus.read import read
 from topicsmith.corpus.tokens import Offsets, Tokens, offsets, ranges
 from topicsmith.errors import DataError, TopicsmithError, listing, whole_number
 from topicsmith.metrics.word_lists import Topics, word_lists
@@ -31,7 +32,7 @@ def coherence(
 
     Parameters
     ----------
-    corpus : Corpus, texts or token lists
+    corpus : Corpus, or what `topicsmith.read` takes
         Where words are counted. A pair with a word that it lacks gets the lowest score, as does a
         topic of fewer than two words.
     measure : "npmi" or "umass"
@@ -47,7 +48,7 @@ def coherence(
     if smoothing is not None and not (isinstance(smoothing, Real) and 0 < smoothing <= 1):
         raise TopicsmithError(f"smoothing must be above 0 and at most 1, not {smoothing!r}.")
     lists = word_lists(topics)
-    tokens = (corpus if isinstance(corpus, Corpus) else Corpus.from_texts(corpus)).unpruned
+    tokens = (corpus if isinstance(corpus, Corpus) else read(corpus)).unpruned
     if not len(tokens.ids):
         raise DataError("Coherence needs documents with words in them, and these have none.")
     index = {word: n for n, word in enumerate(dict.fromkeys(w for row in lists for w in row))}

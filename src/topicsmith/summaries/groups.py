@@ -95,7 +95,7 @@ def mean_shares(
     if n_wordless := int((~has_words).sum()):
         note(f"Left out {n_wordless:,} document(s) with no known word.")
     if len(empty := groups.values.filter(n_documents == 0)):
-        note(f"No documents, so no shares, in {len(empty):,} {kind}(s): {listing(empty[:6], 5)}.")
+        note(f"No documents, so no shares, in {len(empty):,} {kind}(s): {listing(empty[:6], 5)}")
     group, topic = np.divmod(np.arange(totals.size), n_topics)
     table = {
         kind: groups.values.gather(group),
