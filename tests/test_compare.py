@@ -34,7 +34,8 @@ def groups():
 
 
 def test_the_true_size_beats_one_topic_which_is_the_unigram_model(groups):
-    table = ts.compare(groups, "lda", [1, 4])
+    # All words are equally common, so the baseline smooths them as heavily as this one topic does.
+    table = ts.compare(groups, [ts.LDA(4), ts.LDA(1, beta=1000)])
     best, one, unigram = table.sort("n_topics", descending=True, nulls_last=True).to_dicts()
     assert (best["rank"], best["n_topics"], best["difference"]) == (1, 4, 0)
     assert best["perplexity"] == pytest.approx((20**8 * 4) ** (1 / 8), rel=0.05)
