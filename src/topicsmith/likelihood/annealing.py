@@ -172,7 +172,7 @@ def _anneal_counts(
                         tally[at] += np.float32(1)
                     token += 1
         for chain in range(CHAINS):
-            logs[chain] += math.log(ratios[chain])
+            logs[chain] += math.log(products[chain])  # which keeps it alive for `ratios`
 
 
 @inlined
@@ -259,4 +259,4 @@ def _anneal_presence(
                         tally[at] += size
                     n_slots[cell] = n_used
         for chain in range(CHAINS):
-            logs[chain] += math.log(ratios[chain])
+            logs[chain] += math.log(products[chain])  # which keeps it alive for `ratios`

@@ -163,7 +163,7 @@ def _exponentiate(sums: Floats, y: Integers, wide: int, split: int, factorials: 
                     for j in range(len(below)):
                         total += left[below[j]] * right[u - below[j]]
                     target[u] += shares[at] * total
-    return float(g[len(g) - 1])
+    return float(table[-1])  # not through `g`: a span does not keep its array alive
 
 
 @inlined
