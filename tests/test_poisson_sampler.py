@@ -148,13 +148,18 @@ def test_a_long_chain_agrees_with_the_full_sweep(kind, n_copies=400, n_batches=2
 @pytest.mark.parametrize("strategy", ["dense", "sparse"])
 @pytest.mark.parametrize("kind", [ts.PFA, ts.BPFA])
 def test_tokens_follow_their_exact_posterior(kind, strategy, n_batches=30):
-    counts, r, p, eta = np.array([[2, 1], [1, 0]]), np.array([2.0, 0.4]), np.array([0.15, 0.5]), 0.3
+    counts, r, p, eta = (
+        np.array([[2, 1], [1, 0]]),
+        np.array([12.0, 0.4]),
+        np.array([0.15, 0.5]),
+        0.3,
+    )
     # Each of the three words that occur has a count for each topic, along an axis of its own.
     a, b, c = np.reshape(np.indices((10,) * 6, np.int8), (3, 2, -1))
     if kind is ts.PFA:
         possible = (a.sum(axis=0) == 2) & (b.sum(axis=0) == 1) & (c.sum(axis=0) == 1)
     else:
-        possible = a.any(axis=0) & b.any(axis=0) & c.any(axis=0) & ((a + b + c).sum(axis=0) < 16)
+        possible = a.any(axis=0) & b.any(axis=0) & c.any(axis=0) & ((a + b + c).sum(axis=0) < 20)
     a, b, c = cells = np.array([a, b, c])[..., possible].transpose(0, 2, 1).astype(float)
     logs = gammaln(r + a + b) + gammaln(r + c) + (a + b + c) * np.log(p)
     logs += gammaln(eta + a + c) + gammaln(eta + b) - gammaln(2 * eta + a + b + c)

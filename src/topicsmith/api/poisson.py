@@ -12,16 +12,13 @@ from topicsmith.api.catalogue import shipped_script
 from topicsmith.api.given import GivenFit, given_fit, unpack_given
 from topicsmith.api.models import ShippedModel, Specification
 from topicsmith.corpus.corpus import Corpus
-from topicsmith.corpus.tokens import Offsets, Tokens
+from topicsmith.corpus.tokens import Tokens
 from topicsmith.engine.estimates import Estimates
 from topicsmith.engine.fitted import Fitted
 from topicsmith.engine.fold_in import FoldIn
 from topicsmith.engine.priors import LARGEST, SMALLEST, Floats
 from topicsmith.errors import TopicsmithError, listing
 from topicsmith.likelihood import checks
-from topicsmith.likelihood.poisson import METHODS, GammaPoisson
-from topicsmith.likelihood.scores import Outcome, Request, Scores
-from topicsmith.poisson.odds import WordOdds
 from topicsmith.script.check import read_network
 from topicsmith.script.shapes import resolve
 
@@ -92,20 +89,6 @@ class _Factors(ShippedModel):
         words = fit.encoding.words["phi"]
         return self._adopt(self.from_parameters(fit.phi, fit.alpha, arrays["given/p"], words)._fit)
 
-    @property
-    def _gamma_poisson(self) -> GammaPoisson:
-        return GammaPoisson(self.topic_word_, self.r_, self.p_, self._outcome is Outcome.PRESENCE)
-
-    @property
-    def _methods(self) -> tuple[str, ...]:
-        return METHODS
-
-    def _log_likelihood(self, corpus: Corpus, known: Tokens, request: Request) -> Scores:
-        return self._gamma_poisson.log_likelihood(known, request)
-
-    def _log_rarest(self, lengths: Offsets) -> Floats | float:
-        return self._gamma_poisson.log_rarest(lengths)
-
 
 class PFA(_Factors):
     """Poisson factor analysis (Canny 2004; Zhou et al. 2012).
@@ -127,28 +110,19 @@ class PFA(_Factors):
 
     script_name = "pfa"
 
-    @property
-    def _outcome(self) -> Outcome:
-        return Outcome.BAG
-
-    def _log_length(self, lengths: Offsets) -> Floats | None:
-        return self._gamma_poisson.log_length(lengths)
-
 
 class BPFA(_Factors, WordPrediction):
     """PFA that observes only which words are present (Zhou 2015). Its parameters are `PFA`'s."""
 
     script_name = "bpfa"
 
-    @property
-    def _outcome(self) -> Outcome:
-        return Outcome.PRESENCE
-
     def _adopt(self, learnt: Fitted) -> Self:
-        self._odds: WordOdds | None = None
+        self._odds: Any = None
         return super()._adopt(learnt)
 
     def _log_odds(self, present: Tokens, asked: Tokens) -> Floats:
+        from topicsmith.poisson.odds import WordOdds  # fitting never needs it
+
         if self._odds is None:
-            self._odds = WordOdds(self._gamma_poisson)
+            self._odds = WordOdds(self.topic_word_, self.r_, self.p_)
         return self._odds.log_odds(present, asked, seed_from(self.random_state))

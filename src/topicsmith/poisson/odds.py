@@ -14,7 +14,6 @@ import numpy as np
 
 from topicsmith.corpus.tokens import Ids, Tokens
 from topicsmith.errors import TopicsmithError
-from topicsmith.likelihood.poisson import GammaPoisson
 from topicsmith.likelihood.scores import Floats, document_keys
 from topicsmith.poisson.particles import LARGEST_RATE, absorb, mean_odds
 
@@ -23,9 +22,9 @@ _FEWEST_PARTICLES, _MOST_PARTICLES = 64, 2048
 
 
 class WordOdds:
-    def __init__(self, model: GammaPoisson) -> None:
-        gains = -np.log1p(-np.multiply(model.phi.T, model.p, order="C"))
-        self._model = np.array(model.r), gains, gains @ model.r
+    def __init__(self, phi: Floats, r: Floats, p: Floats) -> None:
+        gains = -np.log1p(-np.multiply(phi.T, p, order="C"))
+        self._model = r, gains, gains @ r
         if self._model[2].max() > LARGEST_RATE:
             raise TopicsmithError(
                 f"Under these r and p some word occurs over {LARGEST_RATE:.0f} times in every "
