@@ -47,6 +47,10 @@ def aligned(lines: Sequence[Sequence[str]], alignment: str) -> str:
     return "\n".join("  ".join(map(format, line, forms)).rstrip() for line in cells)
 
 
+def print_aligned(lines: Sequence[Sequence[str]], alignment: str) -> None:
+    print(aligned(lines, alignment))
+
+
 # Column: (alignment, how a value is shown).
 _TOPIC_COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "topic": (">", str),
@@ -68,7 +72,7 @@ def print_topics(topics: Sequence[Row], as_json: bool = False) -> None:
         ["" if row[name] is None else show(row[name]) for name, (_, show) in shown.items()]
         for row in topics
     ]
-    print(aligned([list(shown), *lines], "".join(side for side, _ in shown.values())))
+    print_aligned([list(shown), *lines], "".join(side for side, _ in shown.values()))
 
 
 def print_typical(rows: Sequence[Row], words: Sequence[Sequence[str]]) -> None:
@@ -98,7 +102,7 @@ def print_shares(rows: Sequence[Row]) -> None:
         ]
         cells += [""] * (_LARGEST_SHOWN - len(cells))
         lines.append([str(value), f"{topics[0]['n_documents']:,}", *cells])
-    print(aligned(lines, "<>" + "<" * _LARGEST_SHOWN))
+    print_aligned(lines, "<>" + "<" * _LARGEST_SHOWN)
 
 
 def harmless(text: str) -> str:
