@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from topicsmith.api import results
 from topicsmith.api.base import Arrays, Header, seed_from
+from topicsmith.api.experts import ExpertSearch
 from topicsmith.api.inputs import training_corpus
-from topicsmith.api.script_scoring import ScriptScoring
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.engine import fitted
 from topicsmith.engine.priors import Floats, check_fixed
@@ -26,7 +26,7 @@ from topicsmith.script.shapes import check_named_sizes
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class ScriptedModel(ScriptScoring):
+class ScriptedModel(ExpertSearch):
     """A topic model compiled from a script.
 
     Parameters
@@ -82,7 +82,7 @@ class ScriptedModel(ScriptScoring):
         corpus = training_corpus(documents).with_columns({r.column: y for r in responses[:1]})
         corpus = self._prepared(corpus)
         network, settings = self._settings(corpus)
-        return self._adopt(fitted.fit(network, corpus, settings))
+        return self._adopt(fitted.fit(network, corpus, settings))._index_experts(corpus)
 
     def fit_transform(self, documents: Any, y: Any = None) -> Floats:
         return self.fit(documents, y).doc_topic_

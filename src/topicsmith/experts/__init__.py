@@ -1,0 +1,1 @@
+"""Finding experts: the documents of each author, and how a query ranks them."""

@@ -1,0 +1,125 @@
+"""What search keeps of the training documents: who wrote each, its tags, title and word counts."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from scipy import sparse
+
+from topicsmith.corpus.corpus import Corpus
+from topicsmith.corpus.series import as_text, is_list
+from topicsmith.corpus.tokenizer import Tokenizer
+from topicsmith.corpus.tokens import Tokens
+
+Arrays = dict[str, NDArray[Any]]
+
+_TABLES = ("text", "title_words", "authors", "tags")
+_PARTS = ("data", "indices", "indptr")
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """How often each document has each of some names."""
+
+    names: list[str]
+    counts: Any  # sparse, documents x names
+
+    @classmethod
+    def of(cls, tokens: Tokens) -> "Table":
+        used = tokens.keep(tokens.word_counts(len(tokens.vocabulary)) > 0)
+        return cls(used.vocabulary.to_list(), used.counts())
+
+    @classmethod
+    def empty(cls, n_documents: int) -> "Table":
+        return cls([], sparse.csr_array((n_documents, 0), dtype=np.int32))
+
+    def present(self) -> "Table":
+        return replace(self, counts=self.counts.sign())
+
+    def under(self, numbers: Mapping[str, int], width: int) -> Any:
+        """The counts with each name in the column that `numbers` gives it, or dropped."""
+        columns = np.array([numbers.get(name, -1) for name in self.names], dtype=np.int32)
+        rows = np.flatnonzero(columns >= 0).astype(np.int32)
+        ones = np.ones(len(rows), dtype=np.int32)
+        return self.counts @ sparse.csr_array((ones, (rows, columns[rows])), (len(columns), width))
+
+    def extended(self, more: "Table") -> "Table":
+        """With more documents. New names go after those that there are."""
+        numbers = {name: n for n, name in enumerate(dict.fromkeys([*self.names, *more.names]))}
+        parts = [table.under(numbers, len(numbers)) for table in (self, more)]
+        return Table(list(numbers), sparse.vstack(parts, "csr"))
+
+
+@dataclass(frozen=True, eq=False)
+class Index:
+    text: Table  # unpruned, so that words too rare for the topics can be found
+    title_words: Table
+    authors: Table
+    tags: Table
+    titles: list[str | None]
+
+    @classmethod
+    def of(cls, corpus: Corpus, author_column: str, tokenizer: Tokenizer) -> "Index":
+        def entries(column: str) -> Table:
+            if corpus.find_column(column) is None:
+                return Table.empty(len(corpus))
+            return Table.of(corpus.entries(column, tokenizer)).present()
+
+        titles, title_words = _titles(corpus), Table.empty(len(corpus))
+        if corpus.find_column("title") is not None:
+            # Texts that came as tokens say nothing of how to split a title.
+            title_words = Table.of((Tokenizer() if tokenizer.pretokenized else tokenizer)(titles))
+        return cls(
+            Table.of(corpus.unpruned),
+            title_words,
+            entries(author_column),
+            entries("tags"),
+            [title or None for title in titles.to_list()],
+        )
+
+    def __len__(self) -> int:
+        return len(self.titles)
+
+    def extended(self, more: "Index") -> "Index":
+        tables = (getattr(self, name).extended(getattr(more, name)) for name in _TABLES)
+        return Index(*tables, titles=self.titles + more.titles)  # type: ignore[misc]
+
+    def pack(self) -> tuple[dict[str, Any], Arrays]:
+        tables: dict[str, Table] = {name: getattr(self, name) for name in _TABLES}
+        header = {name: table.names for name, table in tables.items()} | {"titles": self.titles}
+        arrays = {
+            f"search/{name}/{part}": _narrow(getattr(table.counts, part))
+            for name, table in tables.items()
+            for part in _PARTS
+        }
+        return header, arrays
+
+    @classmethod
+    def unpack(cls, header: Mapping[str, Any], arrays: Arrays) -> "Index":
+        """Raises KeyError, TypeError or ValueError if the parts do not fit together."""
+        titles = [None if title is None else str(title) for title in header["titles"]]
+
+        def table(name: str) -> Table:
+            names = list(map(str, header[name]))
+            parts = (arrays[f"search/{name}/{part}"].astype(np.int32) for part in _PARTS)
+            counts = sparse.csr_array(tuple(parts), (len(titles), len(names)))
+            counts.check_format(full_check=True)
+            if counts.data.min(initial=1) < 1 or np.diff(counts.indptr).min(initial=0) < 0:
+                raise ValueError(f"the search index's {name} is not a table of counts")
+            return Table(names, counts)
+
+        return cls(*map(table, _TABLES), titles=titles)  # type: ignore[misc]
+
+
+def _titles(corpus: Corpus) -> pl.Series:
+    titles = corpus.find_column("title")
+    if titles is None:
+        return pl.repeat("", len(corpus), eager=True)
+    return as_text(titles.cast(pl.List(pl.String)).list.join(" ") if is_list(titles) else titles)
+
+
+def _narrow(values: NDArray[Any]) -> NDArray[Any]:
+    return values.astype(np.min_scalar_type(values.max(initial=0)))
