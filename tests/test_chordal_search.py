@@ -12,6 +12,7 @@ import pytest
 from scipy import sparse, stats
 
 import topicsmith as ts
+from topicsmith.binary.chordal import forest, search, structure, tables
 from topicsmith.binary.chordal.criteria import criterion_for, regrets
 from topicsmith.binary.chordal.search import select_edges
 
@@ -159,3 +160,40 @@ def test_a_stopped_search_returns_at_once():
     stop = Event()
     stop.set()
     assert not len(select_edges(sparse.csr_array(tangled(0)), criterion_for("bic", 600, 4), stop))
+
+
+def fenced(kernel):
+    """The kernel, run on copies of its arrays that lie between stretches of known bytes."""
+
+    def run(*arguments):
+        made = []
+
+        def fence(value):
+            if isinstance(value, tuple):
+                return type(value)(*map(fence, value))
+            if not isinstance(value, np.ndarray) or not value.flags.writeable:
+                return value
+            room = np.full(value.nbytes + 2048, 0xA5, np.uint8)
+            inside = room[1024:-1024].view(value.dtype)
+            inside[:] = value
+            made.append((value, inside, room))
+            return inside
+
+        kernel(*map(fence, arguments))
+        for value, inside, room in made:
+            assert {*room[:1024], *room[-1024:]} == {0xA5}
+            value[:] = inside
+
+    return run
+
+
+@pytest.mark.parametrize("max_clique_size", [2, 3, 4, 10])
+def test_kernels_write_only_inside_their_arrays(max_clique_size, monkeypatch):
+    """Linked words can share more neighbours than any clique holds, and still be in the heap."""
+    kernels = (forest, "_grow"), (search, "_advance"), (structure, "_place_words")
+    for module, name in (*kernels, (tables, "_count"), (tables, "_score")):
+        monkeypatch.setattr(module, name, fenced(getattr(module, name)))
+    rng = np.random.default_rng(0)
+    table = (rng.logistic(size=(2000, 40)) < rng.normal(0, 2, (2000, 1))).astype(int)
+    model = ts.Chordal(max_clique_size=max_clique_size, n_jobs=1).fit(table)
+    assert np.isfinite(model.word_probabilities(table[:5])).all()

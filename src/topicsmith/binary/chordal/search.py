@@ -124,12 +124,15 @@ def _advance(search: _Search, criterion: Criterion, heap: Heap) -> None:
 
 @inlined
 def _find_shared(search: _Search, a: int, b: int) -> int:
-    """Put the neighbours of both a and b at the start of `clique`, and count them."""
+    """Put the neighbours of both a and b at the start of `clique`, and count them.
+
+    Only words that are linked already can share enough to fill it, and there counting stops.
+    """
     graph, n_shared = search.neighbours_of, 0
     toggle(graph, a, search.near, 1)
     others = items_of(graph, b)
     for i in range(len(others)):
-        if search.near[others[i]]:
+        if search.near[others[i]] and n_shared < len(search.clique):
             search.clique[n_shared] = others[i]
             n_shared += 1
     toggle(graph, a, search.near, 1)
