@@ -2,14 +2,16 @@
 
 import json
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 import polars as pl
 import pytest
 from scipy import stats
+from scipy.special import gammaln
 
 import topicsmith as ts
-from topicsmith.api.binary import BinaryModel
+from topicsmith.api.binary import BagModel, BinaryModel
 from topicsmith.api.topic_count import choose_topics
 from topicsmith.cli.rankings import curve_text, print_comparison
 
@@ -24,6 +26,15 @@ class Coins(BinaryModel):
         return stats.bernoulli.logpmf(tokens.counts().toarray(), self.chance).sum(axis=1)
 
     _learn = _pack_parameters = _unpack_parameters = _log_odds = _log_rarest = lambda *_: None
+
+
+class Counts(Coins):
+    """Every word's count is Poisson with one mean."""
+
+    _outcome, _observed = BagModel._outcome, BagModel._observed
+
+    def _log_likelihoods(self, tokens):
+        return stats.poisson.logpmf(tokens.counts().toarray(), self.chance).sum(axis=1)
 
 
 @pytest.fixture(scope="module")
@@ -72,6 +83,20 @@ def test_likelihoods_of_different_things_are_ranked_apart(groups, capsys):
     printed = capsys.readouterr().out
     assert printed.count("Best: ") == 2
     assert "cannot be compared" in printed
+
+
+def test_pfa_is_ranked_with_sequences_and_with_bags(groups):
+    training, new, pfa = groups[:200], groups[200:], ts.PFA(4, n_sweeps=100)
+    assert set(ts.compare(training, [pfa], held_out=new)["outcome"]) == {"sequence"}
+    table = ts.compare(training, {"pfa": pfa, "flat": Counts(0.1)}, held_out=new)
+    assert table.filter(outcome="bag")["model"].to_list()[0] == "pfa"
+    assert table.filter(model="flat")["outcome"].to_list() == ["bag"]
+    sequence, bag = table.filter(model="pfa")["log_likelihood"]
+    assert bag == pytest.approx(pfa.fit(training).score_samples(new).mean())
+    # A bag is a length, a sum of negative binomials, and then any order of its words.
+    lengths = reduce(np.convolve, stats.nbinom.pmf(range(9), pfa.r_[:, None], 1 - pfa.p_[:, None]))
+    orders = [gammaln(9) - gammaln(np.unique_counts(x.split()).counts + 1).sum() for x in new]
+    assert bag - sequence == pytest.approx(np.log(lengths[8]) + np.mean(orders))
 
 
 def test_the_command_gives_what_python_does(groups, command, tmp_path):

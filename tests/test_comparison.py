@@ -7,7 +7,7 @@ from scipy import stats
 import topicsmith as ts
 from topicsmith.comparison.baselines import unigram
 from topicsmith.comparison.copies import families
-from topicsmith.comparison.paired import difference
+from topicsmith.comparison.paired import Scored, difference
 from topicsmith.comparison.search import search
 from topicsmith.comparison.split import split
 from topicsmith.likelihood.scores import Outcome, Scores
@@ -74,24 +74,33 @@ def test_baselines_are_independent_words():
     )
 
 
+def scored(values, errors=0.0, errs_alike=False):
+    scores = Scores.estimated(values, np.full(len(values), errors), "ais")
+    return Scored(Outcome.SEQUENCE, scores, errs_alike)
+
+
 def test_errors_are_paired_and_copies_add_no_evidence():
     rng = np.random.default_rng(0)
     a = rng.normal(-100, 30, size=50)
     b = a + rng.normal(1, 2, size=50)
     expected = (b - a).mean(), stats.sem(b - a), 0
-    assert difference(Scores.exact(b), Scores.exact(a), np.arange(50)) == pytest.approx(expected)
-    thrice = (Scores.exact(np.tile(values, 3)) for values in (b, a))
+    assert difference(scored(b), scored(a), np.arange(50)) == pytest.approx(expected)
+    thrice = (scored(np.tile(values, 3)) for values in (b, a))
     assert difference(*thrice, np.arange(150) % 50) == pytest.approx(expected)
 
 
 def test_errors_cover_monte_carlo_noise_once():
     rng = np.random.default_rng(0)
-    zero, errors = Scores.exact(np.zeros(100)), np.full(100, 3.0)
-    noisy = (rng.normal(0, 4, 100) + rng.normal(0, errors) for _ in range(200))
-    found = np.array(
-        [difference(Scores.estimated(x, errors, "ais"), zero, np.arange(100)) for x in noisy]
-    )
+    zero = scored(np.zeros(100))
+    noisy = (rng.normal(0, 4, 100) + rng.normal(0, 3, 100) for _ in range(200))
+    found = np.array([difference(scored(x, 3.0), zero, np.arange(100)) for x in noisy])
     assert found[:, 1:].mean(axis=0) == pytest.approx([0.5, 0.3], rel=0.03)
+
+
+def test_an_error_that_all_documents_share_is_not_averaged_away():
+    values = np.random.default_rng(0).normal(size=100)
+    found = difference(scored(values, 0.3, True), scored(0 * values, 0.4, True), np.arange(100))
+    assert found[1:] == pytest.approx((np.hypot(stats.sem(values), 0.5), 0.5))
 
 
 @pytest.mark.parametrize("true", [2, 3, 5, 8, 13, 20, 28, 50, 70, 100])

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from numbers import Real
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -14,11 +14,12 @@ from topicsmith.api import trials
 from topicsmith.api.base import TextModel, seed_from
 from topicsmith.api.choosing import choose_model
 from topicsmith.api.inputs import new_corpus, training_corpus
-from topicsmith.comparison.paired import difference
+from topicsmith.api.scoring import Scoring
+from topicsmith.comparison.paired import Scored, difference
 from topicsmith.comparison.split import Split, given_split, split
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.errors import TopicsmithError, whole_number
-from topicsmith.likelihood.scores import UNRELIABLE, Outcome, Scores
+from topicsmith.likelihood.scores import UNRELIABLE, Outcome
 from topicsmith.notes import note
 
 BASELINE = "unigram"
@@ -44,7 +45,7 @@ _COLUMNS = {
 @dataclass(eq=False)
 class _Entry:
     row: dict[str, Any]
-    scores: Scores | None = None
+    scored: Scored | None
     remarks: list[str] = field(default_factory=list)
 
 
@@ -78,16 +79,18 @@ def compare(
     corpus = training_corpus(documents)
     parts = _split(corpus, held_out, seed)
     tables: dict[Outcome | None, list[_Entry]] = {}
+    with_bags = any(trials.scores_only_bags(model) for *_, model in candidates)
     while candidates:  # each fitted model is dropped before the next is made
         label, n, model = candidates.pop(0)
-        entry, outcome = _try(_Entry({"model": label, "n_topics": n}), model, corpus, parts)
-        if outcome is not None and outcome not in tables:
-            tables[outcome] = [_Entry({"model": BASELINE}, trials.baseline(outcome, model, parts))]
-        tables.setdefault(outcome, []).append(entry)
+        for entry in _try({"model": label, "n_topics": n}, model, corpus, parts, with_bags):
+            kind = entry.scored.outcome if entry.scored else None
+            if kind is not None and kind not in tables:
+                tables[kind] = [_Entry({"model": BASELINE}, trials.baseline(kind, model, parts))]
+            tables.setdefault(kind, []).append(entry)
     unscored = tables.pop(None, [])
     if not tables and not any("fit_seconds" in entry.row for entry in unscored):
         raise TopicsmithError(unscored[0].remarks[0])
-    ranked = [e for kind in Outcome if kind in tables for e in _ranked(tables[kind], kind, parts)]
+    ranked = [e for kind in Outcome if kind in tables for e in _ranked(tables[kind], parts)]
     rows = [entry.row | {"note": " ".join(entry.remarks) or None} for entry in ranked + unscored]
     return pl.DataFrame(rows, _COLUMNS)
 
@@ -146,40 +149,48 @@ def _split(corpus: Corpus, held_out: Any, seed: int) -> Split:
 
 
 def _try(
-    entry: _Entry, model: TextModel, corpus: Corpus, parts: Split
-) -> tuple[_Entry, Outcome | None]:
-    """Fit and score a model. If it cannot be, the entry says why, and the others carry on."""
-    label, n_topics = entry.row["model"], entry.row["n_topics"]
-    note(f"Fitting {label}" + (f" with {n_topics:,} topics." if n_topics else "."))
+    row: dict[str, Any], model: TextModel, corpus: Corpus, parts: Split, with_bags: bool
+) -> list[_Entry]:
+    """Fit and score a model. If it cannot be, its entry says why, and the others carry on.
+
+    `with_bags` gives a second entry to a model whose likelihood was converted from a bag's.
+    """
+    asked, remarks = row["n_topics"], []
+    note(f"Fitting {row['model']}" + (f" with {asked:,} topics." if asked else "."))
     try:
-        entry.row["fit_seconds"] = trials.timed_fit(model, parts)
-        entry.row |= trials.described(model, corpus) | ({"n_topics": n_topics} if n_topics else {})
-        found = trials.scored(model, parts)
+        row["fit_seconds"] = trials.timed_fit(model, parts)
+        row |= trials.described(model, corpus)
+        if asked and row["n_topics"] < asked:
+            remarks.append(f"It uses {row['n_topics']:,} of them.")
+        row["n_topics"] = asked or row["n_topics"]
+        found = [trials.scored(model, parts)]
+        if with_bags and cast(Scoring, model)._outcome is not found[0].outcome:
+            found.append(trials.scored(model, parts, as_sequence=False))
     except TopicsmithError as error:
-        entry.remarks.append(str(error))
-        return entry, None
-    entry.scores = found.scores
-    if given := getattr(model, "_given", ()):
-        entry.remarks.append(f"It is told each document's {' and '.join(given)}.")
-    return entry, found.outcome
+        return [_Entry(row, None, [str(error)])]
+    if given := cast(Scoring, model)._given:
+        remarks.append(f"It is told each document's {' and '.join(given)}.")
+    if n_shaky := sum(method.endswith(UNRELIABLE) for method in found[0].scores.methods):
+        remarks.append(f"The error bars of {n_shaky:,} document(s) may be too small.")
+    return [_Entry(dict(row), scored, remarks) for scored in found]
 
 
-def _ranked(entries: list[_Entry], outcome: Outcome, parts: Split) -> list[_Entry]:
-    scores = {entry: entry.scores for entry in entries if entry.scores is not None}
-    ranked = sorted(entries, key=lambda entry: -scores[entry].values.mean())
+def _ranked(entries: list[_Entry], parts: Split) -> list[_Entry]:
+    scored = {entry: entry.scored for entry in entries if entry.scored is not None}
+    ranked = sorted(entries, key=lambda entry: -scored[entry].mean)
     for rank, entry in enumerate(ranked, start=1):
-        own = scores[entry]
-        gap = difference(own, scores[ranked[0]], parts.family)
-        methods = Counter(method.removesuffix(UNRELIABLE) for method in own.methods)
+        own = scored[entry]
+        gap = difference(own, scored[ranked[0]], parts.family)
+        methods = Counter(method.removesuffix(UNRELIABLE) for method in own.scores.methods)
         entry.row |= {
-            "outcome": outcome.value,
+            "outcome": own.outcome.value,
             "rank": rank,
-            "log_likelihood": own.values.mean(),
+            "log_likelihood": own.mean,
             "difference": gap.mean,
             "std_error": gap.std_error,
             "monte_carlo_error": gap.monte_carlo_error,
             "method": ", ".join(method for method, _ in methods.most_common()),
         }
-        if outcome is Outcome.SEQUENCE:
-            entry.row["perplexity"] = np.exp(-own.values.sum() / parts.held_out.n_tokens)
+        if own.outcome is Outcome.SEQUENCE:
+            entry.row["perplexity"] = np.exp(-own.scores.values.sum() / parts.held_out.n_tokens)
     return ranked

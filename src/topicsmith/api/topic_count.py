@@ -4,12 +4,11 @@ import polars as pl
 
 from topicsmith.api import trials
 from topicsmith.api.base import TextModel, seed_from
-from topicsmith.comparison.paired import difference
+from topicsmith.comparison.paired import Scored, difference
 from topicsmith.comparison.search import search
 from topicsmith.comparison.split import split
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.errors import TopicsmithError
-from topicsmith.likelihood.scores import Scores
 from topicsmith.notes import note, quiet
 
 MOST_TOPICS = 200
@@ -24,7 +23,7 @@ def choose_topics(model: TextModel, corpus: Corpus, least: int = 1) -> tuple[int
         raise TopicsmithError(f"This {type(model).__name__} has no number of topics to choose.")
     trials.unfitted(model, least + 1)
     parts = split(corpus, None, seed_from(model.random_state))
-    curve: dict[int, Scores] = {}
+    curve: dict[int, Scored] = {}
 
     def gain_of(n_topics: int) -> float:
         note(f"Trying {n_topics} topics.")
@@ -33,8 +32,8 @@ def choose_topics(model: TextModel, corpus: Corpus, least: int = 1) -> tuple[int
             found = trials.scored(fitted, parts)
             if not curve:
                 curve[1] = trials.baseline(found.outcome, fitted, parts)
-        curve[n_topics] = found.scores
-        return difference(found.scores, curve[1], parts.family).mean
+        curve[n_topics] = found
+        return difference(found, curve[1], parts.family).mean
 
     most = max(least + 1, min(MOST_TOPICS, len(parts.training) // 2, parts.training.shape[1]))
     chosen = search(gain_of, least, most)
@@ -45,8 +44,8 @@ def choose_topics(model: TextModel, corpus: Corpus, least: int = 1) -> tuple[int
     elif chosen == most:
         note(f"{most} topics is the most that is tried. More may predict better still.")
     rows = [
-        (n, scores.values.mean(), *difference(scores, curve[chosen], parts.family)[:2], n == chosen)
-        for n, scores in sorted(curve.items())
+        (n, found.mean, *difference(found, curve[chosen], parts.family)[:2], n == chosen)
+        for n, found in sorted(curve.items())
     ]
     columns = ["n_topics", "log_likelihood", "difference", "std_error", "chosen"]
     return chosen, pl.DataFrame(rows, columns, orient="row")

@@ -1,17 +1,18 @@
 """Fitting a model to one part of a corpus and scoring it on the other."""
 
 import time
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from topicsmith import metrics
 from topicsmith.api.base import TextModel
+from topicsmith.api.binary import BagModel
 from topicsmith.api.models import Model
 from topicsmith.api.scoring import Scoring
 from topicsmith.api.views import HasTopics
 from topicsmith.comparison.baselines import unigram
+from topicsmith.comparison.paired import Scored
 from topicsmith.comparison.split import Split
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.errors import TopicsmithError
@@ -35,10 +36,9 @@ def unfitted(model: TextModel, n_topics: int | None = None) -> Any:
     return copy
 
 
-@dataclass(frozen=True, eq=False)
-class Scored:
-    outcome: Outcome
-    scores: Scores
+def scores_only_bags(model: TextModel) -> bool:
+    """Whether its likelihood is of counts, with no way to condition on a document's length."""
+    return isinstance(model, BagModel) and model._outcome is Outcome.BAG
 
 
 def timed_fit(model: TextModel, parts: Split) -> float:
@@ -47,23 +47,25 @@ def timed_fit(model: TextModel, parts: Split) -> float:
     return time.perf_counter() - began
 
 
-def scored(model: TextModel, parts: Split, method: str = "auto") -> Scored:
-    """The held-out likelihood of a fitted model; of the sequence, where that can be had."""
+def scored(model: TextModel, parts: Split, as_sequence: bool = True) -> Scored:
+    """The held-out likelihood of a fitted model; by default of the sequence, if that can be had."""
     if not isinstance(model, Scoring):
         raise TopicsmithError(f"A {type(model).__name__} gives documents no likelihood.")
-    found = model._held_out(parts.held_out, method, as_sequence=True)
+    found = model._held_out(parts.held_out, as_sequence=as_sequence)
     if len(found.known.ids) < parts.held_out.n_tokens:
         raise TopicsmithError("It models only some of the words, so its likelihood is of less.")
     if n_impossible := int((~np.isfinite(found.scores.values)).sum()):
         raise TopicsmithError(f"It gives {n_impossible:,} held-out document(s) no probability.")
-    return Scored(found.outcome, found.scores)
+    # A model of bags is exact but for its normaliser.
+    return Scored(found.outcome, found.scores, errs_alike=isinstance(model, BagModel))
 
 
-def baseline(outcome: Outcome, model: TextModel, parts: Split) -> Scores:
+def baseline(outcome: Outcome, model: TextModel, parts: Split) -> Scored:
     """Independent words. Only the model knows its pairs, so for those it is one topic."""
-    if outcome is not Outcome.PAIRS:
-        return Scores.exact(unigram(outcome, parts.training.tokens, parts.held_out.tokens))
-    return scored(unfitted(model, 1).fit(parts.training), parts).scores
+    if outcome is Outcome.PAIRS:
+        return scored(unfitted(model, 1).fit(parts.training), parts)
+    values = unigram(outcome, parts.training.tokens, parts.held_out.tokens)
+    return Scored(outcome, Scores.exact(values))
 
 
 def described(model: TextModel, corpus: Corpus) -> dict[str, Any]:

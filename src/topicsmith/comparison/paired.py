@@ -1,11 +1,28 @@
 """The difference between two models on the same documents."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from topicsmith.corpus.tokens import Offsets
-from topicsmith.likelihood.scores import Scores
+from topicsmith.likelihood.scores import Floats, Outcome, Scores
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    outcome: Outcome
+    scores: Scores
+    errs_alike: bool = False  # one estimate, such as a normaliser, is behind every document's error
+
+    @property
+    def mean(self) -> float:
+        return float(self.scores.values.mean())
+
+    def errors(self) -> tuple[Floats, float]:
+        """Each document's own, and the one that they share, which averaging does not shrink."""
+        errors = np.nan_to_num(self.scores.errors)
+        return (0 * errors, float(errors.mean())) if self.errs_alike else (errors, 0.0)
 
 
 class Difference(NamedTuple):
@@ -14,14 +31,15 @@ class Difference(NamedTuple):
     monte_carlo_error: float
 
 
-def difference(scores: Scores, reference: Scores, family: Offsets) -> Difference:
-    """`scores` less `reference`, with each family of copies as one observation."""
-    if scores is reference:
+def difference(scored: Scored, reference: Scored, family: Offsets) -> Difference:
+    """`scored` less `reference`, with each family of copies as one observation."""
+    if scored is reference:
         return Difference(0.0, 0.0, 0.0)
-    gaps = scores.values - reference.values
+    gaps = scored.scores.values - reference.scores.values
     residuals = np.bincount(family, gaps - gaps.mean())
     variance = residuals @ residuals * len(residuals) / (len(residuals) - 1)
-    noise = np.bincount(family, np.nan_to_num(np.hypot(scores.errors, reference.errors)))
+    own, shared = map(np.hypot, scored.errors(), reference.errors())
+    noise = np.bincount(family, own)
     # The spread of estimated gaps already holds their noise, so adding it would count it twice.
-    total, monte_carlo = np.sqrt([max(variance, noise @ noise), noise @ noise]) / len(gaps)
-    return Difference(float(gaps.mean()), float(total), float(monte_carlo))
+    spreads = np.sqrt([max(variance, noise @ noise), noise @ noise]) / len(gaps)
+    return Difference(float(gaps.mean()), *np.hypot(spreads, shared).tolist())
