@@ -94,8 +94,10 @@ def z_scores(difference, *samples):
     [
         (ts.PFA, "gamma-poisson", "dense"),
         (ts.PFA, "beta-gamma", "sparse"),
-        (ts.BPFA, "beta-gamma-gamma", "dense"),
+        (ts.PFA, "beta-gamma-gamma", "dense"),
         (ts.BPFA, "gamma-poisson", "sparse"),
+        (ts.BPFA, "beta-gamma", "dense"),
+        (ts.BPFA, "beta-gamma-gamma", "sparse"),
     ],
 )
 def test_geweke(kind, form, strategy, n_copies=1500):
@@ -148,12 +150,8 @@ def test_a_long_chain_agrees_with_the_full_sweep(kind, n_copies=400, n_batches=2
 @pytest.mark.parametrize("strategy", ["dense", "sparse"])
 @pytest.mark.parametrize("kind", [ts.PFA, ts.BPFA])
 def test_tokens_follow_their_exact_posterior(kind, strategy, n_batches=30):
-    counts, r, p, eta = (
-        np.array([[2, 1], [1, 0]]),
-        np.array([12.0, 0.4]),
-        np.array([0.15, 0.5]),
-        0.3,
-    )
+    counts = np.array([[2, 1], [1, 0]])
+    r, p, eta = np.array([12.0, 0.4]), np.array([0.15, 0.5]), 0.3
     # Each of the three words that occur has a count for each topic, along an axis of its own.
     a, b, c = np.reshape(np.indices((10,) * 6, np.int8), (3, 2, -1))
     if kind is ts.PFA:

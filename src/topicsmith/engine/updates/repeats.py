@@ -101,6 +101,7 @@ def replace_tokens(sampler: Sampler, starts: Offsets, words: Any, topics: Any) -
 
 class Repeats(Update):
     interval = 2
+    shortest_burn_in = 600  # new repeats lower the trace, which hides that the topics still improve
 
     def __init__(self, sampler: Sampler) -> None:
         self._sampler, loop = sampler, sampler.network.text_loop
