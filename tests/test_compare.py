@@ -4,13 +4,16 @@ import json
 from dataclasses import dataclass
 from functools import reduce
 
+import numba
 import numpy as np
 import polars as pl
 import pytest
+from numba.core import event
 from scipy import stats
 from scipy.special import gammaln
 
 import topicsmith as ts
+from topicsmith.api import trials
 from topicsmith.api.binary import BagModel, BinaryModel
 from topicsmith.api.topic_count import choose_topics
 from topicsmith.cli.rankings import curve_text, print_comparison
@@ -66,6 +69,22 @@ def test_figures_are_those_of_the_models_themselves(groups):
     assert table.select("log_likelihood", "difference", "std_error").row(1) == pytest.approx(
         (few.mean(), (few - enough).mean(), stats.sem(few - enough))
     )
+
+
+def test_compiling_is_not_counted_as_fitting(groups):
+    class Compiling(Coins):
+        def _learn(self, *_):
+            numba.njit(lambda x: x + 1)(1)
+
+    class Clock(event.Listener):
+        on_start = on_end = lambda *_: now.append(now[-1] + 100)
+
+    now = [0.0]
+    with event.install_listener("numba:compile", Clock()), pytest.MonkeyPatch.context() as patch:
+        patch.setattr(event, "timer", lambda: now[-1])
+        patch.setattr(trials.time, "perf_counter", lambda: now[-1])
+        table = ts.compare(groups, [Compiling()])
+    assert now[-1] > 0 and table["fit_seconds"].drop_nulls().to_list() == [0]
 
 
 def test_likelihoods_of_different_things_are_ranked_apart(groups, capsys):

@@ -55,6 +55,16 @@ def test_a_cap_that_is_reached_is_noted(texts, capsys):
     assert "All 2 topics are in use" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("name", ["beta-pfa", "beta-bpfa"])
+def test_the_command_fits_the_form_that_learns_its_topics(name, texts, command, tmp_path):
+    (data := tmp_path / "d.txt").write_text("\n".join(texts))
+    options = "--model", name, "--topics", 5, "--sweeps", 60, "--out", tmp_path / "m.topics"
+    assert command("fit", data, *options)[0] == 0
+    model = ts.load(tmp_path / "m.topics")
+    assert (f"beta-{model.script_name}", model.form) == (name, "beta-gamma-gamma")
+    assert np.isfinite(model.score_samples(texts[:2])).all()
+
+
 def test_bpfa_ignores_repeats_and_their_order(corpus):
     lists = corpus.token_lists()[:100]
     sets = [sorted(set(words)) for words in lists]

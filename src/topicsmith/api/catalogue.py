@@ -18,6 +18,8 @@ class Entry:
         return getattr(import_module(f"topicsmith.{self.home}"), self.class_name)
 
 
+_BETA = {"form": "beta-gamma-gamma"}
+
 CATALOGUE = {
     "lda": Entry("LDA", "Latent Dirichlet allocation: each document mixes a few topics."),
     "hdp": Entry("HDP", "LDA that finds the number of topics itself."),
@@ -46,6 +48,10 @@ CATALOGUE = {
     ),
     "pfa": Entry("PFA", "Poisson factor analysis: topics that explain counts.", home="api.poisson"),
     "bpfa": Entry("BPFA", "The same, for which words are present.", home="api.poisson"),
+    "beta-pfa": Entry(
+        "PFA", "PFA that uses only the topics it needs, up to --topics.", _BETA, "api.poisson"
+    ),
+    "beta-bpfa": Entry("BPFA", "The same, for which words are present.", _BETA, "api.poisson"),
     "chordal": Entry("Chordal", "A graph of words that depend on each other.", home="api.chordal"),
     "poisson-network": Entry("PoissonNetwork", "Counts on that graph.", home="api.chordal"),
     "latent-tree": Entry("LatentTree", "A hierarchy of topics, each on or off.", home="api.latent"),

@@ -4,11 +4,11 @@ import time
 from typing import Any
 
 import numpy as np
+from numba.core.event import install_timer
 
 from topicsmith import metrics
 from topicsmith.api.base import TextModel
 from topicsmith.api.binary import BagModel
-from topicsmith.api.models import Model
 from topicsmith.api.scoring import Scoring
 from topicsmith.api.views import HasTopics
 from topicsmith.comparison.baselines import unigram
@@ -20,18 +20,19 @@ from topicsmith.likelihood.scores import Outcome, Scores
 from topicsmith.notes import quiet
 
 
-def has_size(model: TextModel) -> bool:
-    names = model.network.size_names if isinstance(model, Model) else model.get_params()
-    return "n_topics" in names
+def has_size(model: Any) -> bool:
+    params = model.get_params()  # a user's own script takes its sizes as one mapping
+    return "n_topics" in (model.network.size_names if "sizes" in params else params)
 
 
 def unfitted(model: TextModel, n_topics: int | None = None) -> Any:
     """A checked copy with the same parameters, but for `n_topics` if that is given."""
-    copy = type(model)(**model.get_params())
-    if n_topics is not None and isinstance(copy, Model):
-        copy.sizes = {**(copy.sizes or {}), "n_topics": n_topics}
+    params = model.get_params()
+    if n_topics is not None and "sizes" in params:
+        params["sizes"] = {**(params["sizes"] or {}), "n_topics": n_topics}
     elif n_topics is not None:
-        copy.set_params(n_topics=n_topics)
+        params["n_topics"] = n_topics
+    copy = type(model)(**params)
     copy.check()
     return copy
 
@@ -42,9 +43,12 @@ def scores_only_bags(model: TextModel) -> bool:
 
 
 def timed_fit(model: TextModel, parts: Split) -> float:
+    """Seconds, without those spent compiling or loading kernels: only a first fit has them."""
+    compiling: list[float] = []
     began = time.perf_counter()
-    model.fit(parts.training)
-    return time.perf_counter() - began
+    with install_timer("numba:compiler_lock", compiling.append):
+        model.fit(parts.training)
+    return time.perf_counter() - began - sum(compiling)
 
 
 def scored(model: TextModel, parts: Split, as_sequence: bool = True) -> Scored:
