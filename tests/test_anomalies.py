@@ -6,6 +6,7 @@ import pytest
 from conftest import THEMES
 
 import topicsmith as ts
+from topicsmith.api.anomalies import _training_summary
 from topicsmith.corpus.tokens import Tokens
 from topicsmith.likelihood.surprise import chances_from_topics
 
@@ -46,6 +47,18 @@ def test_length_alone_is_not_strange(fitted):
     normal, repeated, intruded = scores(fitted, [NORMAL, long, INTRUDED])
     assert repeated < 1.1 * normal
     assert repeated < intruded
+
+
+def test_one_rare_word_is_weaker_evidence_than_many(fitted):
+    normal, one, repeated, many = scores(fitted, [NORMAL, "zzz", "zzz " * 9, "zzz qqq xxx jjj"])
+    assert normal < one < many
+    assert repeated == pytest.approx(one)
+
+
+def test_a_model_of_pairs_counts_each_token_once():
+    documents = [[f"w{n % 9}" for n in range(length)] for length in (0, 2, 7, 15, 16, 17, 60)]
+    summary = _training_summary(ts.Biterm(2, n_sweeps=2).fit(documents))
+    assert summary[2] == pytest.approx(np.mean([*map(len, documents)]), rel=1e-5)
 
 
 def test_a_row_depends_on_its_own_document_alone(fitted, texts):

@@ -15,6 +15,7 @@ from topicsmith.engine.workers import map_stretches
 from topicsmith.errors import TopicsmithError, did_you_mean, listing, whole_number
 from topicsmith.likelihood.scores import Floats
 from topicsmith.likelihood.surprise import chances_from_topics, idf_weighted, rarity, unexplained
+from topicsmith.script.network import Unit
 
 METHODS = ("auto", "likelihood", "idf")
 
@@ -50,7 +51,7 @@ def anomaly_table(model: Scoring, corpus: Corpus, method: str, n_words: int) -> 
         parts = (
             idf_weighted(documents, surprise, frequency, n_docs)
             if method == "idf"
-            else unexplained(documents, repeats, surprise, frequency, n_docs)
+            else unexplained(documents, repeats, surprise, frequency, n_docs, training_frequency)
         )
         scores = np.bincount(documents, parts, len(corpus)).astype(np.float64)
     table = {
@@ -71,10 +72,19 @@ def _training_summary(model: Scoring) -> tuple[int, Floats, float]:
         return n_docs, frequency.astype(np.float64), frequency.sum() / n_docs
     assert isinstance(model, TopicModel)
     totals = model._fit.estimates.counts[model._emitter].sum(axis=1, dtype=np.float64)
-    if not (n_docs := model._fit.training.expected[USE].shape[0]):
+    use, text = model._fit.training.expected[USE], model._fit.encoding.network.text_loop
+    if not (n_docs := use.shape[0]):
         n_docs, totals = _IMAGINED_DOCUMENTS, totals * _IMAGINED_DOCUMENTS / totals.sum()
+    elif text.unit is Unit.PAIRS:  # which count a token once for each of its partners
+        totals *= _paired_lengths(use.sum(axis=1), text.reach).sum() / totals.sum()
     # A topic model keeps only a word's tokens; take those to have fallen at random.
     return n_docs, -n_docs * np.expm1(-totals / n_docs), totals.sum() / n_docs
+
+
+def _paired_lengths(n_pairs: Floats, reach: int) -> Floats:
+    """The lengths of documents that have this many pairs of tokens at most `reach` apart."""
+    all_in_reach = np.where(n_pairs > 0, 0.5 + np.sqrt(0.25 + 2 * n_pairs), 0)
+    return np.where(all_in_reach <= reach, all_in_reach, n_pairs / reach + (reach + 1) / 2)
 
 
 def _log_chances(

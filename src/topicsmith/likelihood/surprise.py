@@ -9,7 +9,8 @@ import numpy as np
 from topicsmith.corpus.tokens import Offsets, Tokens, blocks
 from topicsmith.likelihood.scores import Floats
 
-_HALF_TRUSTED = 5  # further documents that a word needs for its context to count by half
+_HALF_TRUSTED = 20  # further documents that a word needs for its context to count by half
+_ORDINARY_WORDS = 3
 _CELLS_PER_BLOCK = 2**18
 
 
@@ -19,17 +20,29 @@ def rarity(frequency: Floats, n_docs: int) -> Floats:
 
 
 def unexplained(
-    documents: Offsets, repeats: Offsets, surprise: Floats, frequency: Floats, n_docs: int
+    documents: Offsets,
+    repeats: Offsets,
+    surprise: Floats,
+    frequency: Floats,
+    n_docs: int,
+    frequencies: Floats,
 ) -> Floats:
     """Each word's part of a weighted mean of the rarity that the other words leave unexplained.
 
     What a model says of a rare word is mostly memory of the few documents that held it, which
-    would clear those very documents, so it is discounted.
+    would clear those very documents, so it is discounted. A few ordinary words, drawn by the whole
+    vocabulary's `frequencies`, join every mean, or the shortest documents would take both extremes.
     """
     alone, others = rarity(frequency, n_docs), np.maximum(frequency - 1, 0)
     left = alone - np.maximum(alone - surprise, 0) * others / (others + _HALF_TRUSTED)
-    weights = repeats * alone**2
-    return np.asarray(left * weights / np.bincount(documents, weights)[documents])
+    square, cube = (
+        np.average(rarity(frequencies, n_docs) ** power, weights=frequencies) for power in (2, 3)
+    )
+    # Repeats shift weight among a document's words, but are no further evidence.
+    evidence = np.bincount(documents, alone**2)[documents]
+    drawn_in = (evidence * left + _ORDINARY_WORDS * cube) / (evidence + _ORDINARY_WORDS * square)
+    weights = np.sqrt(repeats) * alone**2
+    return np.asarray(drawn_in * weights / np.bincount(documents, weights)[documents])
 
 
 def idf_weighted(documents: Offsets, surprise: Floats, frequency: Floats, n_docs: int) -> Floats:
