@@ -50,6 +50,12 @@ def test_the_vocabulary_is_what_the_training_part_alone_would_give(min_df):
     ]
 
 
+@pytest.mark.parametrize(("most_tokens", "n_held"), [(np.inf, 200), (1800, 150), (12, 100)])
+def test_long_documents_are_held_out_only_so_far(most_tokens, n_held):
+    corpus = ts.Corpus.from_tokens(posts(1000))
+    assert len(split(corpus, None, 0, most_tokens).held_out) == n_held
+
+
 def test_a_few_texts_repeated_are_split_with_a_warning(capsys):
     parts = split(ts.Corpus.from_tokens([["tea", "cup"], ["red", "pie"]] * 20), None, 0)
     assert parts.training.vocabulary == ["cup", "pie", "red", "tea"]

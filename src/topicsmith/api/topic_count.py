@@ -12,6 +12,7 @@ from topicsmith.errors import TopicsmithError
 from topicsmith.notes import note, quiet
 
 MOST_TOPICS = 200
+_MOST_SCORED = 50_000  # tokens; on long documents, scoring more would take longer than fitting
 
 
 def choose_topics(model: TextModel, corpus: Corpus, least: int = 1) -> tuple[int, pl.DataFrame]:
@@ -22,7 +23,7 @@ def choose_topics(model: TextModel, corpus: Corpus, least: int = 1) -> tuple[int
     if not trials.has_size(model):
         raise TopicsmithError(f"This {type(model).__name__} has no number of topics to choose.")
     trials.unfitted(model, least + 1)
-    parts = split(corpus, None, seed_from(model.random_state))
+    parts = split(corpus, None, seed_from(model.random_state), _MOST_SCORED)
     curve: dict[int, Scored] = {}
 
     def gain_of(n_topics: int) -> float:

@@ -14,6 +14,7 @@ from topicsmith.notes import note
 
 SHARE = 0.2
 MOST_HELD_OUT = 2_000  # unless a share is asked for
+_ENOUGH = 100  # documents that are held out however long they are
 _LARGEST_FAMILY = 0.1  # of the corpus; holding out a larger one would remove a whole theme
 _HIGHEST_FLOOR = 5
 _FLATTERS = "That flatters larger models."
@@ -28,8 +29,11 @@ class Split:
     family: Offsets  # of each held-out document: copies are not independent evidence
 
 
-def split(corpus: Corpus, share: float | None, seed: int) -> Split:
-    """Hold out a random share, keeping a document and its copies on the same side."""
+def split(corpus: Corpus, share: float | None, seed: int, most_tokens: float = np.inf) -> Split:
+    """Hold out a random share, keeping a document and its copies on the same side.
+
+    Without a `share`, long documents are held out only up to about `most_tokens`.
+    """
     require_words(corpus)
     if "id" not in corpus.columns:  # links name documents by row, which splitting would change
         corpus = corpus.with_columns({"id": np.arange(len(corpus))})
@@ -37,7 +41,8 @@ def split(corpus: Corpus, share: float | None, seed: int) -> Split:
     family = _splittable(families(corpus.unpruned.take(rows)))
     sizes = np.bincount(family)
     order = np.random.default_rng(seed).permutation(len(sizes))
-    wanted = min(SHARE * len(rows), MOST_HELD_OUT) if share is None else share * len(rows)
+    affordable = max(most_tokens * len(rows) / corpus.n_tokens, _ENOUGH)
+    wanted = share * len(rows) if share else min(SHARE * len(rows), MOST_HELD_OUT, affordable)
     n_families = min(int(np.searchsorted(np.cumsum(sizes[order]), wanted)) + 1, len(sizes) - 1)
     held = np.isin(family, order[:n_families])
     training = _pruned_again(corpus[np.delete(np.arange(len(corpus)), rows[held])], corpus)
