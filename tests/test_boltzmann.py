@@ -6,7 +6,8 @@ from scipy.special import logsumexp, softmax
 from scipy.stats import chisquare
 
 import topicsmith as ts
-from topicsmith.binary.boltzmann.chains import Landscape
+from topicsmith.binary.boltzmann import chains
+from topicsmith.binary.boltzmann.fitted import FittedMachine
 from topicsmith.binary.boltzmann.machine import Machine
 from topicsmith.binary.boltzmann.partition import Normaliser
 from topicsmith.corpus.tokens import Tokens
@@ -59,14 +60,15 @@ def test_exact_likelihoods_and_posteriors_follow_the_energy(counts, n_units):
         assert np.allclose(scores(same, visible, "exact").values, logsumexp(joint, axis=1))
 
 
-def test_a_normaliser_beyond_the_range_of_floats_is_exact():
-    machine, hidden = random_machine(1001, 3, False, spread=12), bits(3)
+@pytest.mark.parametrize("spread", [2, 12])
+def test_a_normaliser_beyond_the_range_of_floats_is_exact(spread):
+    machine, hidden = random_machine(5001, 3, False, spread), bits(3)
     heights = np.logaddexp(0, hidden @ machine.weights.T + machine.word_bias).sum(axis=1)
     expected = logsumexp(hidden @ machine.unit_bias) - logsumexp(
         heights + hidden @ machine.unit_bias
     )
     assert expected < -5000
-    assert np.allclose(scores(machine, np.zeros((1, 1001)), "exact").values, expected, rtol=1e-12)
+    assert np.allclose(scores(machine, np.zeros((1, 5001)), "exact").values, expected, rtol=1e-12)
 
 
 @both_kinds
@@ -75,7 +77,7 @@ def test_a_sweep_preserves_the_distribution_of_the_units(counts):
     exact = np.exp(logsumexp(log_joint(machine, outcomes(5, counts)), axis=0))
     before = rng.choice(bits(3), n_chains, p=exact)
     after = before.copy()
-    Landscape(machine).sweep(after, np.full(n_chains, 3.0 if counts else 1.0), rng)
+    chains.Landscape(machine).sweep(after, np.full(n_chains, 3.0 if counts else 1.0), rng)
     seen = (after[:, None] == bits(3)).all(axis=2).sum(axis=0)
     assert chisquare(seen, n_chains * exact).pvalue > 1e-4
     assert (after != before).any(axis=1).mean() > 0.3
@@ -94,7 +96,8 @@ def test_annealing_agrees_with_enumeration_within_its_error(counts):
     assert errors.mean() < 5 * abs(misses).mean()
 
 
-def test_annealing_ignores_threads_and_owns_up_to_few_chains():
+def test_annealing_ignores_threads_and_owns_up_to_few_chains(monkeypatch):
+    monkeypatch.setattr(chains, "_WORK_PER_GROUP", 2400)  # two groups
     machine, visible = random_machine(8, 30, False), bits(8)[:3]
     one, two = (scores(machine, visible, "auto", n_samples=20, n_jobs=n) for n in (1, 2))
     assert np.array_equal(one.values, two.values)
@@ -104,6 +107,31 @@ def test_annealing_ignores_threads_and_owns_up_to_few_chains():
         scores(machine, visible, "exact")
     with pytest.raises(ts.TopicsmithError, match="chains"):
         scores(machine, visible, "ais", n_samples=1)
+
+
+def test_a_token_gains_what_it_adds_to_the_other_words():
+    machine, visible = random_machine(4, 3, True), np.array([[2, 0, 1, 0], [0] * 4, [0, 5, 0, 0]])
+    with_it = np.array([[1, 0, 1, 0], [2, 0, 1, 0], [0, 1, 0, 0]])
+    without = np.array([[0, 0, 1, 0], [2, 0, 0, 0], [0, 0, 0, 0]])
+    more, less = (machine.log_unnormalised(Tokens.from_counts(x, None)) for x in (with_it, without))
+    assert np.allclose(machine.log_gains(Tokens.from_counts(visible, None)), more - less)
+
+
+@both_kinds
+def test_a_unit_is_described_by_its_own_words_not_by_what_long_documents_have(counts):
+    rng = np.random.default_rng(0)
+    on = rng.random((3000, 2)) < 0.3
+    long = on.any(axis=1, keepdims=True)
+    chances = np.hstack(
+        [np.where(on, 0.4, 0.01).repeat(5, axis=1), (0.1 + 0.8 * long).repeat(5, 1)]
+    )
+    weights = np.zeros((15, 2))
+    weights[:5, 0] = weights[5:10, 1] = 3
+    machine = Machine(weights + 2 * counts, np.zeros(15), np.full(2, -3.0), counts)
+    present = rng.random(chances.shape) < chances
+    fit = FittedMachine(machine, on.mean(axis=0), present.T @ (on / on.sum(axis=0)))
+    words = [sorted(own) for own in fit.topic_words(present.mean(axis=0), 10)]
+    assert words == [[0, 1, 2, 3, 4], [5, 6, 7, 8, 9]]
 
 
 @both_kinds

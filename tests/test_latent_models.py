@@ -1,4 +1,5 @@
 import json
+import pickle
 from functools import cache
 from itertools import product
 
@@ -15,6 +16,7 @@ from topicsmith.storage.archive import read_archive, write_archive
 
 BINARY = [ts.LatentTree, ts.BernoulliMixture, ts.RBM]
 EVERY = [*BINARY, ts.ReplicatedSoftmax]
+NAMES = ["latent-tree", "bernoulli-mixture", "rbm", "replicated-softmax"]
 SETS = np.array(list(product((0, 1), repeat=8)))
 
 
@@ -164,7 +166,38 @@ def test_too_many_weights_are_refused():
         ts.RBM(2000).fit(np.ones((1, 20_000)))
 
 
-@pytest.mark.parametrize("name", ["latent-tree", "bernoulli-mixture", "rbm", "replicated-softmax"])
+@pytest.mark.parametrize("kind", EVERY)
+def test_a_word_from_another_theme_is_the_anomaly(kind, texts):
+    model, plain = kind(3).fit(texts), "apple banana cherry grape lemon "
+    table = model.anomalies([plain + "mango", plain + "comet"])
+    assert table["anomaly_score"][1] > table["anomaly_score"][0]
+    assert table["words"][1][0] == "comet"
+    assert np.array_equal(
+        pickle.loads(pickle.dumps(model)).score_samples(texts), model.score_samples(texts)
+    )
+
+
+def test_each_is_compared_with_models_of_the_same_outcome(texts):
+    table = ts.compare(texts, NAMES, 3)
+    assert dict(table.filter(pl.col("model") != "unigram")["model", "outcome"].iter_rows()) == dict(
+        zip(NAMES, ["presence"] * 3 + ["sequence"], strict=True)
+    )
+    assert table.group_by("outcome").last()["model"].to_list() == ["unigram"] * 2
+
+
+def test_the_command_scores_predictions(command, model, texts, tmp_path):
+    data, path = tmp_path / "a.txt", tmp_path / "m.topics"
+    data.write_text("\n".join(texts))
+    (mixture := ts.BernoulliMixture(3).fit(texts)).save(path)
+    found = json.loads(command("predict-words", path, data, "--words", 5, "--seed", 1, "--json")[1])
+    assert found == mixture.prediction_scores(texts, 5, random_state=1)
+    area = mixture.prediction_scores(texts)["pr_area"]
+    assert f"{area:.4f}" in command("predict-words", path, data)[1]
+    model.save(path)
+    assert "latent-tree" in command("predict-words", path, data)[2]
+
+
+@pytest.mark.parametrize("name", NAMES)
 def test_the_command_fits_labels_and_scores(name, texts, command, tmp_path):
     data, new, model, out = (tmp_path / n for n in ("a.txt", "b.txt", "m.topics", "out.csv"))
     data.write_text("\n".join(texts))

@@ -1,7 +1,9 @@
+import json
 from dataclasses import replace
 from itertools import islice, product
 
 import numpy as np
+import polars as pl
 import pytest
 from sklearn.metrics import mutual_info_score
 
@@ -90,21 +92,40 @@ def planted(n_documents, seed):
 def test_a_planted_tree_is_recovered(inference, seed):
     model = ts.LatentTree(3, inference=inference).fit(planted(6000, seed))
     table = model.hierarchy(100)
-    words = [set(own) for own in table["words"]]
+    words = {topic: set(own) for topic, own in table["topic", "words"].iter_rows()}
 
-    assert table["level"].to_list() == [2] * 3 + [1] * 9
+    assert table["level"].to_list() == [2, 1, 1, 1] * 3
     assert table["parent"].null_count() == 3
-    for own, level, parent in zip(words, table["level"], table["parent"], strict=True):
+    for own, level, parent in zip(words.values(), table["level"], table["parent"], strict=True):
         prefix = min(own)[: 3 - level]
         assert own == {word for word in model.vocabulary_ if word.startswith(prefix)}
         assert parent is None or own < words[parent]
     assert np.allclose(model._tree.on[12:], [0.01, 0.65], atol=0.06)
     assert np.allclose(model._tree.on[3:12], [0.03, 0.7], atol=0.07)
-    assert model.topics().equals(model.hierarchy().head(3).drop("level", "parent"))
+    assert model.topics().equals(model.hierarchy(depth=1).drop("level", "parent"))
 
     document = ["b1w", "b1z", "b2w", "b2x"]
     on = model.transform([document], topics=table["topic"])[0] > 0.5
-    assert on.tolist() == [bool(own.intersection(document)) for own in words]
+    assert on.tolist() == [bool(own.intersection(document)) for own in words.values()]
+
+
+def test_the_command_prints_the_hierarchy_as_an_outline(command, model, tmp_path):
+    path, out = tmp_path / "tree.topics", tmp_path / "out.csv"
+    tree = ts.LatentTree(3).fit(planted(6000, 0)).name_topics({1: "second"})
+    tree.save(path)
+    _, *lines = command("hierarchy", path, "--top", 1, "--out", out)[1].splitlines()
+    indents = [line.rindex(" ") for line in lines]
+    assert [indent - indents[0] for indent in indents] == [0, 2, 2, 2] * 3
+    assert [line.split()[-1][0] for line in lines[::4]] == [x.split()[-1][0] for x in lines[3::4]]
+    assert pl.read_csv(out)["topic"].to_list() == tree.hierarchy()["topic"].to_list()
+
+    branch = json.loads(command("hierarchy", path, "--topic", "second", "--json")[1])
+    assert [row["parent"] for row in branch] == [None, 1, 1, 1]
+    assert tree.hierarchy(topic=branch[2]["topic"]).to_dicts() == [branch[2]]
+    assert np.array_equal(tree.transform([["a1w"]], "second"), tree.transform([["a1w"]])[:, 1:2])
+    assert "1 or more" in command("hierarchy", path, "--depth", 0)[2]
+    model.save(path)
+    assert "--model latent-tree" in command("hierarchy", path)[2]
 
 
 def test_a_misplaced_word_moves_home():

@@ -9,11 +9,12 @@ from typing import Any, ClassVar, cast
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from scipy.special import logit
+from scipy.special import log_expit, logit
 
 from topicsmith.api.base import Arrays, Header, seed_from
 from topicsmith.api.binary import BagModel, BinaryModel, refuse_large_result
 from topicsmith.api.inputs import training_corpus
+from topicsmith.api.naming import topic_number
 from topicsmith.api.views import HasTopics
 from topicsmith.binary.boltzmann.fitted import FittedMachine, fit_machine
 from topicsmith.binary.mixture import Mixture, fit_mixture
@@ -21,7 +22,6 @@ from topicsmith.binary.tree import hierarchy
 from topicsmith.binary.tree.em import fit_tree
 from topicsmith.binary.tree.inference import Tree
 from topicsmith.binary.tree.islands import MAX_ISLAND
-from topicsmith.binary.words import distinctive
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.tokens import Offsets, Tokens
 from topicsmith.engine.priors import Floats
@@ -130,37 +130,47 @@ class LatentTree(LatentModel, BinaryModel):
                 f'inference is "auto", "batch" or "stepwise", not {self.inference!r}.'
             )
 
-    def hierarchy(self, n_words: int = 10) -> pl.DataFrame:
-        """`topics` for every level, the top first, with each one's `level` and `parent`."""
-        tree, n_words = self._tree, whole_number("n_words", n_words, 1)
+    def hierarchy(
+        self, n_words: int = 10, *, topic: int | str | None = None, depth: int | None = None
+    ) -> pl.DataFrame:
+        """`topics` for every level, with `level` and `parent`. Each is followed by those under it.
+
+        Parameters
+        ----------
+        topic : int, str or None
+            Only this topic, by number or name, and those under it.
+        depth : int or None
+            How many generations to list; 2 is the top ones and their children.
+        """
+        tree, n_words = self._tree, whole_number("n_words (--top)", n_words, 1)
+        depth = None if depth is None else whole_number("depth (--depth)", depth, 1)
+        tops = range(tree.n_top) if topic is None else [self._number(topic)]
         words = hierarchy.topic_words(tree, tree.n_latents, n_words)
         parent = pl.Series(tree.parents[: tree.n_latents], dtype=pl.Int64)
         table = self._table(hierarchy.sizes(tree), words).with_columns(
             level=hierarchy.levels(tree), parent=pl.when(pl.col("topic") >= tree.n_top).then(parent)
         )
-        return self._named(table)
+        return self._named(table[hierarchy.outline(tree, tops, depth)])
 
-    def transform(self, documents: Any, topics: Iterable[int] | None = None) -> Floats:
+    def transform(self, documents: Any, topics: Iterable[int | str] | None = None) -> Floats:
         """Documents x topics: the probability that each is on.
 
-        `topics` are numbers from `hierarchy`; by default, those of the top level.
+        `topics` are numbers or names from `hierarchy`; by default, those of the top level.
         """
         if topics is None:
             return super().transform(documents)
         tree, known = self._tree, self._known(self._new_corpus(documents))
-        wanted = [
-            whole_number("A topic", topic, 0) for topic in np.ravel(cast(Any, topics)).tolist()
-        ]
-        if max(wanted, default=0) >= tree.n_latents:
-            raise TopicsmithError(
-                f"There is no topic {max(wanted):,}: they run from 0 to {tree.n_latents - 1:,}."
-            )
+        several = isinstance(topics, Iterable) and not isinstance(topics, str)
+        wanted = [self._number(topic) for topic in (topics if several else [topics])]
         refuse_large_result(len(known), len(wanted), "topics")
         return self._by_block(lambda block: tree.posteriors(block, wanted), known, "Labelling")
 
     @property
     def _tree(self) -> Tree:
         return cast(Tree, self._parameters[0])
+
+    def _number(self, topic: object) -> int:
+        return topic_number(topic, self._names, self._tree.n_latents)
 
     def _train(self, tokens: Tokens, rng: np.random.Generator) -> tuple[Tree, int]:
         sizes = int(self.n_topics), int(self.max_island)
@@ -224,7 +234,8 @@ class BernoulliMixture(LatentModel, BinaryModel):
 
     def _train(self, tokens: Tokens, rng: np.random.Generator) -> tuple[Mixture, int]:
         self._refuse_large_table(tokens)
-        return fit_mixture(tokens, int(self.n_topics), float(self.smoothing), self.n_sweeps, rng)
+        n_topics, smoothing = int(self.n_topics), float(self.smoothing)
+        return fit_mixture(tokens, n_topics, smoothing, self.n_sweeps, rng, self.n_jobs)
 
     def _restore(self, arrays: Arrays, n_words: int) -> Mixture:
         return Mixture.from_arrays(arrays, n_words)
@@ -291,10 +302,8 @@ class BoltzmannMachine(LatentModel):
         return len(self._fit.sizes)
 
     def _topic_table(self, n_words: int) -> pl.DataFrame:
-        lexicon = self._lexicon
-        share = np.maximum(lexicon.document_frequency, 0.5) / lexicon.n_documents
-        words = [distinctive(own, share, n_words) for own in self._fit.profiles.T]
-        return self._table(self._fit.sizes, words)
+        share = self._lexicon.document_frequency / self._lexicon.n_documents
+        return self._table(self._fit.sizes, self._fit.topic_words(share, n_words))
 
     def _log_likelihoods(self, tokens: Tokens) -> Floats:
         """Not yet normalised."""
@@ -339,3 +348,9 @@ class ReplicatedSoftmax(BoltzmannMachine):
     @property
     def _outcome(self) -> Outcome:
         return Outcome.SEQUENCE
+
+    def _log_word_chances(self, tokens: Tokens) -> Floats:
+        """For each distinct word: that a text of the usual length has it, given the other words."""
+        length = self._lexicon.document_frequency.sum() / self._lexicon.n_documents
+        log_rates = self._fit.machine.log_gains(tokens) - self._fit.log_step(length)
+        return np.asarray(log_expit(log_rates + np.log(length)))

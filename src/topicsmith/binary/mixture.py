@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.special import logsumexp, softmax
 
 from topicsmith.binary.passes import settle
-from topicsmith.binary.presence import as_matrix, holds
+from topicsmith.binary.presence import as_matrix, holds, summed
 from topicsmith.binary.words import distinctive
 from topicsmith.corpus.tokens import Offsets, Tokens
 from topicsmith.engine.priors import Floats
@@ -81,14 +81,19 @@ class Mixture:
 
 
 def fit_mixture(
-    present: Tokens, n_topics: int, smoothing: float, n_sweeps: int | None, rng: np.random.Generator
+    present: Tokens,
+    n_topics: int,
+    smoothing: float,
+    n_sweeps: int | None,
+    rng: np.random.Generator,
+    n_jobs: int | None,
 ) -> tuple[Mixture, int]:
     """The mixture, and how many sweeps it took."""
-    return settle(_em(present, n_topics, smoothing, rng), n_sweeps, _TOLERANCE)
+    return settle(_em(present, n_topics, smoothing, rng, n_jobs), n_sweeps, _TOLERANCE)
 
 
 def _em(
-    present: Tokens, n_topics: int, smoothing: float, rng: np.random.Generator
+    present: Tokens, n_topics: int, smoothing: float, rng: np.random.Generator, n_jobs: int | None
 ) -> Iterator[tuple[Mixture, float]]:
     """For each pass: the mixture, and the cross-validated log-likelihood.
 
@@ -105,18 +110,33 @@ def _em(
         return Mixture((sizes + _WEIGHT_PRIOR) / (sizes.sum() + _WEIGHT_PRIOR * n_topics), on)
 
     rows = np.array_split(rng.permutation(len(present)), min(_N_FOLDS, len(present)))
-    folds = [as_matrix(present.take(some), n_words) for some in rows]
-    assigned = [np.eye(n_topics)[rng.integers(n_topics, size=len(some))] for some in rows]
-    hits: Any = sum(fold.T @ own for fold, own in zip(folds, assigned, strict=True))
-    sizes = np.array([own.sum(axis=0) for own in assigned])
+    folds = [present.take(some) for some in rows]
+    # By fold, rather than by document, so that memory does not grow with the corpus.
+    fold_hits = np.zeros((len(folds), n_words, n_topics), np.float32)
+    sizes = np.zeros((len(folds), n_topics))
+    for number, fold in enumerate(folds):
+        topics = rng.integers(n_topics, size=len(fold))
+        np.add.at(fold_hits[number], (fold.ids, np.repeat(topics, fold.lengths)), np.float32(1))
+        sizes[number] = np.bincount(topics, minlength=n_topics)
+    hits = fold_hits.sum(axis=0, dtype=np.float64)
     while True:
         total = 0.0
         for number, fold in enumerate(folds):
-            hits -= fold.T @ assigned[number]
+            hits -= fold_hits[number]
             sizes[number] = 0
-            log_joint = estimate(hits, sizes.sum(axis=0)).log_joint(fold)
-            total += logsumexp(log_joint, axis=1).sum()
-            assigned[number] = softmax(log_joint, axis=1)
-            hits += fold.T @ assigned[number]
-            sizes[number] = assigned[number].sum(axis=0)
+            expect = partial(_expect, estimate(hits, sizes.sum(axis=0)))
+            fold_hits[number], sizes[number], log_likelihood = summed(expect, fold, n_jobs)
+            hits += fold_hits[number]
+            total += log_likelihood
         yield estimate(hits, sizes.sum(axis=0)), total
+
+
+def _expect(mixture: Mixture, present: Tokens) -> tuple[Floats, Floats, float]:
+    """Expected documents by word and topic, and by topic; and the log-likelihood."""
+    matrix = as_matrix(present, len(mixture.on))
+    log_joint = mixture.log_joint(matrix)
+    largest = log_joint.max(axis=1, keepdims=True)
+    shares = np.exp(log_joint - largest)
+    totals = shares.sum(axis=1, keepdims=True)
+    shares /= totals
+    return matrix.T @ shares, shares.sum(axis=0), float((largest + np.log(totals)).sum())

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from topicsmith.corpus.tokens import Tokens, blocks
-from topicsmith.engine.workers import map_stretches
+from topicsmith.engine.workers import map_stretches, thread_count
 from topicsmith.notes import quiet
 
-_BLOCKS_AT_ONCE = 32
+_BLOCKS_PER_THREAD = 4  # whose results are held at once
 
 
 def presence(tokens: Tokens) -> Tokens:
@@ -51,9 +51,10 @@ def summed(
     """The sums of what `work` gives for blocks of documents, in one order on any threads."""
     stretches = list(blocks(tokens.starts))
     totals: list[list[Any]] = []
+    at_once = _BLOCKS_PER_THREAD * thread_count(n_jobs, len(stretches))
     with quiet():
-        for first in range(0, len(stretches), _BLOCKS_AT_ONCE):
-            some = stretches[first : first + _BLOCKS_AT_ONCE]
+        for first in range(0, len(stretches), at_once):
+            some = stretches[first : first + at_once]
             found = map_stretches(lambda a, b: work(stretch(tokens, a, b)), some, n_jobs, "")
             totals = [[sum(parts) for parts in zip(*totals, *found, strict=True)]]
     return totals[0]

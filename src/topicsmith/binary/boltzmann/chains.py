@@ -11,39 +11,45 @@ import math
 from collections.abc import Callable
 
 import numpy as np
+from numba import njit
 
 from topicsmith.binary.boltzmann.machine import Machine
 from topicsmith.engine.priors import Floats
-from topicsmith.numerics.declare import inlined, kernel
-from topicsmith.numerics.span import Span, row, span
+from topicsmith.engine.workers import map_stretches
+from topicsmith.notes import quiet
+from topicsmith.numerics.declare import kernel
+from topicsmith.numerics.span import Span, part, row, span
 
-_STRIDE = 4  # independent running products
-_RUN = 64  # words between checks for overflow
+_RUN = 256  # words between checks for overflow
+_TILE = 1024  # words, so that a table of them stays in cache
 _LARGEST_LOG = 600.0
+_WORK_PER_GROUP, _LEAST_GROUP = 2**22, 4  # chains x words x units; chains
+
+# Free to reorder its sum or product, and so to use the processor's vectors.
+_reduction = njit(fastmath={"reassoc", "contract"}, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
 class Landscape:
-    """F for one machine. Rows of words are padded with some that never occur."""
+    """F for one machine."""
 
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
-        n_words, n_units = machine.weights.shape
-        width = n_words + -n_words % _STRIDE
-        self._weights, self._bias = np.zeros((n_units, width)), np.full(width, -np.inf)
-        self._weights[:, :n_words], self._bias[:n_words] = machine.weights.T, machine.word_bias
+        self._weights, self._bias = np.ascontiguousarray(machine.weights.T), machine.word_bias
         self._up = np.exp(self._weights)
         self._down = 1 / self._up
 
     def sweep(
-        self, states: Floats, scales: Floats, rng: np.random.Generator
+        self, states: Floats, scales: Floats, rng: np.random.Generator, n_jobs: int | None = 1
+    ) -> Floats:
+        """Redraw every unit of every chain in place. Returns each chain's F."""
+        return self._run(states, scales, rng, n_jobs, None)
+
+    def dream(
+        self, states: Floats, scales: Floats, rng: np.random.Generator, n_jobs: int | None
     ) -> tuple[Floats, Floats]:
-        """Redraw every unit of every chain in place. Returns each chain's F and its x, scaled."""
-        rates, shifts = self._rates(states, self._bias, self._weights)
-        masses, noise = np.empty(len(states)), rng.logistic(size=states.shape)
-        machine = self.machine
-        tables = self._up, self._down, machine.unit_bias, machine.counts
-        _sweep(states, scales, noise, rates, *tables, masses)
-        return masses + shifts + states @ machine.unit_bias, rates[:, : len(machine.weights)]
+        """`sweep`, and chains x words: the probability of each, given the new units."""
+        chances = np.empty((len(states), len(self._bias)))
+        return self._run(states, scales, rng, n_jobs, chances), chances
 
     def pairing(self, firsts: Floats) -> Callable[[Floats], Floats]:
         """Given states of the first units: a function from states of the last to F of each pair."""
@@ -56,10 +62,35 @@ class Landscape:
             if self.machine.counts:
                 masses = np.log(rates @ factors.T)
             else:
-                _pair(rates, factors, masses := np.empty((len(firsts), len(lasts))))
+                _pair(rates, factors, masses := np.zeros((len(firsts), len(lasts))))
             return np.asarray(masses + shifts[:, None] + (more + lasts @ bias[split:]))
 
         return heights
+
+    def _run(
+        self,
+        states: Floats,
+        scales: Floats,
+        rng: np.random.Generator,
+        n_jobs: int | None,
+        chances: Floats | None,
+    ) -> Floats:
+        machine, noise = self.machine, rng.logistic(size=states.shape)
+        tables = self._up, self._down, machine.unit_bias, machine.counts
+
+        def redraw(first: int, last: int) -> Floats:
+            own, masses = states[first:last], np.empty(last - first)
+            rates, shifts = self._rates(own, self._bias, self._weights)
+            _sweep(own, scales[first:last], noise[first:last], rates, *tables, masses)
+            if chances is not None:
+                totals = rates.sum(axis=1, keepdims=True) if machine.counts else 1 + rates
+                np.divide(rates, totals, out=chances[first:last])
+            return np.asarray(masses + shifts + own @ machine.unit_bias)
+
+        step = max(_WORK_PER_GROUP // self._up.size, _LEAST_GROUP)
+        groups = [(first, min(first + step, len(states))) for first in range(0, len(states), step)]
+        with quiet():
+            return np.concatenate(map_stretches(redraw, groups, n_jobs, ""))
 
     def _rates(
         self, states: Floats, bias: Floats | float, weights: Floats
@@ -75,38 +106,37 @@ class Landscape:
         return np.exp(logs, out=logs), shifts
 
 
-@inlined
+@_reduction
+def _product(rates: Span, factors: Span) -> float:
+    product = 1.0
+    for w in range(len(rates)):
+        product *= 1 + rates[w] * factors[w]
+    return product
+
+
+@_reduction
 def _log_product(rates: Span, factors: Span) -> float:
     """sum log(1 + rate * factor), with a logarithm only when the product grows large."""
     total, product = 0.0, 1.0
     for first in range(0, len(rates), _RUN):
-        last = min(first + _RUN, len(rates))
-        a = b = c = d = 1.0
-        for w in range(first, last, _STRIDE):
-            a *= 1 + rates[w] * factors[w]
-            b *= 1 + rates[w + 1] * factors[w + 1]
-            c *= 1 + rates[w + 2] * factors[w + 2]
-            d *= 1 + rates[w + 3] * factors[w + 3]
-        run = a * b * (c * d)
-        if run < 1e150:
-            product *= run
-        else:
-            for w in range(first, last):
+        length = min(_RUN, len(rates) - first)
+        run = _product(part(rates, first, length), part(factors, first, length))
+        if run > 1e300:
+            for w in range(first, first + length):
                 total += math.log1p(rates[w] * factors[w])
-        if product > 1e150:
-            total, product = total + math.log(product), 1.0
+        elif run * product > 1e300:
+            total, product = total + math.log(product), run
+        else:
+            product *= run
     return total + math.log(product)
 
 
-@inlined
+@_reduction
 def _log_sum(rates: Span, factors: Span) -> float:
-    a = b = c = d = 0.0
-    for w in range(0, len(rates), _STRIDE):
-        a += rates[w] * factors[w]
-        b += rates[w + 1] * factors[w + 1]
-        c += rates[w + 2] * factors[w + 2]
-        d += rates[w + 3] * factors[w + 3]
-    return math.log(a + b + (c + d))
+    total = 0.0
+    for w in range(len(rates)):
+        total += rates[w] * factors[w]
+    return math.log(total)
 
 
 @kernel
@@ -141,6 +171,9 @@ def _sweep(
 @kernel
 def _pair(left: Floats, right: Floats, masses: Floats) -> None:
     width = left.shape[1]
-    for i in range(len(left)):
-        for j in range(len(right)):
-            masses[i, j] = _log_product(row(span(left), i, width), row(span(right), j, width))
+    for first in range(0, width, _TILE):
+        length = min(_TILE, width - first)
+        for i in range(len(left)):
+            rates = part(span(left), i * width + first, length)
+            for j in range(len(right)):
+                masses[i, j] += _log_product(rates, part(span(right), j * width + first, length))

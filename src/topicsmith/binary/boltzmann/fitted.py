@@ -7,16 +7,19 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import logsumexp
 
+from topicsmith.binary.boltzmann.chains import Landscape
 from topicsmith.binary.boltzmann.machine import LARGEST_WEIGHT, Machine
 from topicsmith.binary.boltzmann.partition import Normaliser
 from topicsmith.binary.boltzmann.training import train
-from topicsmith.binary.words import profiles
-from topicsmith.corpus.tokens import Tokens
+from topicsmith.binary.presence import as_matrix, presence, summed
+from topicsmith.corpus.tokens import Offsets, Tokens
 from topicsmith.engine.priors import Floats
 from topicsmith.storage.checked import within
 
 _LARGEST_BIAS = 1e6
+_N_CHAINS, _N_SWEEPS = 16, 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +31,24 @@ class FittedMachine:
     @cached_property
     def normaliser(self) -> Normaliser:
         return Normaliser(self.machine)
+
+    def topic_words(self, share: Floats, n_words: int) -> list[Offsets]:
+        """For each unit, the words that do most to switch it on: those whose part in its input
+        has the most covariance with it. `share` is of all documents that hold each word."""
+        weights = self.machine.weights
+        if self.machine.counts:  # where adding one number to all of a unit's weights is no change
+            weights = weights - share @ weights / share.sum()
+        gains = np.maximum(weights, 0) * (self.profiles - share[:, None])
+        orders = (np.argsort(-own, kind="stable")[:n_words] for own in gains.T)
+        return [order[own[order] > 0] for order, own in zip(orders, gains.T, strict=True)]
+
+    def log_step(self, length: float) -> float:
+        """Over counts: about log Z(length + 1) / Z(length), which is log E exp F."""
+        landscape, rng = Landscape(self.machine), np.random.default_rng(0)
+        states = (rng.random((_N_CHAINS, len(self.sizes))) < self.sizes).astype(np.float64)
+        for scale in np.linspace(0, length, _N_SWEEPS + 1)[1:]:
+            heights = landscape.sweep(states, np.full(_N_CHAINS, scale), rng)
+        return float(logsumexp(heights, b=1 / _N_CHAINS))
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         learnt = {
@@ -59,5 +80,11 @@ def fit_machine(
     n_jobs: int | None,
 ) -> tuple[FittedMachine, int]:
     """The fit, and how many sweeps it took."""
-    machine, n_sweeps = train(tokens, n_units, counts, n_sweeps, rng)
-    return FittedMachine(machine, *profiles(machine.posteriors, tokens, n_jobs)), n_sweeps
+    machine, n_sweeps = train(tokens, n_units, counts, n_sweeps, rng, n_jobs)
+
+    def count(block: Tokens) -> tuple[Floats, Floats]:
+        units = machine.posteriors(block)
+        return units.sum(axis=0), as_matrix(presence(block), len(block.vocabulary)).T @ units
+
+    use, hits = summed(count, tokens, n_jobs)
+    return FittedMachine(machine, use / len(tokens), hits / (use + 1e-300)), n_sweeps

@@ -15,6 +15,8 @@ from topicsmith.numerics.declare import kernel
 
 LARGEST_WEIGHT = 30.0  # keeps products of a few exponentials in range
 
+_CELLS_PER_STEP = 2**18
+
 
 @dataclass(frozen=True, eq=False)
 class Machine:
@@ -52,6 +54,18 @@ class Machine:
         questions = asked.ids, asked.starts, holds(present, asked)
         _add_units(expit(-inputs), expit(inputs), self._factors, *questions, found)
         return found
+
+    def log_gains(self, tokens: Tokens) -> Floats:
+        """Over counts, for each distinct word of each document: what one token of it adds to
+        `log_unnormalised` of the other words."""
+        counts, inputs = tokens.counts(), self.inputs(tokens)
+        docs = np.repeat(np.arange(len(tokens)), np.diff(counts.indptr))
+        found, step = self.word_bias[counts.indices], _CELLS_PER_STEP // len(self.unit_bias) + 1
+        for cells in (slice(first, first + step) for first in range(0, len(docs), step)):
+            own = self.weights[counts.indices[cells]] + self.unit_bias
+            rest = inputs[docs[cells]] - counts.data[cells, None] * own
+            found[cells] += (np.logaddexp(0, rest + own) - np.logaddexp(0, rest)).sum(axis=1)
+        return np.asarray(found)
 
     def log_rarest(self) -> float:
         """A bound below the log odds of any word in a set, or the log-probability of any token."""

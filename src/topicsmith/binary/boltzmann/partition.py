@@ -12,7 +12,7 @@ from topicsmith.engine.priors import Floats
 from topicsmith.engine.workers import map_stretches
 from topicsmith.errors import TopicsmithError
 from topicsmith.likelihood.scores import Request, Scores
-from topicsmith.notes import progress, quiet
+from topicsmith.notes import progress
 
 QUICK_UNITS = 20  # up to here, enumeration takes no longer than annealing
 MAX_EXACT_UNITS = 24
@@ -20,7 +20,7 @@ MAX_CHAINS = 10_000
 
 _CELLS_PER_TABLE = 2**22
 _NEGLIGIBLE = 60.0  # nats below the highest state
-_N_CHAINS, _N_RUNGS, _CHAINS_PER_GROUP = 64, 500, 16
+_N_CHAINS, _N_RUNGS, _N_PILOTS = 64, 500, 16
 _TOP_LENGTH = 1000.0  # longer documents reweigh the chains of the last rung
 _LEAST_EFFECTIVE = 8.0
 
@@ -112,23 +112,15 @@ def _anneal(landscape: Landscape, n_chains: int, seed: int, n_jobs: int | None) 
     machine, rng = landscape.machine, np.random.default_rng(seed)
     n_units = len(machine.unit_bias)
     # Rungs are evenly spaced until the scale tells random states apart, and geometric after.
-    pilot = rng.integers(2, size=(_CHAINS_PER_GROUP, n_units)).astype(np.float64)
-    spread = landscape.sweep(pilot, np.zeros(len(pilot)), rng)[0].std() + 1e-3
+    pilot = rng.integers(2, size=(_N_PILOTS, n_units)).astype(np.float64)
+    spread = landscape.sweep(pilot, np.zeros(len(pilot)), rng).std() + 1e-3
     top = _TOP_LENGTH if machine.counts else 1.0
     scales = np.expm1(np.linspace(0, np.log1p(top * spread), _N_RUNGS)) / spread
 
-    starts = range(0, n_chains, _CHAINS_PER_GROUP)
-    groups = [(first, min(first + _CHAINS_PER_GROUP, n_chains)) for first in starts]
-    streams = dict(zip(starts, rng.spawn(len(groups)), strict=True))
     states, heights = np.zeros((n_chains, n_units)), np.empty((_N_RUNGS, n_chains))
-
-    def sweep(first: int, last: int) -> Floats:
-        own = np.full(last - first, scales[rung])
-        return landscape.sweep(states[first:last], own, streams[first])[0]
-
-    with progress("Normalising", "rungs", _N_RUNGS) as advance, quiet():
-        for rung in range(_N_RUNGS):
-            heights[rung] = np.concatenate(map_stretches(sweep, groups, n_jobs, ""))
+    with progress("Normalising", "rungs", _N_RUNGS) as advance:
+        for rung, scale in enumerate(scales):
+            heights[rung] = landscape.sweep(states, np.full(n_chains, scale), rng, n_jobs)
             advance(1)
     gains = np.vstack(
         [np.full(n_chains, n_units * np.log(2)), np.diff(scales)[:, None] * heights[:-1]]

@@ -28,7 +28,12 @@ _RATE = 0.3
 
 
 def train(
-    tokens: Tokens, n_units: int, counts: bool, n_sweeps: int | None, rng: np.random.Generator
+    tokens: Tokens,
+    n_units: int,
+    counts: bool,
+    n_sweeps: int | None,
+    rng: np.random.Generator,
+    n_jobs: int | None,
 ) -> tuple[Machine, int]:
     """A machine whose units are off in most documents, and the number of sweeps it took."""
     usable = np.flatnonzero(tokens.lengths) if counts else np.arange(len(tokens))
@@ -38,9 +43,9 @@ def train(
     with threadpool_limits(1, "blas"), progress("Fitting", "sweeps", n_sweeps) as advance:
         for _ in range(n_sweeps):
             for rows in np.array_split(rng.permutation(usable), n_batches):
-                learner.step(tokens.take(rows))
+                learner.step(tokens.take(rows), n_jobs)
             advance(1)
-    (use,) = summed(lambda block: [learner.machine.posteriors(block).sum(axis=0)], tokens, 1)
+    (use,) = summed(lambda block: [learner.machine.posteriors(block).sum(axis=0)], tokens, n_jobs)
     return learner.machine.flipped(use > len(tokens) / 2), n_sweeps
 
 
@@ -73,12 +78,11 @@ class _Learner:
             self._scales = np.append(np.geomspace(1, typical[0], _N_SCOUTS, False), typical)
         self._states = np.zeros((len(self._scales), n_units))
 
-    def step(self, batch: Tokens) -> None:
+    def step(self, batch: Tokens, n_jobs: int | None) -> None:
         machine = self.machine
         units, scales = machine.posteriors(batch), machine.scales(batch)
-        heights, rates = Landscape(machine).sweep(self._states, self._scales, self._rng)
-        dreamt, rates = self._states[-_N_CHAINS:], rates[-_N_CHAINS:]
-        words = rates / (rates.sum(axis=1, keepdims=True) if machine.counts else 1 + rates)
+        heights, words = Landscape(machine).dream(self._states, self._scales, self._rng, n_jobs)
+        dreamt, words = self._states[-_N_CHAINS:], words[-_N_CHAINS:]
         seen = scales @ units / scales.sum()
         self._unit_means += 0.05 * (seen - self._unit_means)
 

@@ -1,5 +1,6 @@
 """A tree's latents as topics: their levels, sizes and words."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -35,6 +36,20 @@ def levels(tree: Tree) -> Offsets:
     for latent in range(tree.n_latents - 1, tree.n_top - 1, -1):
         parent = tree.parents[latent]
         found[parent] = max(found[parent], found[latent] + 1)
+    return found
+
+
+def outline(tree: Tree, tops: Iterable[int], depth: int | None) -> list[int]:
+    """`tops` and the latents under them, each followed by its children, to `depth` generations."""
+    children: list[list[int]] = [[] for _ in range(tree.n_latents)]
+    for latent in range(tree.n_top, tree.n_latents):
+        children[tree.parents[latent]].append(latent)
+    found, waiting = [], [(top, 1) for top in tops][::-1]
+    while waiting:
+        latent, generation = waiting.pop()
+        found.append(latent)
+        if generation != depth:
+            waiting += [(child, generation + 1) for child in reversed(children[latent])]
     return found
 
 

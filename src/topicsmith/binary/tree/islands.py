@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from topicsmith.binary.tree.partners import Partners
 from topicsmith.corpus.tokens import Ids, Offsets
 from topicsmith.engine.priors import Floats
+from topicsmith.notes import progress
 from topicsmith.numerics.declare import kernel
 
 MAX_ISLAND = 32  # members are bits of a document's pattern
@@ -36,20 +37,22 @@ def find_islands(partners: Partners, max_size: int, n_wanted: int) -> list[Islan
     # A key never understates a variable's best gain, as partners are only ever taken away.
     heap = [(-gain, seed) for seed, gain in enumerate(partners.closeness.tolist()) if gain > 0]
     heapq.heapify(heap)
-    while heap and excess > 0:
-        bound, seed = heapq.heappop(heap)
-        if not partners.free[seed]:
-            continue
-        gain, other = partners.best(seed)
-        if other < 0:
-            continue
-        if gain < -bound:
-            heapq.heappush(heap, (-gain, seed))
-            continue
-        islands.append(_grow(_Group(partners, marks), seed, other, min(max_size, excess + 1)))
-        excess -= len(islands[-1].members) - 1
-        if partners.free[seed]:
-            heapq.heappush(heap, (bound, seed))
+    with progress("Grouping", "groups", None) as advance:
+        while heap and excess > 0:
+            bound, seed = heapq.heappop(heap)
+            if not partners.free[seed]:
+                continue
+            gain, other = partners.best(seed)
+            if other < 0:
+                continue
+            if gain < -bound:
+                heapq.heappush(heap, (-gain, seed))
+                continue
+            islands.append(_grow(_Group(partners, marks), seed, other, min(max_size, excess + 1)))
+            excess -= len(islands[-1].members) - 1
+            if partners.free[seed]:
+                heapq.heappush(heap, (bound, seed))
+            advance(1)
     return islands
 
 
