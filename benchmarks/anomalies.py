@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.metrics import average_precision_score
+from sklearn.neighbors import NearestNeighbors
 
 import topicsmith as ts
 from benchmarks.binary_split import N_TRAIN, shuffled
@@ -22,9 +23,9 @@ NEAREST = "TF-IDF, nearest neighbour"
 def _neighbour_scores(train: ts.Corpus, test: ts.Corpus) -> dict[str, np.ndarray]:
     """Cosine distances. Words that training lacks stay in a vector's length, which helps."""
     weigh = TfidfTransformer().fit(train.counts()).transform
-    similarity = (weigh(test.counts()) @ weigh(train.counts()).T).toarray()
-    nearest = -np.partition(-similarity, 10, axis=1)[:, :10]
-    return {NEAREST: 1 - nearest.max(axis=1), "TF-IDF, ten nearest": 1 - nearest.mean(axis=1)}
+    index = NearestNeighbors(n_neighbors=10, metric="cosine").fit(weigh(train.counts()))
+    distances = index.kneighbors(weigh(test.counts()))[0]
+    return {NEAREST: distances[:, 0], "TF-IDF, ten nearest": distances.mean(axis=1)}
 
 
 def run(data: Path) -> None:
@@ -38,9 +39,8 @@ def run(data: Path) -> None:
         for kind, methods in METHODS.items():
             model = kind().fit(train.token_lists())  # a slice would keep the test's words too
             for method in methods:
-                scores[f"{kind.__name__}, {method}"] = model.anomalies(test, method)[
-                    "anomaly_score"
-                ]
+                table = model.anomalies(test, method)
+                scores[f"{kind.__name__}, {method}"] = table["anomaly_score"]
         for name, score in scores.items():
             areas[name].append(average_precision_score(labels[N_TRAIN:] == left_out, score))
 

@@ -37,9 +37,10 @@ COLLECTIONS = {
 }
 CRITERIA = {"SMT": "smt", "BIC": "bic", "qNML": "qnml"}
 SMOOTHINGS = {"Markov": "markov", "Bayes": "bayes", "Back-off": "backoff"}
+THESIS = {"m": 0.5, "n0": 5}
 CLIQUE_SIZES = (2, 3, 4, 6, 8, 10)
 N_PREDICTED = 100  # words of each test document; the thesis's 10 leave too few that are present
-N_FACTORS = 100
+N_FACTORS = 100  # the thesis has room for 200
 
 LIKELIHOOD, AREA, ERROR = "Held-out log-likelihood", "Precision-recall area", "RMSE"
 FORMATS = {LIKELIHOOD: ".2f", AREA: ".3f", ERROR: ".4f", "Parameters": ","}
@@ -56,10 +57,10 @@ def _split(data: Path, collection: Collection) -> tuple[ts.Corpus, ts.Corpus]:
 
 def _models() -> Iterator[tuple[str, Any]]:
     for name, criterion in CRITERIA.items():
-        yield name, ts.Chordal(criterion=criterion, n_graphs=1)
+        yield name, ts.Chordal(criterion=criterion, n_graphs=1, **THESIS)
     for name, smoothing in SMOOTHINGS.items():
-        yield name, ts.Chordal(smoothing=smoothing, n_graphs=1)
-    yield "Eight graphs", ts.Chordal(n_graphs=8)
+        yield name, ts.Chordal(smoothing=smoothing, n_graphs=1, **THESIS)
+    yield "Default chordal", ts.Chordal()
     yield "Latent tree", ts.LatentTree()
     yield "BPFA", ts.BPFA(N_FACTORS)
 
@@ -96,7 +97,7 @@ def _by_clique_size(splits: Splits) -> Results:
             edges = select_edges(train.counts(), saturating, Event())
             structure = Structure.of(edges, train.counts().sum(axis=0))
             for kind, method in SMOOTHINGS.items():
-                tables = Tables.fit(structure, train.tokens, Smoothing(method, m=0.5, n0=5))
+                tables = Tables.fit(structure, train.tokens, Smoothing(method, **THESIS))
                 results[name, size][kind] = {LIKELIHOOD: tables.log_likelihoods(test.tokens).mean()}
     return results
 
@@ -137,7 +138,11 @@ def run(data: Path) -> None:
         bpfa = results[name, len(train)]["BPFA"]
         sizes = f"{test.shape[1]:,}", f"{len(test):,}", f"{test.n_tokens / len(test):.1f}"
         print_row(
-            name, *sizes, f"{bpfa['chance']:.3f}", f"{bpfa['exact']:.0%}", f"{bpfa['std_error']:.3f}"
+            name,
+            *sizes,
+            f"{bpfa['chance']:.3f}",
+            f"{bpfa['exact']:.0%}",
+            f"{bpfa['std_error']:.3f}",
         )
 
     criteria, smoothings = list(CRITERIA), list(SMOOTHINGS)
@@ -156,5 +161,5 @@ def run(data: Path) -> None:
     claim = "the chordal model has the largest area on short text, and BPFA on 20 Newsgroups."
     _print_figure("Figure 9.7", claim, results, families, [AREA, ERROR])
     claim = "it has no average of graphs, which is the default here."
-    averaged = ["Eight graphs", *families[1:]]
-    _print_figure("The same with eight graphs", claim, results, averaged, [LIKELIHOOD, AREA])
+    averaged = ["Default chordal", *families[1:]]
+    _print_figure("The same, averaging graphs", claim, results, averaged, [LIKELIHOOD, AREA])

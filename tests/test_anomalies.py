@@ -14,12 +14,16 @@ NORMAL = "apple banana cherry grape lemon mango"
 INTRUDED = "apple banana cherry grape lemon rocket"
 
 
-@pytest.fixture(scope="module", params=["lda", "given", "chordal", "poisson-network"])
+@pytest.fixture(scope="module", params=["lda", "given", "chordal", "poisson-network", "mixture"])
 def fitted(request, model, texts):
     if request.param == "given":
         return ts.LDA.from_parameters(model.topic_word_, 0.1, model.vocabulary_)
-    others = {"chordal": ts.Chordal, "poisson-network": ts.PoissonNetwork}
-    return others[request.param]().fit(texts) if request.param in others else model
+    others = {
+        "chordal": ts.Chordal(),
+        "poisson-network": ts.PoissonNetwork(),
+        "mixture": ts.BernoulliMixture(3),
+    }
+    return others[request.param].fit(texts) if request.param in others else model
 
 
 def scores(model, documents, method="auto"):

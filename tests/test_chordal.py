@@ -156,6 +156,12 @@ def test_degenerate_corpora(table, criterion):
         assert len(fitted.sample(5)) == 5
 
 
+def test_an_unknown_word_costs_what_a_word_in_no_document_does():
+    model = ts.Chordal().fit(np.column_stack([TABLE, np.zeros(400, int)]))
+    absent, unknown = model.score_samples([["0", "7"], ["0", "zzz", "zzz"]])
+    assert unknown == pytest.approx(absent)
+
+
 def test_a_copied_word_has_one_edge_and_is_predicted():
     table = np.column_stack([TABLE, TABLE[:, 2]])
     model = ts.Chordal().fit(table)

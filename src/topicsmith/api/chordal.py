@@ -121,7 +121,7 @@ class GraphModel(HasTopics, BagModel):
 
     def _log_rarest(self, lengths: Offsets) -> float:
         # The odds of a word that no training document held, as the default smoothing has them.
-        return math.log(0.25 / (self._lexicon.n_documents + 0.25))
+        return math.log(0.5 / (self._lexicon.n_documents + 0.5))
 
     def _pack_parameters(self) -> tuple[Header, Arrays]:
         arrays: dict[str, Any] = {}
@@ -158,7 +158,7 @@ class Chordal(GraphModel, BinaryModel):
     """
 
     smoothing: str = "backoff"
-    m: float = 0.5
+    m: float = 1.0
     n0: float = 5.0
 
     _network_class = Tables
