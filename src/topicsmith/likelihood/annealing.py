@@ -11,14 +11,13 @@ side in the lanes of two vectors, so one pass over the topics serves them all.
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from topicsmith.likelihood.bags import Bags, Block
 from topicsmith.likelihood.discrete import logarithmic, unit, zero_truncated_poisson
 from topicsmith.likelihood.products import Integers
 from topicsmith.likelihood.replicates import combine
 from topicsmith.likelihood.running import Stop
-from topicsmith.likelihood.scores import Floats, Scores
+from topicsmith.likelihood.scores import Floats, Scores, Singles
 from topicsmith.numerics.declare import inlined, kernel
 from topicsmith.numerics.random import random_bits
 from topicsmith.numerics.span import Span, choose, row, span
@@ -28,8 +27,6 @@ from topicsmith.numerics.vector import LANES, load, splat, store
 CHAINS = 2 * LANES
 
 _FEWEST_STEPS, _MOST_STEPS, _TOKEN_STEPS = 96, 512, 12_000
-
-Singles = NDArray[np.float32]
 
 
 def n_steps(bags: Bags, n_samples: int | None) -> Integers:
@@ -54,13 +51,14 @@ def log_sums(block: Block, n_samples: int | None) -> Scores:
     logs = np.zeros((len(bags), CHAINS))
     plan = bags.starts, r, knees(r, bags.lengths), n_steps(bags, n_samples), block.keys, block.stop
     running = np.cumsum(block.rates * r, axis=1)
-    masses = running[:, -1].copy()
+    masses = running[bags.words, -1]
     if block.rests.size:
-        _anneal_presence(block.rates, *plan, logs)
+        _anneal_presence(block.rates[bags.words], *plan, logs)
         start = masses + np.log(-np.expm1(-masses))
     else:
-        priors = (running / masses[:, None]).astype(np.float32)
-        _anneal_counts(block.rates.astype(np.float32), priors, masses, bags.counts, *plan, logs)
+        rates = block.rates.astype(np.float32)[bags.words]
+        priors = (running / running[:, -1:]).astype(np.float32)[bags.words]
+        _anneal_counts(rates, priors, masses, bags.counts, *plan, logs)
         start = np.log(masses) * bags.counts
     return combine(logs, "ais").plus(bags.total(start))
 

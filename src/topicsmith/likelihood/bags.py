@@ -41,6 +41,10 @@ class Bags:
         """Each document's sum of a value for each of its distinct words."""
         return np.bincount(self.owners, values, len(self)).astype(np.float64)
 
+    def tokens(self) -> tuple[Offsets, Offsets]:
+        """Every token's word, and where each document's tokens start."""
+        return np.repeat(self.words, self.counts), offsets(self.lengths)
+
     def take(self, rows: NDArray[Any]) -> "Bags":
         sizes = self.starts[rows + 1] - self.starts[rows]
         cells = ranges(self.starts[rows], sizes)
@@ -57,7 +61,7 @@ class Block:
     """
 
     bags: Bags
-    rates: Floats  # a: a row of topics for each of `bags.words`
+    rates: Floats  # a: words x topics, for the block's own numbering of its words
     r: Floats
     rests: Floats  # for presence, documents x topics: 1 - sum_w a_kw; otherwise empty
     keys: NDArray[np.int64]

@@ -27,6 +27,27 @@ def search(running: Span, target: float) -> int:
 
 
 @inlined
+def resample(running: Span, u: float, parents: Span) -> None:
+    """Systematically, from the running sum of n weights, into the first n of 2n `parents`.
+
+    A particle that survives is its own parent, so only those that die need be overwritten.
+    """
+    n = len(running)
+    before, scale, n_spare = 0, n / running[n - 1], 0
+    for particle in range(n):
+        so_far = n if particle == n - 1 else min(int(running[particle] * scale + u), n)
+        parents[particle] = choose(so_far > before, particle, -1)
+        for _ in range(so_far - before - 1):
+            parents[n + n_spare] = particle
+            n_spare += 1
+        before = so_far
+    for particle in range(n):
+        if parents[particle] < 0:
+            n_spare -= 1
+            parents[particle] = parents[n + n_spare]
+
+
+@inlined
 def zero_truncated_poisson(rate: float, key: int) -> int:
     """A Poisson count, given that it is at least one. Takes time in proportion to the count."""
     if unit(key, 0) < 1.0 - 0.5 * rate:  # P(1) = rate / expm1(rate) is above this

@@ -40,8 +40,8 @@ def cost(bags: Bags, n_topics: int) -> Floats:
 
 def log_sums(block: Block) -> Scores:
     """NaN for a document whose terms leave the range of float64."""
-    values = np.empty(len(block.keys))
-    _log_sums(block.rates, block.bags.counts, block.bags.starts, block.r, _FACTORIALS, values)
+    bags, values = block.bags, np.empty(len(block.keys))
+    _log_sums(block.rates[bags.words], bags.counts, bags.starts, block.r, _FACTORIALS, values)
     return Scores.exact(values)
 
 

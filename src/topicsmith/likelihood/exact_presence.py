@@ -38,8 +38,8 @@ def cost(bags: Bags, n_topics: int) -> Floats:
 
 def log_sums(block: Block) -> Scores:
     """NaN for a document whose terms leave the range of float64."""
-    values = np.empty(len(block.keys))
-    _log_sums(block.rates, block.bags.starts, block.r, block.rests, *_rules(), values)
+    bags, values = block.bags, np.empty(len(block.keys))
+    _log_sums(block.rates[bags.words], bags.starts, block.r, block.rests, *_rules(), values)
     return Scores.exact(values)
 
 

@@ -4,18 +4,19 @@ import math
 
 import numpy as np
 
+from topicsmith.likelihood import seating
 from topicsmith.likelihood.bags import Bags, Block
-from topicsmith.likelihood.discrete import draw_block, draw_topic, unit, weigh_used
+from topicsmith.likelihood.discrete import draw_block, draw_topic, resample, unit, weigh_used
 from topicsmith.likelihood.products import Integers
 from topicsmith.likelihood.replicates import combine
 from topicsmith.likelihood.running import Stop
 from topicsmith.likelihood.scores import Floats, Scores
 from topicsmith.numerics.declare import inlined, kernel
 from topicsmith.numerics.random import random_bits
-from topicsmith.numerics.span import Span, part, row, span
+from topicsmith.numerics.span import part, row, span
 from topicsmith.numerics.threads import fetch_add
 
-_RUNS = 16  # at least; they are independent, and so give the standard error
+_RUNS = 16  # they are independent, and so give the standard error
 _DEFAULT_SAMPLES = 2048
 _MOST_CELLS = 2**22  # particles x topics in one run
 
@@ -27,17 +28,20 @@ def cost(bags: Bags, n_topics: int, n_samples: int | None) -> Floats:
 
 def runs(n_samples: int, fewest: int, cells_each: int) -> tuple[int, int]:
     """The number of runs, and of particles in each, within a bound on memory."""
+    fewest = min(fewest, max(n_samples, 2))
     n_runs = max(fewest, -(-n_samples // max(_MOST_CELLS // cells_each, 1)))
     return n_runs, -(-n_samples // n_runs)
 
 
 def log_sums(block: Block, n_samples: int | None) -> Scores:
     bags, r = block.bags, block.r
-    n_runs, n_particles = runs(n_samples or _DEFAULT_SAMPLES, _RUNS, len(r))
+    seated = not block.rests.size and bags.lengths.max() <= seating.MOST_TOKENS
+    cells_each = len(r) * (seating.MOST_TOKENS if seated else 1)
+    n_runs, n_particles = runs(n_samples or _DEFAULT_SAMPLES, _RUNS, cells_each)
+    if seated:
+        return combine(seating.log_runs(block, n_runs, n_particles), "smc")
     logs = np.zeros((len(bags), n_runs))
-    tokens = np.repeat(np.arange(len(bags.words)), bags.counts)
-    starts = np.searchsorted(tokens, bags.starts)
-    _filter(block.rates, tokens, starts, r, block.rests, n_particles, block.keys, block.stop, logs)
+    _filter(block.rates, *bags.tokens(), r, block.rests, n_particles, block.keys, block.stop, logs)
     start = -(r * np.log(block.rests)).sum(axis=1) if block.rests.size else 0.0
     return combine(logs, "smc").plus(start)
 
@@ -58,7 +62,7 @@ def _filter(
     n_topics, binary = len(r), len(rests) > 0
     tallies = np.zeros((n_particles, n_topics), np.int64)
     lists, n_used = np.zeros((n_particles, n_topics), np.int64), np.zeros(n_particles, np.int64)
-    weights, copies = np.zeros(n_particles), np.zeros(n_particles, np.int64)
+    weights, parents = np.zeros(n_particles), np.zeros(2 * n_particles, np.int64)
     rows, drawn = np.zeros((4, n_topics)), np.ones((2, n_topics), np.int64)
     for doc in range(len(out)):
         prior, gains = row(span(rows), 0, n_topics), row(span(rows), 1, n_topics)
@@ -90,7 +94,10 @@ def _filter(
                     total += -math.expm1(-weight) if binary else weight
                     weights[particle] = total
                 out[doc, run] += math.log(total / n_particles)
-                _resample(span(weights), unit(key, 1), copies, tallies, lists, n_used)
+                resample(span(weights), unit(key, 1), span(parents))
+                for particle in range(n_particles):
+                    if parents[particle] != particle:
+                        _inherit(tallies, lists, n_used, particle, parents[particle])
                 for particle in range(n_particles):
                     used = part(span(lists), particle * n_topics, n_used[particle])
                     tally, own = (
@@ -118,22 +125,9 @@ def _empty(tallies: Integers, lists: Integers, n_used: Integers, particle: int) 
 
 
 @inlined
-def _resample(
-    running: Span, u: float, copies: Integers, tallies: Integers, lists: Integers, n_used: Integers
-) -> None:
-    """Systematically, and in place: only a particle that dies is overwritten."""
-    n = len(running)
-    before, scale = 0, n / running[n - 1]
-    for particle in range(n):
-        so_far = n if particle == n - 1 else min(int(running[particle] * scale + u), n)
-        copies[particle], before = so_far - before, so_far
-    dead = 0
-    for particle in range(n):
-        for _ in range(copies[particle] - 1):
-            while copies[dead]:
-                dead += 1
-            _empty(tallies, lists, n_used, dead)
-            for j in range(n_used[particle]):
-                lists[dead, j] = topic = lists[particle, j]
-                tallies[dead, topic] = tallies[particle, topic]
-            n_used[dead], copies[dead] = n_used[particle], 1
+def _inherit(tallies: Integers, lists: Integers, n_used: Integers, heir: int, parent: int) -> None:
+    _empty(tallies, lists, n_used, heir)
+    for j in range(n_used[parent]):
+        topic = lists[parent, j]
+        lists[heir, j], tallies[heir, topic] = topic, tallies[parent, topic]
+    n_used[heir] = n_used[parent]

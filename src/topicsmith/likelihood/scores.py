@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from topicsmith.corpus.tokens import Tokens
 
 Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
 
 # Follows a method's name in a row whose standard error may be too small.
 UNRELIABLE = " (error bar unreliable)"

@@ -1,7 +1,7 @@
 """The sum over topics that LDA, PFA and BPFA share, by whichever method is asked for."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from types import ModuleType
 from typing import Any
@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import gammaln
 
-from topicsmith.corpus.tokens import Tokens, offsets
+from topicsmith.corpus.tokens import Tokens
 from topicsmith.errors import TopicsmithError
-from topicsmith.likelihood import annealing, exact_counts, exact_presence, particles
+from topicsmith.likelihood import annealing, exact_counts, exact_presence, particles, seating
 from topicsmith.likelihood.bags import Bags, Block
 from topicsmith.likelihood.classic import left_to_right, naive, variational
 from topicsmith.likelihood.classic.posterior import Document
@@ -57,15 +57,17 @@ class Urn:
         rows = np.flatnonzero(~impossible & (bags.lengths > 0))
         if request.method in ("auto", "exact"):
             rows = self._exactly(bags, rows, request, scores)
-        if len(rows):
-            scores.put(rows, self._estimate(bags.take(rows), request))
+        short = bags.lengths[rows] <= seating.MOST_TOKENS
+        for alike in (rows[short], rows[~short]):  # so that one kernel serves a whole block
+            if len(alike):
+                scores.put(alike, self._estimate(bags.take(alike), request))
         return scores
 
     def _exactly(self, bags: Bags, rows: Rows, request: Request, scores: Scores) -> Rows:
         """Fill in the rows that can be exact, and return the others."""
         if len(self.r) == 1 and not self.binary:
             own = bags.take(rows)
-            rates = self._rates(own)[:, 0]
+            rates = self._rates(own.words)[:, 0]
             values = own.total(own.counts * np.log(rates)) + log_rising(self.r[0], own.lengths)
             scores.put(rows, Scores.exact(values))
             return rows[:0]
@@ -104,14 +106,16 @@ class Urn:
 
         def work(first: int, last: int, stop: Stop) -> Scores:
             own = bags.take(np.arange(first, last))
-            rates = self._rates(own)
+            rests = self._rests(own) if self.binary else np.zeros((0, 0))
+            words, numbers = np.unique(own.words, return_inverse=True)
+            rates = self._rates(words)
+            block = Block(replace(own, words=numbers), rates, self.r, rests, keys[first:last], stop)
             if self.binary:
-                return method(Block(own, rates, self.r, self._rests(own), keys[first:last], stop))
+                return method(block)
             # Scaled so, no token can multiply the sum by more than the number of tokens.
             scales = np.einsum("wk,k->w", rates, self.r) + rates.max(axis=1)
             rates /= scales[:, None]
-            found = method(Block(own, rates, self.r, np.zeros((0, 0)), keys[first:last], stop))
-            return found.plus(own.total(own.counts * np.log(scales)))
+            return method(block).plus(own.total(own.counts * np.log(scales)[numbers]))
 
         tables = 20.0 * len(self.r) * np.diff(bags.starts)
         return score_stretches(work, costs + tables, request.n_jobs)
@@ -142,8 +146,8 @@ class Urn:
 
         return score_stretches(work, cells * n_samples + 5e5, request.n_jobs)
 
-    def _rates(self, bags: Bags) -> Floats:
-        rates = np.ascontiguousarray(self.phi.T[bags.words])
+    def _rates(self, words: Rows) -> Floats:
+        rates = np.ascontiguousarray(self.phi.T[words])
         if self.p is not None:
             rates *= self.p
         return rates
@@ -178,9 +182,8 @@ def log_rising(start: float, n: Floats) -> Floats:
 
 
 def _keys(bags: Bags, seed: int) -> NDArray[np.int64]:
-    return document_keys(
-        Tokens(np.repeat(bags.words, bags.counts).astype(np.int32), offsets(bags.lengths)), seed
-    )
+    words, starts = bags.tokens()
+    return document_keys(Tokens(words.astype(np.int32), starts), seed)
 
 
 def _too_long(bags: Bags, rows: Rows, binary: bool) -> TopicsmithError:
