@@ -262,7 +262,7 @@ def test_an_interrupt_reaches_a_long_kernel():
 
     with pytest.raises(KeyboardInterrupt):
         running.score_stretches(work, np.array([1e10]), 1)
-    assert heard.is_set()
+    assert heard.wait(30)
 
 
 def test_the_command_writes_a_row_for_each(command, model, tmp_path):

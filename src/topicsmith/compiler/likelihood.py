@@ -29,7 +29,7 @@ def likelihood_source(network: Network, method: str) -> str:
         Code(),
     )
     if method != "exact":
-        write_steps(module, network.text_loop)
+        write_steps(module, network.text_loop, annealed=method == "ais")
     write_text = {"exact": _write_exact, "ais": _write_annealing, "smc": _write_filter}[method]
     name = network.text_loop.name
     for node in own_nodes(network):
@@ -79,22 +79,42 @@ def _write_exact(code: Code, module: Module, network: Network) -> None:
 
 
 def _write_annealing(code: Code, module: Module, network: Network) -> None:
-    """One chain, with a Gibbs sweep at each heat. The first, at 0, is an exact draw."""
-    sample = module.call("sample", "doc", "i", "float32(heat)", "random_bits(stream, n_draws)")
+    """One chain, with a Gibbs sweep at each heat. Step 0, at no heat, is an exact draw.
+
+    The steps before it are a pilot, whose counts are averaged into the centre. After that the pull
+    is the `slack`, 1 - heat, as in `likelihood.annealing`.
+    """
+    sample = module.call("sample", "doc", "i", "random_bits(stream, n_draws)", "heat", "pull")
     add, remove = (module.call("tally", "doc", "i", f"float32({n})") for n in (1, -1))
-    code("product, hotter = 1.0, 0.0")
-    with code.block("for step in range(n_steps[doc])"):
-        code("heat = hotter")
-        code("hotter = knees[doc] * ((1 + 1 / knees[doc]) ** ((step + 1) / n_steps[doc]) - 1)")
-        code("if fetch_add(stop, 0, 0):\n    return")
+    code("product, less, knee, n_pilot = 1.0, 1.0, knees[doc], n_pilots[doc]")
+    with code.block("for step in range(-n_pilot, n_steps[doc])"):
+        code("""
+            if fetch_add(stop, 0, 0):
+                return
+            slack, done = less, step + n_pilot
+            heat, pull = float32(1 - slack), float32(slack)
+            if step < 0:
+                heat, pull = float32((done / n_pilot) ** 2), float32(0)
+            else:
+                less = knee * ((1 + 1 / knee) ** (1 - (step + 1) / n_steps[doc]) - 1)
+        """)
         with code.block("for i in range(first, last)"):
-            with code.block("if step > 0"):
+            with code.block("if done > 0"):
                 code(remove)
             code(f"total = {sample}\n{add}\nn_draws += 1")
             with code.block("if step == 0"):
                 _multiply(code, "total")
+        with code.block("if step < 0"):
+            code("newest = float32(2 / (done + 2))  # later sweeps count for more")
+            for node in (node.name for node in own_nodes(network)):
+                code(f"""
+                    for k in range({node}_extent):
+                        kept = (1 - newest) * {node}_centre[k]
+                        {node}_centre[k] = kept + newest * {node}_counts[k]
+                """)
+            code("continue")
         with code.block("for i in range(first, last)"):
-            _multiply(code, module.call("reheat", "doc", "i", "heat", "hotter"))
+            _multiply(code, module.call("reheat", "doc", "i", "slack", "less"))
         with code.block("for i in range(first, last if step + 1 < n_steps[doc] else first)"):
             code(add)
     code("evidence += log(product)")
@@ -128,7 +148,7 @@ def _write_filter(code: Code, module: Module, network: Network) -> None:
         with code.block("for j in range(n_particles)"):
             code("\n".join(f"{node}_counts = {particle(node, 'front + j')}" for node in nodes))
             key = "random_bits(stream, n_draws + j)"
-            code(f"worths[j] *= {module.call('sample', 'doc', 'i', 'float32(1)', key)}")
+            code(f"worths[j] *= {module.call('sample', 'doc', 'i', key)}")
             code(module.call("tally", "doc", "i", "float32(1)"))
             code("total, squares = total + worths[j], squares + worths[j] ** 2")
         code("n_draws += n_particles + 1\nevidence += log(total / n_particles)")

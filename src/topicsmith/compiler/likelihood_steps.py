@@ -1,7 +1,8 @@
 """Steps on one token, for the kernels that score a text while the shared nodes stay fixed.
 
-A document's own nodes are summed out, so their draws have the weights (alpha + b n) / (A + b N)
-for its counts n so far. The `heat` b is 1 in the model itself; at 0, tokens are independent.
+A document's own nodes are summed out, so their draws have weights in proportion to alpha + n, for
+its counts n so far. Annealing makes that alpha + c m + b n: at a `heat` b of 0 tokens are
+independent, and a `pull` c draws them towards a centre m.
 """
 
 from collections.abc import Callable
@@ -16,21 +17,20 @@ class Weigh(Nest):
     """Calls `use` with the code for each combination's probability, and the draws that it made."""
 
     def __init__(
-        self, code: Code, loop: Loop, use: Callable[[str, Path], None], heat: str = "float32(1)"
+        self, code: Code, loop: Loop, use: Callable[[str, Path], None], annealed: bool = False
     ) -> None:
         super().__init__(code, loop)
-        self.use, self.heat = use, heat
+        self.use, self.annealed = use, annealed
 
     def prepare(self, draw: Draw) -> None:
         node, output, component = draw.node.name, draw.output, terms.component(draw)
         if draw.node.local:
-            total = f"{output}_tally[{node}_width - 1]{terms.repeats(self.loop, draw)[1]}"
-            self.code(f"""
-                {output}_tally = {terms.table_row(draw.node, component)}
-                {output}_pseudo = {terms.prior_row(draw)}
-                {output}_mass = {output}_pseudo[{node}_width - 1] + {self.heat} * ({total})
-                {output}_scale = float32(1) / {output}_mass
-            """)
+            self.code(f"{output}_tally = {terms.table_row(draw.node, component)}")
+            self.code(f"{output}_pseudo = {terms.prior_row(draw)}")
+            if self.annealed:
+                self.code(f"{output}_middle = row({node}_centre, {component}, {node}_width)")
+            total = self._weight(output, f"{node}_width - 1", terms.repeats(self.loop, draw)[1])
+            self.code(f"{output}_scale = float32(1) / ({total})")
         elif not draw.node.emits:
             self.code(f"{output}_odds = row({node}_means, {component}, {output}_size)")
 
@@ -40,8 +40,14 @@ class Weigh(Nest):
             return f"{output}_likelihood[{terms.component(draw)}]"
         if not draw.node.local:
             return f"{output}_odds[{output}_value]"
-        count = f"{output}_tally[{output}_value]{terms.repeats(self.loop, draw)[0]}"
-        return f"({output}_pseudo[{output}_value] + {self.heat} * ({count})) * {output}_scale"
+        weight = self._weight(output, f"{output}_value", terms.repeats(self.loop, draw)[0])
+        return f"({weight}) * {output}_scale"
+
+    def _weight(self, output: str, column: str, repeats: str) -> str:
+        count = f"{output}_tally[{column}]{repeats}"
+        if self.annealed:
+            count = f"pull * {output}_middle[{column}] + heat * ({count})"
+        return f"{output}_pseudo[{column}] + {count}"
 
     def leaf(self, path: Path) -> None:
         entries = (v for v in self.loop.sampled if v.kind is Kind.ENTRY and path.is_drawn(v))
@@ -77,8 +83,8 @@ def read_given(code: Code, loop: Loop) -> None:
         code(f"{word}_likelihood = row({word}_likelihoods, {word}_value, n_components)")
 
 
-def write_steps(module: Module, loop: Loop) -> None:
-    """Define `sample`, `tally` and `reheat`."""
+def write_steps(module: Module, loop: Loop, annealed: bool) -> None:
+    """Define `sample` and `tally`, and for annealing `reheat`."""
     code = Code()
     read_given(code, loop)
     code("combination = 0")
@@ -86,7 +92,7 @@ def write_steps(module: Module, loop: Loop) -> None:
     def keep(weight: str, _: Path) -> None:
         code(f"weights[combination] = {weight}\ncombination += 1")
 
-    Weigh(code, loop, keep, "heat").write()
+    Weigh(code, loop, keep, annealed).write()
     code("""
         length = (combination + BLOCK - 1) // BLOCK * BLOCK
         fill(part(weights, combination, length - combination), 0.0)
@@ -99,29 +105,35 @@ def write_steps(module: Module, loop: Loop) -> None:
     _Decode(code, loop).write()
     code("return float64(total_of(part(weights, 0, length)))")
     summary = "Draw a token's hidden values given the counts, and return its probability."
-    module.step("sample", ["doc", "i", "heat", "key"], summary, code)
+    module.step("sample", ["doc", "i", "key", *["heat", "pull"] * annealed], summary, code)
 
     own = [draw for draw in loop.draws if draw.node.local]
     code = Code()
     _read_token(code, loop)
     terms.count(code, loop, own, "+= change")
     module.step("tally", ["doc", "i", "change"], "Count a token, or take it out.", code)
+    if annealed:
+        _write_reheat(module, loop, own)
 
+
+def _write_reheat(module: Module, loop: Loop, own: list[Draw]) -> None:
     code = Code()
     _read_token(code, loop)
     code("ratio = 1.0")
     for draw in own:
         with terms.if_drawn(code, loop, draw):
             for (number, column), change in zip(terms.cells(draw), "*/", strict=True):
-                cell = f"{terms.table_row(draw.node, number)}[{column}]"
+                node, cell = draw.node.name, f"{terms.table_row(draw.node, number)}[{column}]"
                 code(f"""
                     {cell} -= 1
                     pseudo, before = {terms.prior_row(draw)}[{column}], {cell}
-                    ratio {change}= (pseudo + hotter * before) / (pseudo + heat * before)
+                    away = row({node}_centre, {number}, {node}_width)[{column}] - float64(before)
+                    final = float64(pseudo) + before
+                    ratio {change}= (final + less * away) / (final + slack * away)
                 """)
     code("return ratio")
-    summary = "Take a token out, and return how much likelier its draws are at the next heat."
-    module.step("reheat", ["doc", "i", "heat", "hotter"], summary, code)
+    summary = "Take a token out, and return how much likelier its draws are with `less` slack."
+    module.step("reheat", ["doc", "i", "slack", "less"], summary, code)
 
 
 def _read_token(code: Code, loop: Loop) -> None:

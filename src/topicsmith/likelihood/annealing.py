@@ -52,11 +52,17 @@ def knees(r: Floats, lengths: Floats) -> Floats:
     return np.asarray(np.maximum(r.sum() / (len(r) + lengths) / 3, _LEAST_KNEE))
 
 
+def split(n_steps: Integers) -> tuple[Integers, Integers]:
+    """Each document's sweeps, as those of the pilot and those that count."""
+    pilot = -(-n_steps // _PILOT)
+    return pilot, np.maximum(n_steps - pilot, 1)
+
+
 def log_sums(block: Block, n_samples: int | None) -> Scores:
     bags, r = block.bags, block.r
-    steps, logs = n_steps(bags, n_samples), np.zeros((len(bags), CHAINS))
-    centres, pilot = np.outer(bags.lengths, r / r.sum()), -(-steps // _PILOT)
-    for keys, sweeps in ((~block.keys, pilot), (block.keys, np.maximum(steps - pilot, 1))):
+    centres, logs = np.outer(bags.lengths, r / r.sum()), np.zeros((len(bags), CHAINS))
+    pilot, main = split(n_steps(bags, n_samples))
+    for keys, sweeps in ((~block.keys, pilot), (block.keys, main)):
         centres += _LEAST_CENTRE
         plan = r, centres, knees(r, bags.lengths), sweeps, keys, block.stop, logs
         if block.rests.size:

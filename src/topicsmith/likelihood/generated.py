@@ -24,7 +24,7 @@ from topicsmith.script.network import Kind, Loop, Network, Node, Unit
 
 _RUNS = 8
 # Draws of each token: as many as take this many nanoseconds for a document, within limits.
-_BUDGET, _FEWEST_SAMPLES, _MOST_SAMPLES = 2e6, 256, 4096
+_BUDGET, _FEWEST_SAMPLES, _MOST_SAMPLES = 2e6, 512, 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +57,7 @@ class Generated:
         if self.independent or request.n_samples:
             n_samples[:] = 1 if self.independent else request.n_samples
         elif method == "smc":  # one number of particles serves a whole block
-            n_samples[:] = 4 * _FEWEST_SAMPLES
+            n_samples[:] = 2 * _FEWEST_SAMPLES
 
         def work(first: int, last: int, stop: Stop) -> Scores:
             rows = np.arange(first, last)
@@ -82,6 +82,7 @@ class Generated:
             arguments |= {
                 f"{node.name}_prior": self._prior_table(node, lists),
                 f"{node.name}_table": np.zeros(extents[node.name], self._dtype),
+                f"{node.name}_centre": np.zeros(extents[node.name], np.float32),
                 f"{node.name}_particles": np.zeros(
                     2 * n_particles * extents[node.name], np.float32
                 ),
@@ -91,13 +92,15 @@ class Generated:
         arguments |= {
             f"{v.name}_state": np.zeros(len(text.ids), np.uint16) for v in self._loop.sampled
         }
+        n_pilots, n_steps = annealing.split(-(-n_samples.astype(np.int64) // _RUNS))
         arguments |= {
             "weights": np.zeros(room, np.float32),
             "sums": np.zeros(room, np.float32),
             "worths": np.zeros(n_particles),
             "order": np.zeros(len(text.ids), np.int64),
             "knees": self._knees(text.lengths),
-            "n_steps": -(-n_samples.astype(np.int64) // _RUNS),
+            "n_pilots": n_pilots,
+            "n_steps": n_steps,
             "keys": document_keys(text, seed),
             "stop": stop,
             "out": (logs := np.zeros((len(rows), n_runs))),
