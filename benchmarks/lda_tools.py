@@ -13,7 +13,8 @@ from scipy.special import gammaln
 import topicsmith as ts
 from benchmarks.common import timed
 from topicsmith.api.catalogue import shipped_script
-from topicsmith.engine.fitted import Settings, sampling
+from topicsmith.engine.fitting import sampling
+from topicsmith.engine.problem import Settings
 from topicsmith.engine.priors import check_fixed
 from topicsmith.script.check import read_network
 

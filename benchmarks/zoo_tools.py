@@ -9,7 +9,7 @@ import numpy as np
 
 import topicsmith as ts
 from benchmarks.common import timed
-from topicsmith.engine import fitted
+from topicsmith.engine import methods
 
 
 @dataclass(frozen=True)
@@ -37,19 +37,19 @@ Tool = Callable[[Data, int, int], Run | None]
 def topicsmith(make: Callable[..., Any]) -> Tool:
     def run(data: Data, n_sweeps: int, n_threads: int) -> Run:
         corpus = ts.Corpus.from_tokens(data.train, **data.columns)
-        train, seconds = fitted.train, []
+        train, seconds = methods.train, []
 
-        def timed_train(*arguments):
-            elapsed, result = timed(lambda: train(*arguments))
+        def timed_train(*arguments, **options):
+            elapsed, result = timed(lambda: train(*arguments, **options))
             seconds.append(elapsed)
             return result
 
-        make(n_sweeps=1, n_jobs=n_threads).fit(corpus)  # compiles
-        fitted.train = timed_train
+        make(n_sweeps=1, n_jobs=n_threads, inference="gibbs").fit(corpus)  # compiles
+        methods.train = timed_train
         try:
-            model = make(n_sweeps=n_sweeps, n_jobs=n_threads).fit(corpus)
+            model = make(n_sweeps=n_sweeps, n_jobs=n_threads, inference="gibbs").fit(corpus)
         finally:
-            fitted.train = train
+            methods.train = train
         return Run(seconds[0] / n_sweeps, model.topic_word_, model.vocabulary_)
 
     return run

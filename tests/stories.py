@@ -13,7 +13,7 @@ import numpy as np
 from oracle import fit_of, running
 
 import topicsmith as ts
-from topicsmith.engine import fitted
+from topicsmith.engine import methods
 from topicsmith.engine.updates.starting import start_updates
 
 
@@ -121,7 +121,7 @@ def states_in_batches(told, strategy, n_jobs):
     )
     model = told.model(strategy=strategy, n_jobs=n_jobs)
     corpus = replace(told, columns=columns, others=others).corpus()
-    with patch.object(fitted, "_TOKENS_PER_THREAD", 1), running(model, corpus) as (_, sampler):
+    with patch.object(methods, "_TOKENS_PER_THREAD", 1), running(model, corpus) as (_, sampler):
         updates = start_updates(sampler, corpus, model._settings()[1].fixed_priors)
         for _ in range(2):
             sampler.sweep()

@@ -12,7 +12,7 @@ from sklearn.base import clone
 
 import topicsmith as ts
 from topicsmith.api.catalogue import CATALOGUE
-from topicsmith.engine import fitted
+from topicsmith.engine import methods
 
 SEED = 0  # of the simulations
 
@@ -261,7 +261,7 @@ def test_a_clone_gives_the_same_results_on_any_number_of_threads(name, monkeypat
     truth, model, _ = recovered(name)
     assert clone(model).get_params() == model.get_params()
     assert not hasattr(clone(model), "topic_word_")
-    monkeypatch.setattr(fitted, "_TOKENS_PER_THREAD", 1)  # or so small a corpus gets one thread
+    monkeypatch.setattr(methods, "_TOKENS_PER_THREAD", 1)  # or so small a corpus gets one thread
     copies = (clone(model).set_params(n_jobs=n, n_sweeps=50) for n in (1, 2, 8))
     one, two, eight = (results(copy.fit(truth.corpus[:300])) for copy in copies)
     np.testing.assert_equal(two, one)

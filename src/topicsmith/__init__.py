@@ -79,6 +79,7 @@ _HOMES = {
     "read": "corpus.read",
     "Model": "api.models",
     "load": "api.loading",
+    "auto_model": "api.choosing",
     "compare": "api.comparing",
     "explain": "api.explaining",
 } | {entry.class_name: entry.home for entry in CATALOGUE.values()}

@@ -1,15 +1,44 @@
-"""A model from the name, sizes and priors that a user gives in words."""
+"""A model from the name, sizes and priors that a user gives in words, or from the corpus."""
 
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from topicsmith.api import models
 from topicsmith.api.base import TextModel
 from topicsmith.api.catalogue import CATALOGUE
+from topicsmith.api.inputs import training_corpus
+from topicsmith.corpus.lexicon import require_words
 from topicsmith.errors import TopicsmithError, did_you_mean, listing, whole_number
+from topicsmith.notes import note
 
 DEFAULT_TOPICS = 20
+_SHORT_TEXT = 25  # words in a document, on average
+_MIXTURE_PRIOR = 0.1  # learnt priors predict words better, but cluster worse
+
+
+def auto_model(documents: Any, n_topics: int | str = DEFAULT_TOPICS, **parameters: Any) -> Any:
+    """The unfitted model that suits these documents, with a note that says which and why.
+
+    Short texts get one topic each (`MixtureOfUnigrams`), and longer or pooled ones get `LDA`.
+    """
+    corpus = training_corpus(documents)
+    require_words(corpus)
+    length = corpus.n_tokens / np.count_nonzero(corpus.tokens.lengths)
+    pool = parameters.get("pool")
+    short = length <= _SHORT_TEXT and pool is None
+    priors = dict.fromkeys(("alpha", "beta"), _MIXTURE_PRIOR) if short else {}
+    name, meaning = ("mixture", "one topic") if short else ("lda", "a mix of topics")
+    model = CATALOGUE[name].load_class()(n_topics).set_params(**priors | parameters)
+    model.check()
+    note(
+        f"Picked {name} ({meaning} for each document), "
+        f"{f'pooled by {pool}' if pool else 'without pooling'}: "
+        f"documents have {length:,.0f} words on average."
+    )
+    return model
 
 
 def choose_model(
@@ -19,12 +48,11 @@ def choose_model(
     priors: Mapping[str, float],
     **common: Any,
 ) -> Any:
-    """The checked, unfitted model for "auto", a shipped name, or the path of a script."""
-    given = dict(sizes)
+    """The checked, unfitted model for a shipped name or the path of a script; LDA for "auto"."""
+    given: dict[str, Any] = dict(sizes)
     if n_topics is not None:
         given["n_topics"] = whole_number("The number of topics", n_topics, 1)
     name = "lda" if name == "auto" else name
-    common = {option: value for option, value in common.items() if value is not None}
     model: TextModel
     if name.lower() in CATALOGUE:
         entry = CATALOGUE[name.lower()]

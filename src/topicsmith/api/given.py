@@ -16,7 +16,7 @@ from topicsmith.engine.estimates import Estimates
 from topicsmith.engine.fitted import Fitted, SavedTraining
 from topicsmith.engine.fold_in import FoldIn
 from topicsmith.engine.priors import LARGEST, SMALLEST, Floats
-from topicsmith.engine.training import Trace
+from topicsmith.engine.trace import Trace
 from topicsmith.errors import TopicsmithError
 from topicsmith.likelihood import checks
 from topicsmith.script.check import read_network

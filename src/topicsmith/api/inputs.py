@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from numbers import Number
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from topicsmith.corpus.corpus import Corpus
+from topicsmith.corpus.pruning import Pruning
 from topicsmith.corpus.read import is_frame, read
 from topicsmith.corpus.tokenizer import Tokenizer
 from topicsmith.errors import DataError
@@ -41,6 +43,15 @@ def new_corpus(documents: Any, tokenizer: Tokenizer, vocabulary: Sequence[str]) 
     if is_frame(documents):
         return read(documents, tokenizer=tokenizer)
     return Corpus.tokenized_by(tokenizer, documents)
+
+
+def with_new_words(corpus: Corpus, tokenizer: Tokenizer, vocabulary: Sequence[str]) -> Corpus:
+    """Keep the words that a model knows, and any others that a first fit would have kept."""
+    words, admitted = corpus.unpruned.vocabulary, corpus.kept
+    if admitted.all():
+        admitted = Pruning().kept(corpus.unpruned, automatic=not tokenizer.pretokenized)[0]
+    admitted = admitted & ~words.is_in(list(tokenizer.too_common)).to_numpy()
+    return replace(corpus, kept=admitted | words.is_in(list(vocabulary)).to_numpy())
 
 
 def _refuse_single_text(documents: Any) -> None:

@@ -2,8 +2,9 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any, Self, cast
 
 import numpy as np
 import polars as pl
@@ -12,15 +13,19 @@ from numpy.typing import NDArray
 from topicsmith.api import results
 from topicsmith.api.base import Arrays, Header, seed_from
 from topicsmith.api.experts import ExpertSearch
-from topicsmith.api.inputs import training_corpus
+from topicsmith.api.given import GivenFit
+from topicsmith.api.inputs import training_corpus, with_new_words
+from topicsmith.api.seeds import read_seeds
+from topicsmith.api.topic_count import choose_topics
 from topicsmith.corpus.corpus import Corpus
-from topicsmith.engine import fitted
+from topicsmith.engine import fitting
+from topicsmith.engine.problem import METHODS, Settings
 from topicsmith.engine.priors import Floats, check_fixed
 from topicsmith.engine.simulation.interpreter import Run
 from topicsmith.engine.simulation.request import check_request
 from topicsmith.engine.simulation.world import fitted_world, prior_world
 from topicsmith.engine.workers import thread_count
-from topicsmith.errors import TopicsmithError, whole_number
+from topicsmith.errors import TopicsmithError, listing, whole_number
 from topicsmith.script.network import Network
 from topicsmith.script.shapes import check_named_sizes
 
@@ -31,16 +36,26 @@ class ScriptedModel(ExpertSearch):
 
     Parameters
     ----------
-    inference : "auto" or "gibbs"
-        How to fit. Both mean collapsed Gibbs sampling.
+    inference : "auto", "gibbs", "cvb0" or "vb"
+        How to fit. "auto" searches for good topics, then finishes with CVB0 or Gibbs sampling.
     n_sweeps : int or None
-        Passes over the corpus. None stops on convergence.
+        Passes over the corpus, after any search. None stops on convergence.
+    pool : str or None
+        Learn from short texts joined by "hashtag", "keyword" or a column such as "user". Results
+        are still for each text.
+    seed_words : list of lists, dict of lists, or None
+        Words that the first topics should be about. A dict's keys name those topics.
+    memory_gb : float
+        What variational inference may keep about tokens. Past that, Gibbs sampling is used.
     strategy : "auto", "dense", "sparse", "eliminate", "cluster", "enumerate" or "independent"
         Overrides the planner in the loops where that sampler applies.
     """
 
     inference: str = "auto"
     n_sweeps: int | None = None
+    pool: str | None = None
+    seed_words: Any = None
+    memory_gb: float = 1.0
     strategy: str = "auto"
 
     @abstractmethod
@@ -57,21 +72,33 @@ class ScriptedModel(ExpertSearch):
         """Raise what `fit` would about the script and parameters, without needing documents."""
         self._settings()
 
-    def _settings(self, corpus: Corpus | None = None) -> tuple[Network, fitted.Settings]:
+    def _settings(self, corpus: Corpus | None = None) -> tuple[Network, Settings]:
+        """Where the number of topics is "auto", these have the least that would do."""
         network, sizes, priors = self._specification(corpus)
-        if self.inference not in ("auto", "gibbs"):
-            raise TopicsmithError(f'inference is "auto" or "gibbs", not {self.inference!r}.')
+        if self.inference not in METHODS:
+            raise TopicsmithError(f"inference is one of {listing(METHODS)}; not {self.inference!r}.")
+        if not isinstance(self.pool, str | None):
+            raise TopicsmithError(f"pool is hashtag, keyword or a column's name; not {self.pool!r}.")
+        if not isinstance(self.memory_gb, Real) or not 0 <= self.memory_gb < np.inf:
+            raise TopicsmithError(f"memory_gb (--memory) is 0 or more, not {self.memory_gb!r}.")
         thread_count(self.n_jobs, 1)
-        return network, fitted.Settings(
+        seeds, n_sweeps = read_seeds(self.seed_words)[0], self.n_sweeps
+        if _is_auto(sizes):
+            sizes = {**sizes, "n_topics": max(1, len(seeds))}
+        settings = Settings(
             check_named_sizes(network, sizes),
             check_fixed(network, priors),
-            None
-            if self.n_sweeps is None
-            else whole_number("n_sweeps (--sweeps)", self.n_sweeps, 1),
+            None if n_sweeps is None else whole_number("n_sweeps (--sweeps)", n_sweeps, 1),
             seed_from(self.random_state),
             self.n_jobs,
             self.strategy,
+            self.inference,
+            int(self.memory_gb * 2**30),
+            self.pool,
+            seeds,
         )
+        fitting.check_settings(network, settings)
+        return network, settings
 
     def fit(self, documents: Any, y: Any = None) -> Self:
         """Learn from a `Corpus`, texts, token lists, a frame or a matrix of counts.
@@ -82,7 +109,33 @@ class ScriptedModel(ExpertSearch):
         corpus = training_corpus(documents).with_columns({r.column: y for r in responses[:1]})
         corpus = self._prepared(corpus)
         network, settings = self._settings(corpus)
-        return self._adopt(fitted.fit(network, corpus, settings))._index_experts(corpus)
+        curve = None
+        if _is_auto(self._specification(corpus)[1]):
+            n_topics, curve = choose_topics(self, corpus, settings.sizes["n_topics"])
+            settings = replace(settings, sizes={**settings.sizes, "n_topics": n_topics})
+        self._adopt(fitting.fit(network, corpus, settings))._index_experts(corpus)
+        self._curve = curve
+        return self.name_topics(read_seeds(self.seed_words)[1])
+
+    def partial_fit(self, documents: Any, y: Any = None) -> Self:
+        """Learn from more documents, which may bring new words. The first call is `fit`.
+
+        Topics keep their numbers, names and priors, and earlier documents are not revisited.
+        """
+        if not self.__sklearn_is_fitted__():
+            return self.fit(documents, y)
+        if isinstance(self._fit, GivenFit):
+            raise TopicsmithError("A model made from parameters has no counts to add to.")
+        corpus = with_new_words(self._new_corpus(documents), self.tokenizer_, self.vocabulary_)
+        network, settings = self._settings(corpus)
+        sizes = {name: self._fit.estimates.shapes.sizes.get(name, 0) for name in network.size_names}
+        resized = sizes != settings.sizes and not _is_auto(self._specification(corpus)[1])
+        if resized or network.source.text != self._fit.encoding.network.source.text:
+            raise TopicsmithError("The script or its sizes have changed since the fit. Fit afresh.")
+        names = self._remarks()
+        self._adopt(fitting.update(self._fit, corpus, replace(settings, sizes=sizes)))
+        self.name_topics(dict(enumerate(names.get("topic_names", ()))))
+        return self._index_experts(corpus, extend=True)
 
     def fit_transform(self, documents: Any, y: Any = None) -> Floats:
         return self.fit(documents, y).doc_topic_
@@ -137,6 +190,9 @@ class ScriptedModel(ExpertSearch):
     @property
     def assignments_(self) -> Mapping[str, NDArray[np.int32]]:
         """By sampled variable: its value in the last sweep, for each token in input order."""
+        sampled = any(v.sampled for v in self._fit.encoding.network.variables.values())
+        if sampled and not self._fit.training.assignments:
+            raise AttributeError('Only inference "auto" or "gibbs", unpooled, leaves assignments_.')
         return self._fit.training.assignments
 
     @property
@@ -156,10 +212,22 @@ class ScriptedModel(ExpertSearch):
 
     @property
     def trace_(self) -> pl.DataFrame:
-        """The log joint probability of tokens and assignments, per token, by sweep."""
-        return pl.DataFrame(
-            {"sweep": self._fit.trace.sweeps, "log_joint": self._fit.trace.log_joint}
-        )
+        """Per token, by sweep: the `log_joint` of tokens and hidden values, and vb's `bound`."""
+        trace = self._fit.trace
+        bound = {"bound": trace.bound} if trace.bound else {}
+        return pl.DataFrame({"sweep": trace.sweeps, "log_joint": trace.log_joint} | bound)
+
+    @property
+    def inference_(self) -> str:
+        """The method that finished the fit: "gibbs", "cvb0" or "vb"."""
+        return self._fit.trace.inference
+
+    @property
+    def topic_curve_(self) -> pl.DataFrame:
+        """After a fit with `n_topics="auto"`: the held-out likelihood of each number tried."""
+        if (curve := getattr(self, "_curve", None)) is None:
+            raise AttributeError('Only a fit with n_topics="auto" has topic_curve_; it is not saved.')
+        return cast(pl.DataFrame, curve)
 
     @property
     def n_sweeps_(self) -> int:
@@ -173,3 +241,7 @@ class ScriptedModel(ExpertSearch):
 
     def _new_corpus(self, documents: Any) -> Corpus:
         return self._prepared(super()._new_corpus(documents))
+
+
+def _is_auto(sizes: Mapping[str, Any]) -> bool:
+    return isinstance(n_topics := sizes.get("n_topics"), str) and n_topics == "auto"

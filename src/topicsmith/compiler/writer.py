@@ -15,7 +15,9 @@ _IMPORTS = {
     "numba": ("float32", "float64", "njit"),
     "topicsmith.numerics.declare": ("inlined",),
     "topicsmith.numerics.draw": ("BLOCK", "draw", "draw_by_logs", "locate"),
-    "topicsmith.numerics.expectation": ("fill", "rescale", "revise", "total_of"),
+    "topicsmith.numerics.expectation": (
+        *("end_product", "fill", "multiply_in", "rescale", "revise", "start_product", "total_of"),
+    ),
     "topicsmith.numerics.exponents": ("exponent", "mantissa", "power_of_two"),
     "topicsmith.numerics.histogram": ("record",),
     "topicsmith.numerics.masks": ("MASK_BITS", "differing", "lowest_bit", "within"),
@@ -25,7 +27,7 @@ _IMPORTS = {
     "topicsmith.numerics.sparse_rows": ("decrement", "increment"),
     "topicsmith.numerics.threads": ("fetch_add", "wait_until"),
     "topicsmith.numerics.vector": (
-        *("LANES", "accumulate", "copy_lanes", "gather", "lane_sum", "larger", "load"),
+        *("LANES", "absolute", "accumulate", "copy_lanes", "gather", "lane_sum", "larger", "load"),
         *("splat", "store", "where_equal"),
     ),
 }

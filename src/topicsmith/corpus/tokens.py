@@ -120,9 +120,9 @@ class Tokens:
             counts += np.bincount(self.ids[start : start + step], minlength=n_words)
         return counts
 
-    def counts(self) -> Any:
+    def counts(self, n_words: int | None = None) -> Any:
         """The sparse matrix of counts, documents by words."""
-        matrix = self._matrix(np.int32).tocsc()  # transposing sorts in linear time
+        matrix = self._matrix(np.int32, n_words).tocsc()  # transposing sorts in linear time
         matrix.sum_duplicates()
         return matrix.tocsr()
 
@@ -133,9 +133,9 @@ class Tokens:
         by_word.sum_duplicates()
         return tokens, np.diff(by_word.indptr).astype(np.int64)
 
-    def _matrix(self, dtype: type) -> Any:
+    def _matrix(self, dtype: type, n_words: int | None = None) -> Any:
         parts: Any = np.ones(len(self.ids), dtype=dtype), self.ids, self.starts.astype(np.int32)
-        return sparse.csr_array(parts, shape=(len(self), len(self.vocabulary)))
+        return sparse.csr_array(parts, shape=(len(self), n_words or len(self.vocabulary)))
 
 
 def offsets(lengths: NDArray[Any]) -> Offsets:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from topicsmith.compiler.scratch import Extents
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.lexicon import require_words
+from topicsmith.corpus.pools import joined
 from topicsmith.corpus.tokenizer import Tokenizer
 from topicsmith.corpus.tokens import Offsets, Tokens, offsets
 from topicsmith.engine.units import as_units, points
@@ -43,6 +44,21 @@ class Documents:
             return {name: int(tokens.lengths.max(initial=0)) for name, tokens in columns.items()}
 
         return Extents(longest(self.tokens) | {DOC: 1}, longest(self.lists))
+
+    def pooled(self, network: Network, members: Tokens) -> "Documents":
+        """A document for each pool, with all that its members have."""
+        tokens, located = {name: joined(own, members) for name, own in self.tokens.items()}, {}
+        for loop in network.loops:
+            own = tokens[loop.name]
+            if loop.distinct:
+                tokens[loop.name] = _distinct(own)
+            elif loop.unit is Unit.NUMBERS:
+                located[loop.name] = self.points[loop.name][own.ids]
+                tokens[loop.name] = Tokens(np.arange(len(own.ids), dtype=np.int32), own.starts)
+        lists = {column: _distinct(joined(own, members)) for column, own in self.lists.items()}
+        for column, own in lists.items():
+            _refuse_long_lists(own, column)
+        return Documents(tokens, lists, located, np.zeros(len(members), dtype=np.int64))
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,35 +109,37 @@ class Encoding:
             lists[column] = _fill_empty(_distinct(numbered), np.full(len(corpus), spare))
         return _documents(self.network, corpus, known, lists)
 
+    def known_words(self, corpus: Corpus) -> Tokens:
+        index = self._indexes[Kind.OBSERVED, self.network.topic_node.name]
+        return corpus.tokens.renumber(corpus.tokens.lookup(index))
+
     def _column(self, corpus: Corpus, column: str) -> Tokens:
         if corpus.find_column(column) is None:
             return Tokens(np.zeros(0, np.int32), np.zeros(len(corpus) + 1, np.int64))
         return corpus.entries(column, self.tokenizer)
 
 
-def learn_encoding(network: Network, corpus: Corpus) -> tuple[Encoding, Documents]:
+def learn_encoding(
+    network: Network, corpus: Corpus, earlier: Encoding | None = None
+) -> tuple[Encoding, Documents]:
+    """Number a corpus's words and entries, after those of an `earlier` encoding if there is one."""
     require_words(corpus)
     _require_columns(network, corpus)
+    may_be_empty = earlier is not None
+    earlier = earlier or Encoding(network, corpus.tokenizer, {}, {}, {})
+    words, entries, n_anonymous = dict(earlier.words), dict(earlier.entries), {}
     # Loops that share a node share its vocabulary, with the text's words first.
-    words: dict[str, list[str]] = {}
-    known = {}
+    known, lists = {}, {}
     for loop in sorted(_token_loops(network), key=lambda loop: loop is not network.text_loop):
-        own = corpus.tokens if loop.column == TEXT else _entries(corpus, loop.column)
-        node = loop.emission.node.name
-        if node in words:
-            words[node] = list(dict.fromkeys([*words[node], *own.vocabulary]))
-            own = own.renumber(own.lookup(_index(words[node])))
-        words.setdefault(node, own.vocabulary.to_list())
-        known[loop.name] = own
-    entries, n_anonymous, lists = {}, {}, {}
+        own = corpus.tokens if loop.column == TEXT else _entries(corpus, loop.column, may_be_empty)
+        known[loop.name] = _appended(own, words, loop.emission.node.name)
     for column in network.list_columns:
-        own = _entries(corpus, column)
-        if own.lengths.max() > MAX_SIZE:
-            raise DataError(f"A document has over {MAX_SIZE:,} entries in `{column}`.")
-        empty = np.cumsum(own.lengths == 0)
-        entries[column], n_anonymous[column] = own.vocabulary.to_list(), int(empty[-1])
-        lists[column] = _fill_empty(_distinct(own), len(own.vocabulary) + empty - 1)
-    encoding = Encoding(network, corpus.tokenizer, words, entries, n_anonymous)
+        own = _appended(_entries(corpus, column, may_be_empty), entries, column)
+        _refuse_long_lists(own, column)
+        empty = earlier.n_anonymous.get(column, 0) + np.cumsum(own.lengths == 0)
+        n_anonymous[column] = int(empty[-1])
+        lists[column] = _fill_empty(_distinct(own), len(entries[column]) + empty - 1)
+    encoding = Encoding(network, earlier.tokenizer, words, entries, n_anonymous)
     return encoding, _documents(network, corpus, known, lists)
 
 
@@ -159,11 +177,25 @@ def _require_columns(network: Network, corpus: Corpus) -> None:
             raise network.source.error(place, corpus.lacks(column), remedy)
 
 
-def _entries(corpus: Corpus, column: str) -> Tokens:
+def _entries(corpus: Corpus, column: str, may_be_empty: bool) -> Tokens:
     tokens = corpus.entries(column, corpus.tokenizer)
-    if len(tokens.ids) == 0:
+    if len(tokens.ids) == 0 and not may_be_empty:
         raise DataError(f"The model needs the column `{column}`, which is empty.")
     return tokens
+
+
+def _appended(tokens: Tokens, vocabularies: dict[str, list[str]], name: str) -> Tokens:
+    """Add the tokens' new words to the end of a vocabulary, and number the tokens by it."""
+    if name not in vocabularies:
+        vocabularies[name] = tokens.vocabulary.to_list()
+        return tokens
+    vocabularies[name] = list(dict.fromkeys([*vocabularies[name], *tokens.vocabulary]))
+    return tokens.renumber(tokens.lookup(_index(vocabularies[name])))
+
+
+def _refuse_long_lists(lists: Tokens, column: str) -> None:
+    if lists.lengths.max() > MAX_SIZE:
+        raise DataError(f"A document has over {MAX_SIZE:,} entries in `{column}`.")
 
 
 def _index(names: Sequence[str]) -> dict[str, int]:

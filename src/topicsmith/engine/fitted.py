@@ -1,44 +1,20 @@
-"""A fit from start to finish, and everything that it leaves."""
+"""Everything that a fit leaves."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
-from topicsmith.compiler.plan import make_plan
-from topicsmith.corpus.corpus import Corpus
 from topicsmith.engine.assignments import Assignments
-from topicsmith.engine.encoding import Encoding, learn_encoding
+from topicsmith.engine.encoding import Documents, Encoding
 from topicsmith.engine.estimates import Estimates
 from topicsmith.engine.fold_in import Expected, FoldIn
-from topicsmith.engine.layout import LEAST_BATCHES
-from topicsmith.engine.live import keep_live
-from topicsmith.engine.priors import Floats, Priors, starting_priors
-from topicsmith.engine.sampler import Sampler
-from topicsmith.engine.tables import refuse_huge_tables
-from topicsmith.engine.training import Trace, train
-from topicsmith.engine.updates.starting import start_updates
-from topicsmith.engine.updates.unbounded import FIRST_ROOM
-from topicsmith.engine.workers import Team, thread_count
-from topicsmith.script.network import Network
-from topicsmith.script.shapes import resolve
-
-_TOKENS_PER_THREAD = 512  # in one batch; with fewer, threads only wait for each other
-
-
-@dataclass(frozen=True)
-class Settings:
-    sizes: Mapping[str, int]
-    fixed_priors: Priors
-    n_sweeps: int | None = None
-    seed: int = 0
-    n_jobs: int | None = -1
-    strategy: str = "auto"
+from topicsmith.engine.priors import Floats
+from topicsmith.engine.trace import Trace
+from topicsmith.engine.warm_start import Drawn
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,16 +22,17 @@ class Training:
     """What is known of the training documents, worked out only if asked for."""
 
     fold_in: FoldIn
-    last_sweep: Assignments
+    documents: Documents
+    last_sweep: Assignments | Drawn | None
     n_jobs: int | None
 
     @cached_property
     def expected(self) -> Expected:
-        return self.fold_in.expected(self.last_sweep.documents, self.n_jobs)
+        return self.fold_in.expected(self.documents, self.n_jobs)
 
     @cached_property
     def assignments(self) -> dict[str, NDArray[np.int32]]:
-        return self.last_sweep.in_input_order()
+        return {} if self.last_sweep is None else self.last_sweep.in_input_order()
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,29 +88,3 @@ class Parameters(Mapping[str, Floats]):
 
     def __repr__(self) -> str:
         return f"Parameters({', '.join(self._nodes)})"
-
-
-@contextmanager
-def sampling(
-    network: Network, corpus: Corpus, settings: Settings
-) -> Iterator[tuple[Encoding, Sampler]]:
-    """A sampler, with its threads. If any node needs an update, start those before sweeping."""
-    encoding, documents = learn_encoding(network, corpus)
-    shapes = resolve(network, settings.sizes, encoding.sizes(FIRST_ROOM))
-    refuse_huge_tables(make_plan(shapes, settings.strategy), shapes, len(corpus))
-    priors = starting_priors(shapes, settings.fixed_priors)
-    batch_size = -(-len(corpus) // LEAST_BATCHES)
-    useful = len(documents.of(network.text_loop).ids) // (LEAST_BATCHES * _TOKENS_PER_THREAD)
-    with Team(min(thread_count(settings.n_jobs, useful), batch_size)) as team:
-        yield encoding, Sampler(shapes, documents, priors, settings.seed, team, settings.strategy)
-
-
-def fit(network: Network, corpus: Corpus, settings: Settings) -> Fitted:
-    with sampling(network, corpus, settings) as (encoding, sampler):
-        updates = start_updates(sampler, corpus, settings.fixed_priors)
-        # BLAS threads spin after each product, on the cores that the sampler needs.
-        with threadpool_limits(1, "blas") if updates else nullcontext():
-            estimates, trace = train(sampler, updates, settings.fixed_priors, settings.n_sweeps)
-    estimates, last_sweep = keep_live(estimates, sampler.assignments())
-    fold_in = FoldIn(estimates)
-    return Fitted(encoding, fold_in, Training(fold_in, last_sweep, settings.n_jobs), trace)

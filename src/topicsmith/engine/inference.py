@@ -138,26 +138,31 @@ def _likelihoods(node: str, floor: Any, excess: Any, keys: Any, bounds: Any) -> 
     }
 
 
-def _tokens(estimates: Estimates, loop: Loop, documents: Documents, rows: Any) -> Arguments:
+def distinct_tokens(loop: Loop, documents: Documents, rows: Any) -> Arguments:
+    """Some documents' tokens as the kernels take them. A word's copies share one belief."""
     given = {variable.name: documents.tokens[variable.name].take(rows) for variable in loop.given}
-    tokens, arguments = given[loop.name], {}
+    tokens = given[loop.name]
     ids: Arguments = {name: values.ids for name, values in given.items()}
     starts = tokens.starts
     repeats: Any = np.ones(len(tokens.ids))
-    if loop.unit is Unit.TOKENS:  # a word's copies share one belief
+    if loop.unit is Unit.TOKENS:
         keys, repeats = np.unique(tokens.keys(), return_counts=True)
         starts, ids[loop.name] = offsets(np.bincount(keys >> 32, minlength=len(rows))), keys
-    if loop.emission.node.family is Family.GAUSSIAN:  # each point is a word of its own
-        node = loop.emission.node.name
-        points = documents.points[loop.name][tokens.ids]
-        table = gaussian.relative(gaussian.log_densities(points, **estimates.fitted[node]))
-        cells, width = np.arange(table.size + 1), table.shape[1]
-        arguments = _likelihoods(
-            node, np.zeros(width), table.ravel(), cells % width, cells[::width]
-        )
-        ids[loop.name] = np.arange(len(points))
-    arguments |= {f"{name}_ids": values.astype(np.uint32) for name, values in ids.items()}
-    return arguments | {
+    return {f"{name}_ids": values.astype(np.uint32) for name, values in ids.items()} | {
         f"{loop.name}_starts": starts,
         f"{loop.name}_repeats": repeats.astype(np.float32),
     }
+
+
+def _tokens(estimates: Estimates, loop: Loop, documents: Documents, rows: Any) -> Arguments:
+    arguments = distinct_tokens(loop, documents, rows)
+    if loop.emission.node.family is Family.GAUSSIAN:  # each point is a word of its own
+        node, ids = loop.emission.node.name, f"{loop.name}_ids"
+        points = documents.points[loop.name][arguments[ids]]
+        table = gaussian.relative(gaussian.log_densities(points, **estimates.fitted[node]))
+        cells, width = np.arange(table.size + 1), table.shape[1]
+        arguments |= _likelihoods(
+            node, np.zeros(width), table.ravel(), cells % width, cells[::width]
+        )
+        arguments[ids] = np.arange(len(points), dtype=np.uint32)
+    return arguments

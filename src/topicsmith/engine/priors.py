@@ -69,10 +69,37 @@ class Evidence:
     def mass(self, prior: Floats) -> Floats:
         return np.asarray(self.ties * prior.sum(axis=1, keepdims=True))
 
+    def slopes(self, prior: Floats) -> tuple[Floats, Floats]:
+        """The gradient of the log likelihood is the first less the second."""
+        lost = self.ties * self.totals.gain(digamma, self.mass(prior))
+        return self.counts.gain(digamma, prior), lost
+
     def log_likelihood(self, prior: Floats) -> float:
         """The node's factor of the collapsed joint."""
         gained = self.counts.gain(gammaln, prior).sum()
         return float(gained - self.totals.gain(gammaln, self.mass(prior)).sum())
+
+
+@dataclass(frozen=True)
+class Restricted:
+    """The same where a document's total counts only against the outcomes that it is allowed."""
+
+    counts: Histogram
+    lengths: NDArray[Any]
+    allowed: NDArray[np.bool_]  # documents x outcomes
+
+    def slopes(self, prior: Floats) -> tuple[Floats, Floats]:
+        mass = np.einsum("dk,k->d", self.allowed, prior[0])
+        lost = np.einsum("d,dk->k", digamma(self.lengths + mass) - digamma(mass), self.allowed)
+        return self.counts.gain(digamma, prior), lost
+
+    def log_likelihood(self, prior: Floats) -> float:
+        mass = np.einsum("dk,k->d", self.allowed, prior[0])
+        lost = (gammaln(self.lengths + mass) - gammaln(mass)).sum()
+        return float(self.counts.gain(gammaln, prior).sum() - lost)
+
+
+Evidences = Mapping[Node, Evidence | Restricted]
 
 
 def shared_evidence(shapes: Shapes, node: Node, counts: Any) -> Evidence:
@@ -119,12 +146,21 @@ def minka_step(prior: Floats, gained: Any, lost: Any, default: float) -> Floats:
     return np.asarray(np.clip((prior * gained + 1) / (lost + 1 / default), SMALLEST, LARGEST))
 
 
-def improve(prior: Floats, evidence: Sequence[Evidence], default: float) -> Floats:
+def improve(prior: Floats, evidence: Sequence[Evidence | Restricted], default: float) -> Floats:
     for _ in range(_STEPS):
-        gained = sum(e.counts.gain(digamma, prior) for e in evidence)
-        lost = sum(e.ties * e.totals.gain(digamma, e.mass(prior)) for e in evidence)
-        prior = minka_step(prior, gained, lost, default)
+        gained, lost = zip(*(found.slopes(prior) for found in evidence), strict=True)
+        prior = minka_step(prior, sum(gained), sum(lost), default)
     return prior
+
+
+def improved(shapes: Shapes, priors: Priors, evidence: Evidences, names: Sequence[str]) -> Priors:
+    """The priors, with those that are named moved towards their likeliest values."""
+    better = dict(priors)
+    for name in names:
+        nodes = [node for node in evidence if node.prior == name]
+        default = default_value(shapes, nodes[0])
+        better[name] = improve(priors[name], [evidence[node] for node in nodes], default)
+    return better
 
 
 def check_fixed(network: Network, given: Mapping[str, Any]) -> Priors:

@@ -13,9 +13,9 @@ from topicsmith.compiler.plan import make_plan, table_shape
 from topicsmith.corpus.tokens import blocks, offsets
 from topicsmith.engine import priors as dirichlet
 from topicsmith.engine.assignments import Assignments
-from topicsmith.engine.encoding import Documents
 from topicsmith.engine.layout import PADDING, Layout
 from topicsmith.engine.priors import Evidence, Histogram, Priors
+from topicsmith.engine.problem import Problem
 from topicsmith.engine.schedule import even_cuts, sweep_tasks
 from topicsmith.engine.start import random_values
 from topicsmith.engine.tables import (
@@ -25,6 +25,7 @@ from topicsmith.engine.tables import (
     allocate_scratch,
     refuse_huge_tables,
 )
+from topicsmith.engine.warm_start import WarmStart, topic_variable
 from topicsmith.engine.workers import Team
 from topicsmith.numerics.histogram import SMALL
 from topicsmith.script.network import Loop, Node, Unit
@@ -35,24 +36,17 @@ _TOKENS_PER_CALL = 2**22
 
 
 class Sampler:
-    """Starts from random assignments. `state` holds the kernels' arguments by name.
+    """Starts at random, or from known topics. `state` holds the kernels' arguments by name.
 
     Whatever is per document in `state` is in the order of `layout`.
     """
 
-    def __init__(
-        self,
-        shapes: Shapes,
-        documents: Documents,
-        priors: Priors,
-        seed: int,
-        team: Team,
-        strategy: str,
-    ) -> None:
-        self.shapes, self.documents, self.team, self._strategy = shapes, documents, team, strategy
+    def __init__(self, problem: Problem, team: Team, start: WarmStart | None = None) -> None:
+        self.problem, self.team = problem, team
+        self.shapes, self.documents = shapes, documents = problem.shapes, problem.documents
         network = self.network = shapes.network
         self.layout = Layout.shuffled(documents.of(network.text_loop).lengths)
-        self.rng = np.random.default_rng(seed)
+        self.rng = np.random.default_rng(problem.settings.seed)
         self.state: dict[str, Any] = {
             "seed": int(self.rng.integers(2**63)),
             "clock": aligned_zeros(2 * gibbs.DONE, np.int64),
@@ -63,16 +57,18 @@ class Sampler:
             self.state |= {f"{column}_entries": ordered.ids, f"{column}_offsets": ordered.starts}
         for loop in network.all_loops:
             self._lay_out(loop)
+            if start is not None:
+                self._warm(loop, start)
         starts = [self.state[f"{loop.name}_starts"] for loop in network.all_loops]
         self._stretches = list(blocks(np.sum(starts, axis=0), _TOKENS_PER_CALL))
         sampled = [s for s, loop in zip(starts, network.all_loops, strict=True) if loop.sampled]
         self.state["tasks"] = sweep_tasks(sampled, self.layout.batches, team.size)
         self._ticket, self._tickets_per_call = 0, 1
-        self.build(shapes, priors)
+        self.build(shapes, dict(problem.priors))
 
     def build(self, shapes: Shapes, priors: Priors) -> None:
         """Plan, and make the tables, for these sizes. An unbounded size can grow later."""
-        self.shapes, self.plan = shapes, make_plan(shapes, self._strategy)
+        self.shapes, self.plan = shapes, make_plan(shapes, self.problem.settings.strategy)
         refuse_huge_tables(self.plan, shapes, len(self.documents))
         self.state |= gibbs.constants(self.plan, shapes)
         needs = gibbs.scratch(self.plan, shapes, self.documents.extents)
@@ -93,6 +89,17 @@ class Sampler:
             self.state[f"{variable.name}_previous"] = aligned_zeros(room, np.uint16)
         self.state |= random_values(self.shapes, loop, self.state, self.rng)
 
+    def _warm(self, loop: Loop, start: WarmStart) -> None:
+        variable = topic_variable(self.network)
+        if variable is None or variable not in loop.sampled:
+            return
+        topics = self.state[f"{variable.name}_state"]
+        if loop is self.network.head:
+            topics[:-PADDING] = start.likeliest(self.problem.text)[self.layout.order]
+        else:
+            ids, starts = self.state[f"{loop.name}_ids"], self.state[f"{loop.name}_starts"]
+            start.draw_tokens(ids, starts, int(self.rng.integers(2**63)), self.team, topics)
+
     def _new_table(self, node: Node) -> DenseTable | SparseTable:
         load: Any  # how much of the committing falls on each row
         if node.emits:
@@ -100,8 +107,13 @@ class Sampler:
             load = sum(tokens.word_counts(self.shapes.outcomes(node)) for tokens in columns)
         else:
             load = np.ones(self.shapes.components(node), dtype=np.int64)
-        sparse = self.plan.is_sparse(node)
-        table = SparseTable(self.shapes, node, load) if sparse else DenseTable(self.shapes, node)
+        known = self.problem.known.get(node.name)
+        table: DenseTable | SparseTable
+        if self.plan.is_sparse(node):
+            room = load if known is None else load + np.diff(known.indptr)
+            table = SparseTable(self.shapes, node, room)
+        else:
+            table = DenseTable(self.shapes, node)
         owners = even_cuts(offsets(load), self.team.size)
         owners[-1] = table.n_rows
         self.state |= {f"{node.name}_{role}": array for role, array in table.arrays.items()}
@@ -109,10 +121,12 @@ class Sampler:
         return table
 
     def recount(self) -> None:
-        """Make the shared tables agree with the assignments."""
-        for table in self.tables.values():
+        """Make the shared tables hold the assignments, and the known counts."""
+        for name, table in self.tables.items():
             for role in table.arrays.keys() - {"bounds"}:
                 table.arrays[role].fill(0)
+            if name in self.problem.known:
+                table.hold(self.problem.known[name])
         for first, last in self._stretches:
             self._kernels("count", self.state, first=first, last=last)
 

@@ -14,7 +14,7 @@ from topicsmith.engine.estimates import Estimates
 from topicsmith.engine.fitted import Fitted, SavedTraining
 from topicsmith.engine.fold_in import FoldIn
 from topicsmith.engine.priors import check_fixed, starting_priors
-from topicsmith.engine.training import Trace
+from topicsmith.engine.trace import Trace
 from topicsmith.script.check import read_network
 from topicsmith.script.network import Family
 from topicsmith.script.shapes import Shapes, resolve
@@ -81,6 +81,7 @@ def unpack(header: Mapping[str, Any], arrays: Arrays) -> Fitted:
         for name, width in fold_in.output_shapes.items()
     }
     sampled = [name for name, variable in network.variables.items() if variable.sampled]
+    sampled *= any(name.startswith("assignments/") for name in arrays)
     assignments = {name: arrays[f"assignments/{name}"].astype(np.int32) for name in sampled}
     return Fitted(encoding, fold_in, SavedTraining(expected, assignments), Trace(**header["trace"]))
 

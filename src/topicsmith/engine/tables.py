@@ -8,7 +8,7 @@ from scipy import sparse
 
 from topicsmith.compiler.gibbs import is_tabulated
 from topicsmith.compiler.plan import Plan, table_shape
-from topicsmith.corpus.tokens import Offsets, offsets
+from topicsmith.corpus.tokens import Offsets, offsets, ranges
 from topicsmith.errors import TopicsmithError
 from topicsmith.numerics.vector import LANES
 from topicsmith.script.network import Family, Node
@@ -56,6 +56,16 @@ class DenseTable:
         sides = shapes.components(node), shapes.outcomes(node)
         self.shape = sides[::-1] if node.emits else sides
         self.arrays = {"counts": aligned_zeros(self.n_rows * self.width, np.int32)}
+        self._emits = node.emits
+
+    def hold(self, known: Any) -> None:
+        """Fill an empty table from a matrix like a snapshot."""
+        table, cells = self.arrays["counts"].reshape(self.n_rows, self.width), known.tocoo()
+        table[cells.row, cells.col] = cells.data
+        if self._emits:
+            table[-1, : self.shape[1]] = known.sum(axis=0)
+        else:
+            table[:, -1] = known.sum(axis=1)
 
     def snapshot(self) -> Any:
         """The counts without their totals: a sparse matrix, with words as rows if it has any."""
@@ -84,6 +94,12 @@ class SparseTable:
             "lengths": np.zeros(self.n_rows, dtype=np.int32),
             "totals": aligned_zeros(n_topics, np.int32),
         }
+
+    def hold(self, known: Any) -> None:
+        lengths = self.arrays["lengths"][:] = np.diff(known.indptr)
+        cells = ranges(self.arrays["bounds"][:-1], lengths)
+        self.arrays["keys"][cells], self.arrays["counts"][cells] = known.indices, known.data
+        self.arrays["totals"][:] = known.sum(axis=0)
 
     def snapshot(self) -> Any:
         cells = np.flatnonzero(self.arrays["counts"] != 0)

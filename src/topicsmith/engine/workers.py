@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from numbers import Integral
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from topicsmith.errors import TopicsmithError
 from topicsmith.notes import progress
@@ -55,6 +55,21 @@ class Team:
         for helper in helpers:
             helper.result()
 
+    def share(self, work: Callable[..., Result], jobs: Sequence[tuple[Any, ...]]) -> list[Result]:
+        """`work(*job)` for each job, on whichever thread is free."""
+        waiting, results = list(reversed(range(len(jobs)))), {}
+
+        def drain(_member: int) -> None:
+            while True:
+                try:
+                    number = waiting.pop()
+                except IndexError:
+                    return
+                results[number] = work(*jobs[number])
+
+        self.run(drain, abort=waiting.clear)
+        return [results[number] for number in range(len(jobs))]
+
 
 def map_stretches(
     work: Callable[[int, int], Result],
@@ -64,20 +79,13 @@ def map_stretches(
     unit: str = "documents",
 ) -> list[Result]:
     """`work(first, last)` for each stretch, shared among threads, under a progress bar."""
-    waiting, results = list(reversed(range(len(stretches)))), {}
 
-    def drain(_member: int) -> None:
-        while True:
-            try:
-                number = waiting.pop()
-            except IndexError:
-                return
-            first, last = stretches[number]
-            results[number] = work(first, last)
-            advance(last - first)
+    def counted(first: int, last: int) -> Result:
+        result = work(first, last)
+        advance(last - first)
+        return result
 
     n_threads = max(1, min(thread_count(n_jobs, len(stretches)), len(stretches)))
     total = sum(last - first for first, last in stretches)
     with progress(doing, unit, total) as advance, Team(n_threads) as team:
-        team.run(drain, abort=waiting.clear)
-    return [results[number] for number in range(len(stretches))]
+        return team.share(counted, stretches)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from topicsmith.errors import ModelFileError
 from topicsmith.storage.atomic import replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _HEADER = "header.json"
 _MARK = b"topicsmith sha256:"

@@ -1,11 +1,13 @@
 """`topicsmith fit`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import topicsmith as ts
 from topicsmith.cli.app import Repeated, Seed, Threads, app
 from topicsmith.cli.options import Columns, Output, Words, named_values, refuse_overwriting
 from topicsmith.cli.printing import print_topics
+from topicsmith.cli.rankings import curve_text
 from topicsmith.notes import note, quiet
 from topicsmith.storage.atomic import check_writable
 
@@ -17,10 +19,14 @@ def fit(
     *,
     out: Path,
     model: str = "auto",
-    topics: int | None = None,
+    topics: str | None = None,
     size: Repeated = (),
     prior: Repeated = (),
     sweeps: int | None = None,
+    inference: str | None = None,
+    pool: str | None = None,
+    seed_words: Repeated = (),
+    memory: float | None = None,
     criterion: str | None = None,
     smoothing: str | None = None,
     seed: Seed = 0,
@@ -40,34 +46,48 @@ def fit(
     model
         auto, a name from `topicsmith models`, or a .nomm script.
     topics
-        How many topics; 20 unless given.
+        How many topics, or auto to choose by held-out likelihood; 20 unless given.
     size
         Another size that the script names, as NAME=N. Can be repeated.
     prior
         Fix a prior instead of learning it, as NAME=NUMBER. Can be repeated.
     sweeps
         Passes over the corpus; until convergence unless given.
+    inference
+        auto, gibbs, cvb0 or vb.
+    pool
+        Learn from short texts joined by hashtag, keyword, user or another column.
+    seed_words
+        What a topic should be about, as goal,match or with a name as sport=goal,match. Repeat it
+        for each topic.
+    memory
+        Gigabytes that variational inference may use; 1 unless given.
     criterion
         For chordal and poisson-network: qnml, bic or smt.
     smoothing
         For chordal: backoff, bayes or markov.
     """
-    from topicsmith.api.choosing import choose_model
+    from topicsmith.api.choosing import auto_model, choose_model
+    from topicsmith.api.topic_count import choose_topics
+    from topicsmith.api.trials import unfitted
 
     check_writable(out)
     refuse_overwriting(out, data, Path(model))
     sizes, priors = named_values("--size", size, int), named_values("--prior", prior, float)
-    chosen = choose_model(
-        model,
-        topics,
-        sizes,
-        priors,
-        n_sweeps=sweeps,
-        criterion=criterion,
-        smoothing=smoothing,
-        random_state=seed,
-        n_jobs=threads,
-    )
+    seeds, names = _seeds(seed_words)
+    options = {
+        "n_sweeps": sweeps,
+        "inference": inference,
+        "pool": pool,
+        "seed_words": seeds or None,
+        "memory_gb": memory,
+        "criterion": criterion,
+        "smoothing": smoothing,
+        "random_state": seed,
+        "n_jobs": threads,
+    }
+    options = {name: value for name, value in options.items() if value is not None}
+    chosen = choose_model(model, _number_of_topics(topics), sizes, priors, **options)
     with quiet(output.quiet):
         corpus = ts.read(data, **columns.for_read(), **words.for_read())
         language = corpus.tokenizer.language
@@ -76,6 +96,29 @@ def fit(
             f"of {corpus.shape[1]:,} words"
             + (f", without {language.title()} function words." if language else ".")
         )
-        chosen.fit(corpus).save(out)
+        if model == "auto":
+            chosen = auto_model(corpus, chosen.n_topics, **priors, **options)
+        if topics == "auto":
+            n_topics, curve = choose_topics(chosen, corpus, max(1, len(seeds)))
+            note(curve_text(curve.to_dicts()))
+            chosen = unfitted(chosen, n_topics)
+        chosen.fit(corpus).name_topics(names).save(out)
         print_topics(chosen.topics().to_dicts(), output.json)
         note(f"Saved {out}.")
+
+
+def _number_of_topics(text: str | None) -> int | None:
+    """For auto, any number that a model's checks accept."""
+    try:
+        return None if text is None else 20 if text == "auto" else int(text)
+    except ValueError:
+        raise ts.TopicsmithError(f"--topics takes a whole number or auto, not `{text}`.") from None
+
+
+def _seeds(items: Sequence[str]) -> tuple[list[list[str]], dict[int, str]]:
+    """Each topic's words, and the names of those that have one."""
+    from topicsmith.api.naming import renamed
+
+    parts = [item.rpartition("=") for item in items]
+    names = renamed({}, [name for name, _, _ in parts], len(parts))
+    return [words.replace(",", " ").split() for _, _, words in parts], names

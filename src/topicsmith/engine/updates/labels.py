@@ -2,7 +2,6 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import digamma, gammaln
 
 from topicsmith.corpus.tokens import Tokens
 from topicsmith.engine import priors as dirichlet
@@ -29,27 +28,18 @@ class Labels(Update):
     def step(self, settled: bool) -> None:
         counts = self._sampler.tabulate(self._node)
         docs, labels = np.nonzero(counts)
-        self._counts, self._lengths = (
-            dirichlet.Histogram.of(labels, counts[docs, labels].astype(int)),
-            counts.sum(axis=1),
-        )
+        found = dirichlet.Histogram.of(labels, counts[docs, labels].astype(int))
+        self._evidence = dirichlet.Restricted(found, counts.sum(axis=1), self._allowed)
         if settled and self._learnt:
-            # Minka's step, in which a document's total counts only against its own labels.
-            alpha, mass = self._alpha, self._rows.sum(axis=1)
-            lost = np.einsum(
-                "d,dk->k", digamma(self._lengths + mass) - digamma(mass), self._allowed
-            )
             default = dirichlet.default_value(self._sampler.shapes, self._node)
-            better = dirichlet.minka_step(alpha, self._counts.gain(digamma, alpha), lost, default)
+            better = dirichlet.minka_step(self._alpha, *self._evidence.slopes(self._alpha), default)
             self._sampler.priors[self._node.prior] = better
             self._publish()
 
     def log_likelihood(self) -> float:
-        mass = self._rows.sum(axis=1)
-        lost = (gammaln(self._lengths + mass) - gammaln(mass)).sum()
-        return float(self._counts.gain(gammaln, self._alpha).sum() - lost)
+        return self._evidence.log_likelihood(self._alpha)
 
     def _publish(self) -> None:
         self._alpha = self._sampler.priors[self._node.prior]
-        self._rows = self._allowed * self._alpha
-        self._sampler.state[f"{self._node.name}_prior"] = dirichlet.prior_table(self._rows)
+        rows = self._allowed * self._alpha
+        self._sampler.state[f"{self._node.name}_prior"] = dirichlet.prior_table(rows)

@@ -20,8 +20,8 @@ from topicsmith.numerics.vector import LANES, at_most, count_at_most, larger, lo
 def rounded(table: NDArray[np.float32], cells: NDArray[np.int64], unit: float = 1.0) -> Histogram:
     """The histogram of a table that counts in `unit`s.
 
-    `cells` gives the prior's cell for the first columns of each row, its own rows repeating; a
-    column that it leaves out must be whole vectors away from the end, or be empty.
+    Row r has the prior's cells `cells[r % len(cells)]`. Columns past those must be empty, up to a
+    whole number of vectors.
     """
     n_groups, n_columns = cells.shape
     width = -(-n_columns // LANES) * LANES

@@ -16,13 +16,13 @@ from topicsmith.numerics.vector import padded
 _LANES_PER_CALL = 2**28  # Ctrl-C is heard only between calls
 
 
-def tiled_bytes(n_pairs: int, n_rows: int, n_topics: int) -> int:
+def tiled_bytes(n_pairs: int, n_rows: float, n_topics: int) -> float:
     """The memory for `n_pairs` distinct words in documents, and `n_rows` documents and words."""
     return (2 * n_pairs + 4 * n_rows) * padded(n_topics) + 12 * n_pairs
 
 
 class Tiled:
-    """Beliefs and their counts. They start empty: `scatter` them, or `count` with known topics."""
+    """Beliefs and their counts. They start empty: `scatter` them, or `add` topics and sweep."""
 
     def __init__(self, counts: Any, n_topics: int, team: Team) -> None:
         self.tiles, self.n_topics, self._team = Tiles.of(counts), n_topics, team
@@ -43,9 +43,8 @@ class Tiled:
         self._run(kernels.SCATTER, key=key)
 
     def add(self, counts: Any) -> None:
-        """Add tokens from elsewhere, as a sparse matrix of words by the first topics."""
-        cells = counts.tocoo()
-        self.by_word[self.tiles.word_rows[cells.row], cells.col] += cells.data * ONE
+        """Add tokens from elsewhere: an array of words by the first topics."""
+        self.by_word[self.tiles.word_rows, : counts.shape[1]] += counts * np.float32(ONE)
         self.totals[: counts.shape[1]] += counts.sum(axis=0, dtype=np.float64) * ONE
 
     def recount(self) -> None:
@@ -58,10 +57,9 @@ class Tiled:
         self._run(kernels.REVISE, alpha, beta, push)
 
     def word_topic(self) -> NDArray[np.float32]:
-        return _in_tokens(self.by_word, self.tiles.word_rows, self.n_topics)
-
-    def doc_topic(self) -> NDArray[np.float32]:
-        return _in_tokens(self.by_doc, self.tiles.doc_rows, self.n_topics)
+        counts: NDArray[np.float32] = self.by_word[self.tiles.word_rows, : self.n_topics]
+        counts *= np.float32(1 / ONE)
+        return np.maximum(counts, 0, out=counts)
 
     def merge(self, sources: NDArray[np.int64], targets: NDArray[np.int64]) -> None:
         """Add each source topic to its target in turn. The last topics fill the gaps."""
@@ -92,7 +90,6 @@ class Tiled:
         tiles, width, clock = self.tiles, len(self.totals), self._clock
         prior = np.zeros(width, dtype=np.float32)
         prior[: self.n_topics] = alpha * ONE
-        # A topic's total holds its pairs' own beliefs, so only rounding could take it below them.
         mass = self.totals + beta * ONE * len(self.by_word)
         gains = np.zeros((2, tiles.n_groups, width))
         # In a small corpus, pairs revised at once would often share a row, and could swap forever.
@@ -114,9 +111,3 @@ class Tiled:
                 abort=lambda: clock.fill(2**62),
             )
         self.totals += gains[tiles.n_groups % 2].sum(axis=0)
-
-
-def _in_tokens(table: Any, rows: Any, n_topics: int) -> NDArray[np.float32]:
-    counts: NDArray[np.float32] = table[rows, :n_topics]
-    counts *= np.float32(1 / ONE)
-    return np.maximum(counts, 0, out=counts)

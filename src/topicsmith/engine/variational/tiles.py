@@ -31,7 +31,6 @@ class Tiles:
     docs: NDArray[np.uint32]
     words: NDArray[np.uint32]
     copies: NDArray[np.float32]
-    doc_rows: Offsets  # by document
     word_rows: Offsets  # by word
 
     @classmethod
@@ -51,7 +50,7 @@ class Tiles:
         )
         starts = np.zeros(n * n + 1, dtype=np.int64)
         _sort(*matrix, doc_groups, word_groups, doc_rows, word_rows, n, starts, *pairs)
-        return cls(n, starts, *pairs, doc_rows, word_rows)
+        return cls(n, starts, *pairs, word_rows)
 
     @property
     def n_pairs(self) -> int:

@@ -1,0 +1,98 @@
+"""What an earlier fit learnt, renumbered for a model with more words and entries."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from topicsmith.compiler.plan import table_shape
+from topicsmith.corpus.tokens import Offsets
+from topicsmith.engine.encoding import Encoding
+from topicsmith.engine.fitted import Fitted, SavedTraining, Training
+from topicsmith.engine.inference import USE
+from topicsmith.engine.priors import Priors, starting_priors
+from topicsmith.errors import DataError
+from topicsmith.script.network import Kind, Node
+from topicsmith.script.shapes import Shapes
+
+
+class Carried:
+    def __init__(self, earlier: Fitted, encoding: Encoding, shapes: Shapes) -> None:
+        self._earlier, self._encoding, self._shapes = earlier, encoding, shapes
+        self._before = earlier.estimates.shapes
+        for name, variable in shapes.network.variables.items():
+            if variable.kind is Kind.COMPUTED and shapes.sizes[name] != self._before.sizes[name]:
+                raise DataError(f"New labels would change what `{name}` means. Fit a new model.")
+
+    @cached_property
+    def counts(self) -> dict[str, Any]:
+        """Of the shared nodes."""
+        moved = {}
+        for node in self._shapes.network.shared_nodes:
+            step, cells = -1 if node.emits else 1, self._earlier.estimates.counts[node.name].tocoo()
+            maps = (self._components(node), self._outcomes(node))[::step]
+            shape = (self._shapes.components(node), self._shapes.outcomes(node))[::step]
+            at = maps[0][cells.row], maps[1][cells.col]
+            moved[node.name] = sparse.csr_array((cells.data, at), shape)
+        return moved
+
+    def whole_counts(self, seed: int) -> dict[str, Any]:
+        """Rounded at random, so that many small counts are not all lost."""
+        rng, whole = np.random.default_rng(seed), {}
+        for name, counts in self.counts.items():
+            whole[name] = counts.astype(np.int64)
+            whole[name].data = (counts.data + rng.random(counts.nnz)).astype(np.int64)
+            whole[name].eliminate_zeros()
+        return whole
+
+    def priors(self) -> Priors:
+        priors, network = starting_priors(self._shapes, {}), self._shapes.network
+        for node in network.nodes.values():
+            group = network.first_draw(node).group
+            rows = [0] if group is None else self._values(group)
+            columns = [0] if node.emits else self._outcomes(node)
+            priors[node.prior][np.ix_(rows, columns)] = self._earlier.estimates.priors[node.prior]
+        return priors
+
+    def followed_by(self, later: Training) -> SavedTraining:
+        """The earlier training documents, and then the new ones."""
+        before, expected = self._earlier.training, {}
+        for name, new in later.expected.items():
+            old = before.expected[name]
+            parts = old.data, self._cells(name)[old.indices], old.indptr
+            moved = sparse.csr_array(parts, (old.shape[0], new.shape[1]))
+            expected[name] = sparse.vstack([moved, new], "csr")
+        assignments = {
+            name: np.concatenate([self._values(name)[values], later.assignments[name]])
+            for name, values in before.assignments.items()
+            if name in later.assignments
+        }
+        return SavedTraining(expected, {n: v.astype(np.int32) for n, v in assignments.items()})
+
+    def _values(self, name: str) -> Offsets:
+        """The new number of each old value. New entries come between the named and anonymous."""
+        values, variable = np.arange(self._before.sizes[name]), self._shapes.network.variables[name]
+        if variable.kind is Kind.ENTRY:
+            n_named = len(self._earlier.encoding.entries[variable.column])
+            values[n_named:] += len(self._encoding.entries[variable.column]) - n_named
+            values[-1] = self._encoding.spare(variable.column)
+        return values
+
+    def _outcomes(self, node: Node) -> Offsets:
+        return self._values(self._shapes.network.first_draw(node).output)
+
+    def _components(self, node: Node) -> Offsets:
+        draw = self._shapes.network.first_draw(node)
+        grids = np.ix_(*map(self._values, draw.inputs))
+        return np.ravel(self._shapes.component(draw, dict(zip(draw.inputs, grids, strict=True))))
+
+    def _cells(self, name: str) -> Offsets:
+        """The new place of each column of one of the matrices of `Expected`."""
+        network = self._shapes.network
+        if name == USE:
+            return self._components(network.topic_node)
+        node = network.nodes[name.removesuffix("_expected")]
+        width = table_shape(self._shapes, node)[1]
+        columns = np.append(np.arange(table_shape(self._before, node)[1] - 1), width - 1)
+        return np.ravel(self._components(node)[:, None] * width + columns)

@@ -1,0 +1,122 @@
+"""Which method solves a problem, and running it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from topicsmith.compiler.plan import DENSE_LIMIT
+from topicsmith.corpus.corpus import Corpus
+from topicsmith.engine.assignments import Assignments
+from topicsmith.engine.estimates import Estimates
+from topicsmith.engine.layout import LEAST_BATCHES
+from topicsmith.engine.live import keep_live
+from topicsmith.engine.problem import Problem
+from topicsmith.engine.sampler import Sampler
+from topicsmith.engine.trace import Trace
+from topicsmith.engine.training import train
+from topicsmith.engine.updates.starting import start_updates
+from topicsmith.engine.variational import search
+from topicsmith.engine.variational.convergence import Method, converge
+from topicsmith.engine.variational.general import Collapsed, MeanField
+from topicsmith.engine.variational.mixtures import Mixtures, is_lda
+from topicsmith.engine.warm_start import Drawn, WarmStart, topic_variable
+from topicsmith.engine.workers import Team, thread_count
+from topicsmith.notes import note
+from topicsmith.script.network import Family, Network
+
+_TOKENS_PER_THREAD = 512  # in one batch; with fewer, threads only wait for each other
+# With fewer tokens than these, in a document or in all, averaged Gibbs sampling ends better.
+_LONG_DOCUMENT, _LARGE_CORPUS = 40, 100_000
+
+
+def not_conjugate(network: Network) -> str:
+    """What keeps a script from being Dirichlet-categorical; empty if nothing does."""
+    for node in network.nodes.values():
+        if node.family is Family.COPY:
+            return f"a draw copies `{node.name}`"
+        if node.family is not Family.DIRICHLET:
+            return f"`{node.name}` is {node.family}"
+        if node.concentration:
+            return f"`{node.name}` has an unbounded size"
+    return next((f"`{r.node}` is {r.family}" for r in network.responses), "")
+
+
+@contextmanager
+def team_for(problem: Problem) -> Iterator[Team]:
+    documents = problem.documents
+    batch_size = -(-len(documents) // LEAST_BATCHES)
+    n_tokens = len(documents.of(problem.shapes.network.text_loop).ids)
+    useful = n_tokens // (LEAST_BATCHES * _TOKENS_PER_THREAD)
+    with Team(min(thread_count(problem.settings.n_jobs, useful), batch_size)) as team:
+        yield team
+
+
+def solve(problem: Problem, corpus: Corpus) -> tuple[Estimates, Trace, Assignments | Drawn | None]:
+    """The estimates include the known counts."""
+    with team_for(problem) as team:
+        topics = _starting_topics(problem, team)
+        method = _variational_method(problem, warm=topics is not None)
+        if method is None:
+            return _sample(problem, corpus, team, topics)
+        method.start(topics, team)
+        estimates, trace = converge(method, warm=topics is not None)
+    drawn = Drawn(estimates, problem.documents, problem.settings.seed)
+    return estimates, trace, drawn if isinstance(method, Mixtures) else None
+
+
+def _starting_topics(problem: Problem, team: Team) -> Any:
+    """Counts of words x topics, or None for a random start."""
+    settings, network = problem.settings, problem.shapes.network
+    if topic_variable(network) is None:
+        return None
+    if problem.continues:
+        known = problem.known[network.topic_node.name]
+        affordable = 16 * np.prod(known.shape) <= settings.memory and known.nnz
+        return known.astype(np.float32).toarray() if affordable else None
+    plain = settings.inference == "gibbs" or settings.strategy != "auto"
+    return None if plain else search.search(problem, team)
+
+
+def _variational_method(problem: Problem, warm: bool) -> Method | None:
+    """None stands for Gibbs sampling."""
+    settings, network, text = problem.settings, problem.shapes.network, problem.text
+    method: Method
+    if settings.inference == "vb":
+        method = MeanField(problem)
+    elif settings.inference == "cvb0":
+        method = Mixtures(problem) if is_lda(network) else Collapsed(problem)
+    elif (
+        settings.inference == settings.strategy == "auto"
+        and warm
+        and is_lda(network)
+        and problem.shapes.components(network.topic_node) <= DENSE_LIMIT
+        and len(text.ids) >= max(_LARGE_CORPUS, _LONG_DOCUMENT * np.count_nonzero(text.lengths))
+    ):
+        method = Mixtures(problem)
+    else:
+        return None
+    if method.n_bytes <= settings.memory:
+        return method
+    note(
+        f"Using Gibbs sampling: {method.name} would need {method.n_bytes / 2**30:,.3g} GB, and "
+        f"memory_gb (--memory) allows {settings.memory / 2**30:,.3g}."
+    )
+    return None
+
+
+def _sample(
+    problem: Problem, corpus: Corpus, team: Team, topics: Any
+) -> tuple[Estimates, Trace, Assignments]:
+    start = None
+    if topics is not None:
+        start = WarmStart(topics, search.word_prior(topics.sum(), *topics.shape), search.ALPHA)
+    sampler = Sampler(problem, team, start)
+    updates = start_updates(sampler, corpus, problem.settings.fixed_priors)
+    # BLAS threads spin after each product, on the cores that the sampler needs.
+    with threadpool_limits(1, "blas") if updates else nullcontext():
+        estimates, trace = train(sampler, updates, warm=start is not None)
+    estimates, last_sweep = keep_live(estimates, sampler.assignments())
+    return estimates, trace, last_sweep

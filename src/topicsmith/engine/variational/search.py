@@ -1,0 +1,98 @@
+"""Good topics to start from: fit too many to a sample of the text, then merge the most alike.
+
+Local methods leave two themes in one topic and one theme in two, and cannot undo either. With spare
+topics every theme gets at least one, and merging then removes the duplicates.
+"""
+
+from math import ceil
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from topicsmith.corpus.tokens import Tokens, offsets
+from topicsmith.engine.problem import Problem
+from topicsmith.engine.variational.merging import best_merges, merge_gains
+from topicsmith.engine.variational.tiled import Tiled, tiled_bytes
+from topicsmith.engine.workers import Team
+from topicsmith.notes import progress
+from topicsmith.numerics.vector import LANES
+
+MOST_TOPICS = 1000
+ALPHA = 0.1
+_LEAST_TOKENS, _LEAST_PER_TOPIC = 2000, 20
+_SPARE_TOPICS, _TOKENS_PER_SPARE = 60, 100
+_SAMPLE_PER_TOPIC, _LEAST_LENGTH = 4000, 100  # tokens
+# A large prior lets documents spread over topics until those have formed.
+_ANNEALED = np.geomspace(0.7, ALPHA, 25)
+_PUSH = 1.5
+_SHRINKING, _SWEEPS_PER_MERGE = 1.35, 6
+
+
+def word_prior(n_tokens: float, n_words: int, n_topics: int) -> float:
+    """A prior that is worth a small share of a topic's tokens."""
+    return min(0.05, 0.03 * n_tokens / (n_topics * n_words))
+
+
+def search(problem: Problem, team: Team) -> NDArray[np.float32] | None:
+    """Counts of words x topics, or None if the corpus or the budget is too small to search."""
+    node, settings = problem.shapes.network.topic_node, problem.settings
+    n_topics, n_words = problem.shapes.components(node), problem.shapes.outcomes(node)
+    least = max(_LEAST_TOKENS, _LEAST_PER_TOPIC * n_topics)
+    if not 1 < n_topics <= MOST_TOPICS or len(problem.text.ids) < least:
+        return None
+    most = (n_topics + max(_SPARE_TOPICS, n_topics // 2)) // LANES * LANES
+    most = max(n_topics, min(most, len(problem.text.ids) // _TOKENS_PER_SPARE))
+    per_token = tiled_bytes(1, 1 / max(1.0, problem.text.lengths.mean()), most)
+    affordable = int((settings.memory - tiled_bytes(0, n_words, most)) / per_token)
+    if affordable < least:
+        return None
+    rng = np.random.default_rng(settings.seed)
+    text = _sample(problem.text, min(affordable, _SAMPLE_PER_TOPIC * most), rng)
+    state = Tiled(text.counts(n_words), most, team)
+    state.scatter(int(rng.integers(2**63)))
+    n_seeded = len(settings.seed_words)
+    if n_seeded:
+        share = len(text.ids) / len(problem.text.ids)
+        state.add(problem.known[node.name][:, :n_seeded].toarray() * share)
+    _anneal_and_merge(state, n_topics, n_seeded, len(text.ids))
+    return state.word_topic()
+
+
+def _anneal_and_merge(state: Tiled, n_topics: int, n_seeded: int, n_tokens: int) -> None:
+    def beta() -> float:
+        return word_prior(n_tokens, len(state.by_word), state.n_topics)
+
+    with progress("Finding topics", "sweeps", None) as advance:
+
+        def sweep(alphas: Any) -> None:
+            for alpha in alphas:
+                state.sweep(alpha, beta(), _PUSH)
+                advance(1)
+
+        sweep(_ANNEALED)
+        while state.n_topics > n_topics:
+            fewer = min(state.n_topics - 1, ceil(state.n_topics / _SHRINKING))
+            gains = merge_gains(state, ALPHA, beta())
+            state.merge(*best_merges(gains, state.n_topics - max(fewer, n_topics), n_seeded))
+            sweep([ALPHA] * _SWEEPS_PER_MERGE)
+
+
+def _sample(text: Tokens, n_tokens: int, rng: np.random.Generator) -> Tokens:
+    """About `n_tokens`. Long documents are thinned first, as more of them tell more than longer."""
+    if len(text.ids) <= n_tokens:
+        return text
+    lengths = text.lengths
+    ordered = np.sort(lengths)
+    # Capping lengths at ordered[j] keeps kept[j] tokens.
+    kept = offsets(ordered)[:-1] + ordered * np.arange(len(ordered), 0, -1)
+    cap = max(_LEAST_LENGTH, float(np.interp(n_tokens, [0, *kept[::64]], [0, *ordered[::64]])))
+    cap = max(cap, n_tokens / len(lengths))
+    wanted = np.minimum(lengths, int(cap))
+    wanted *= rng.random(len(lengths)) < n_tokens / wanted.sum()
+    docs = np.flatnonzero(wanted)
+    starts, wanted = offsets(wanted[docs]), wanted[docs]
+    # Tokens are taken at even steps, which is fair even if a document is sorted by word.
+    places = np.arange(starts[-1]) - np.repeat(starts[:-1] - rng.random(len(docs)), wanted)
+    places *= np.repeat(lengths[docs] / wanted, wanted)
+    return Tokens(text.ids[np.repeat(text.starts[docs], wanted) + places.astype(np.int64)], starts)
