@@ -14,8 +14,8 @@ import topicsmith as ts
 from benchmarks.common import timed
 from topicsmith.api.catalogue import shipped_script
 from topicsmith.engine.fitting import sampling
-from topicsmith.engine.problem import Settings
 from topicsmith.engine.priors import check_fixed
+from topicsmith.engine.problem import Settings
 from topicsmith.script.check import read_network
 
 BETA = 0.01

@@ -11,7 +11,7 @@ _CORPUS_BYTES = 4  # per token, held by the corpus before the fit begins
 
 def _peak(corpus: ts.Corpus, n_topics: int) -> int:
     tracemalloc.start()
-    ts.LDA(n_topics, n_sweeps=40).fit(corpus)
+    ts.LDA(n_topics, n_sweeps=40, inference="gibbs").fit(corpus)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return peak
@@ -26,7 +26,7 @@ def run(data: Path) -> None:
         corpus = ts.read(data / f"{name}.parquet", pretokenized=True)
         once, twice = (corpus[list(range(len(corpus))) * n] for n in (copies, 2 * copies))
         for n_topics in (20, 100, 1000):
-            ts.LDA(n_topics, n_sweeps=1).fit(corpus[:50])  # compiles
+            ts.LDA(n_topics, n_sweeps=1, inference="gibbs").fit(corpus[:50])  # compiles
             small, large = _peak(once, n_topics), _peak(twice, n_topics)
             costs.append((large - small) / once.n_tokens + _CORPUS_BYTES)
             sizes = f"{small / 1e6:.0f}", f"{large / 1e6:.0f}"

@@ -6,7 +6,7 @@ from pathlib import Path
 import topicsmith as ts
 from benchmarks.common import print_head, print_row, print_target, timed
 from benchmarks.corpora import read
-from topicsmith.engine.fitted import sampling
+from topicsmith.engine.fitting import sampling
 from topicsmith.engine.updates.starting import start_updates
 
 CORPORA = ("search-snippets", "ap-news")

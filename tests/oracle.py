@@ -8,7 +8,7 @@ from scipy.stats import chisquare
 
 from topicsmith.compiler import gibbs
 from topicsmith.engine import layout
-from topicsmith.engine.fitted import sampling
+from topicsmith.engine.fitting import sampling
 
 FALSE_ALARMS = 1e-5  # the chance that a correct sampler fails one test
 

@@ -12,7 +12,7 @@ from scipy.special import gammaln, softmax
 
 import topicsmith as ts
 from topicsmith.corpus.tokens import offsets
-from topicsmith.engine.fitted import sampling
+from topicsmith.engine.fitting import sampling
 from topicsmith.engine.layout import PADDING
 from topicsmith.engine.updates.repeats import replace_tokens
 from topicsmith.engine.updates.starting import start_updates

@@ -19,8 +19,8 @@ from topicsmith.api.seeds import read_seeds
 from topicsmith.api.topic_count import choose_topics
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.engine import fitting
-from topicsmith.engine.problem import METHODS, Settings
 from topicsmith.engine.priors import Floats, check_fixed
+from topicsmith.engine.problem import METHODS, Settings
 from topicsmith.engine.simulation.interpreter import Run
 from topicsmith.engine.simulation.request import check_request
 from topicsmith.engine.simulation.world import fitted_world, prior_world
@@ -76,9 +76,13 @@ class ScriptedModel(ExpertSearch):
         """Where the number of topics is "auto", these have the least that would do."""
         network, sizes, priors = self._specification(corpus)
         if self.inference not in METHODS:
-            raise TopicsmithError(f"inference is one of {listing(METHODS)}; not {self.inference!r}.")
+            raise TopicsmithError(
+                f"inference is one of {listing(METHODS)}; not {self.inference!r}."
+            )
         if not isinstance(self.pool, str | None):
-            raise TopicsmithError(f"pool is hashtag, keyword or a column's name; not {self.pool!r}.")
+            raise TopicsmithError(
+                f"pool is hashtag, keyword or a column's name; not {self.pool!r}."
+            )
         if not isinstance(self.memory_gb, Real) or not 0 <= self.memory_gb < np.inf:
             raise TopicsmithError(f"memory_gb (--memory) is 0 or more, not {self.memory_gb!r}.")
         thread_count(self.n_jobs, 1)
@@ -226,7 +230,9 @@ class ScriptedModel(ExpertSearch):
     def topic_curve_(self) -> pl.DataFrame:
         """After a fit with `n_topics="auto"`: the held-out likelihood of each number tried."""
         if (curve := getattr(self, "_curve", None)) is None:
-            raise AttributeError('Only a fit with n_topics="auto" has topic_curve_; it is not saved.')
+            raise AttributeError(
+                'Only a fit with n_topics="auto" has topic_curve_; it is not saved.'
+            )
         return cast(pl.DataFrame, curve)
 
     @property

@@ -123,7 +123,9 @@ class _Weigh(_Combinations):
             self.prepare(draw)
         first, *others = (self.factor(draw, lanes=True) for draw in self.along(variable))
         with self.each_vector(variable, path):
-            self.code("\n".join([f"lanes = {path.times(first)}", *(f"lanes *= {f}" for f in others)]))
+            self.code(
+                "\n".join([f"lanes = {path.times(first)}", *(f"lanes *= {f}" for f in others)])
+            )
             self.code("store(weights, combination, lanes)")
         return True
 
@@ -216,7 +218,7 @@ class _Driver:
                 self._spread(loop, "weights", "copies / total")
 
     def _revise_head(self) -> None:
-        """A setting's chance is its own weight times each token's, summed over the token's values."""
+        """A setting's chance is its own weight times, for each token, the sum of its weights."""
         code, head = self.code, self.network.head
         bare = [loop for loop in self.dependent if not loop.sampled]
         code("chances, powers = part(settings, 0, doc_rooms[doc]), part(scales, 0, doc_rooms[doc])")

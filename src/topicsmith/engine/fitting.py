@@ -95,7 +95,9 @@ def _pose(encoding: Encoding, documents: Documents, corpus: Corpus, settings: Se
         documents, text = documents.pooled(network, members), joined(text, members)
     shapes = resolve(network, settings.sizes, encoding.sizes(FIRST_ROOM))
     refuse_huge_tables(make_plan(shapes, settings.strategy), shapes, len(documents))
-    return Problem(settings, shapes, documents, text, starting_priors(shapes, settings.fixed_priors))
+    return Problem(
+        settings, shapes, documents, text, starting_priors(shapes, settings.fixed_priors)
+    )
 
 
 def _solved(

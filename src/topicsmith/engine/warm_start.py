@@ -65,7 +65,9 @@ class WarmStart:
         """For each document, the one topic that best explains all its words."""
         counts, logs = text.counts(len(self._phi)), np.log(self._phi[:, : self._n_topics])
         runs = blocks(text.starts + np.arange(len(text) + 1))
-        best = [(counts[first:last].astype(np.float32) @ logs).argmax(axis=1) for first, last in runs]
+        best = [
+            (counts[first:last].astype(np.float32) @ logs).argmax(axis=1) for first, last in runs
+        ]
         return np.concatenate(best).astype(np.uint16)
 
 

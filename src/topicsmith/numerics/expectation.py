@@ -8,7 +8,16 @@ from numba import float32, float64
 from topicsmith.numerics.declare import inlined
 from topicsmith.numerics.exponents import exponent, mantissa, power_of_two
 from topicsmith.numerics.span import Span
-from topicsmith.numerics.vector import (LANES, absolute, lane_sum, larger, load, splat, store, where_equal)
+from topicsmith.numerics.vector import (
+    LANES,
+    absolute,
+    lane_sum,
+    larger,
+    load,
+    splat,
+    store,
+    where_equal,
+)
 
 
 @inlined

@@ -9,12 +9,11 @@ from scipy import sparse
 
 from topicsmith.corpus.tokens import offsets
 from topicsmith.engine.estimates import Estimates
-from topicsmith.engine.priors import Evidence, Evidences, Floats, Priors, improved
+from topicsmith.engine.priors import Evidences, Floats, Priors, improved
 from topicsmith.engine.problem import Problem
 from topicsmith.engine.trace import Trace
 from topicsmith.engine.workers import Team
 from topicsmith.notes import progress
-from topicsmith.script.network import Node
 
 _INTERVAL = 5  # sweeps between looks at the state
 _LEAST_CHANGE = 0.002  # nats per token, from one look to the next

@@ -15,7 +15,7 @@ from topicsmith.compiler.plan import make_plan, shape_arguments
 from topicsmith.compiler.variational import dependent_loops, variational_source
 from topicsmith.corpus.tokens import Offsets, blocks, offsets
 from topicsmith.engine.inference import distinct_tokens
-from topicsmith.engine.priors import Evidence, Evidences, Priors
+from topicsmith.engine.priors import Evidences, Priors
 from topicsmith.engine.problem import Problem
 from topicsmith.engine.schedule import even_cuts
 from topicsmith.engine.tables import aligned_zeros, allocate_scratch
@@ -51,7 +51,10 @@ class _General(Method):
         while n_shards < _MOST_SHARDS and 2 * n_shards * _WORK_PER_CELL * n_shared <= work[-1]:
             n_shards *= 2
         self._shards = [
-            [(a + first, b + first) for a, b in blocks(work[first : last + 1] - work[first], _ITEMS_PER_CALL)]
+            [
+                (a + first, b + first)
+                for a, b in blocks(work[first : last + 1] - work[first], _ITEMS_PER_CALL)
+            ]
             for first, last in pairwise(even_cuts(work, n_shards).tolist())
         ]
         n_local = sum(n_cells(problem, node) for node in network.local_nodes)
@@ -124,7 +127,9 @@ class _General(Method):
         found = {}
         for node in self._network.shared_nodes:
             cells = self._tables[node].cells[0]
-            found[node.name] = significant(cells.T if node.emits else cells, self.priors[node.prior])
+            found[node.name] = significant(
+                cells.T if node.emits else cells, self.priors[node.prior]
+            )
         return found
 
     def _run(self, kernel: str, afresh: bool) -> float:
@@ -204,7 +209,9 @@ class MeanField(_General):
             self._tables[node].log_odds(self.priors, first, last, self._odds[node], soft)
 
         self._team.share(work, [(n, *run) for n, t in self._tables.items() for run in t.blocks()])
-        self._team.share(Fractional.exponentiate, [(t, self._odds[n]) for n, t in self._tables.items()])
+        self._team.share(
+            Fractional.exponentiate, [(t, self._odds[n]) for n, t in self._tables.items()]
+        )
         self._log_normaliser = self._run("sweep", afresh=True)
 
     def offer(self, priors: Priors) -> float:

@@ -13,7 +13,7 @@ from topicsmith.engine.variational.rounding import rounded
 from topicsmith.engine.variational.tile_kernels import ONE
 from topicsmith.engine.variational.tiled import Tiled, tiled_bytes
 from topicsmith.engine.workers import Team
-from topicsmith.script.network import Family, Network, Node
+from topicsmith.script.network import Family, Network
 
 _PUSH = 1.0
 _GUIDED_SWEEPS = 2
@@ -23,8 +23,10 @@ def is_lda(network: Network) -> bool:
     loop = network.text_loop
     alone = network.all_loops == (loop,) and not loop.distinct
     plain = alone and patterns.is_plain_mixture(network, loop)
-    return plain and loop.draws[0].node.family is Family.DIRICHLET and not (
-        loop.draws[0].node.concentration
+    return (
+        plain
+        and loop.draws[0].node.family is Family.DIRICHLET
+        and not (loop.draws[0].node.concentration)
     )
 
 
