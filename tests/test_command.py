@@ -41,7 +41,7 @@ def test_fit_topics_and_label(folder, command):
     assert "text = text, id = id" in notes
     assert len(printed.splitlines()) == 4
     assert command("topics", "m.topics") == (0, printed, "")
-    in_python = ts.LDA(3).fit(ts.read("posts.csv"))
+    in_python = ts.auto_model(corpus := ts.read("posts.csv"), 3).fit(corpus)
     assert json.loads(command("topics", "m.topics", "--json")[1]) == in_python.topics().to_dicts()
     assert command("label", "m.topics", "posts.csv", "--out", "l.parquet", "--quiet") == (0, "", "")
     table = pl.read_parquet("l.parquet")
