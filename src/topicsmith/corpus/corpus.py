@@ -182,12 +182,15 @@ class Corpus:
             f"the corpus has no column `{name}`.{did_you_mean(name, self.columns)} It has: {known}."
         )
 
-    def entries(self, column: str, tokenizer: Tokenizer) -> Tokens:
-        """A column other than the text, as tokens: a title's words, or a list's entries."""
+    def entries(self, column: str, tokenizer: Tokenizer, known: Sequence[str] = ()) -> Tokens:
+        """A column other than the text, as tokens: a title's words, or a list's entries.
+
+        An author or tag that is among the `known` is spelt as it is there.
+        """
         series = self.column(column).alias(column)
         if column == "title" and not is_list(series):
             return tokenizer(as_text(series))
-        return Tokens.from_lists(as_entries(series))
+        return Tokens.from_lists(as_entries(series, known))
 
     def __len__(self) -> int:
         return len(self.unpruned)

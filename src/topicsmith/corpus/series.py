@@ -1,15 +1,25 @@
 """Python sequences to Polars series, and columns to lists of entries."""
 
+import ast
+import json
 import re
-from collections.abc import Iterable, Mapping
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from typing import Any, cast
 
 import numpy as np
 import polars as pl
 
+from topicsmith.corpus.names import spellings, split_people
 from topicsmith.errors import DataError
 
-_SEPARATORS = {"authors": r"[;|]|\s+and\s+|\s+&\s+", "tags": r"[;|,]"}
+_ROLES = {"authors": "authors", "author": "authors", "tags": "tags"}
+_NUMPY_GAP = re.compile(r"""(?<=['"])\s+(?=['"])""")
+_NAME_FIELDS = (
+    *(("name",), ("displayname",), ("fullname",)),
+    *(("given", "family"), ("first", "last"), ("firstname", "lastname")),
+)
 
 
 def as_series(name: str, values: Any) -> pl.Series:
@@ -45,24 +55,67 @@ def as_text(series: pl.Series) -> pl.Series:
         raise DataError(f"`{series.name}` holds {series.dtype} values, not text.") from error
 
 
-def as_entries(series: pl.Series) -> pl.Series:
-    """A list per document: lists as they are, text split at `;` or `|`."""
-    if is_list(series):
-        return series.cast(pl.List(pl.String))
-    separator = re.compile(_SEPARATORS.get(series.name, r"[;|]"))
-    cells = [separator.split(cell) for cell in as_text(series).to_list()]
-    if series.name == "authors":
-        cells = [[name for entry in cell for name in _names(entry)] for cell in cells]
-    return pl.Series(
-        [[entry.strip() for entry in cell] for cell in cells], dtype=pl.List(pl.String)
-    )
+def as_entries(series: pl.Series, known: Sequence[str] = ()) -> pl.Series:
+    """A list per document: lists as they are, and text split as the column's name suggests.
+
+    Each author or tag gets one spelling, which is the one in `known` if it is there.
+    """
+    role = _ROLES.get(series.name.casefold())
+    lists = _string_lists(series) if is_list(series) else _split(as_text(series), role, known)
+    if role is None:
+        return lists
+    seen = lists.explode(empty_as_null=False, keep_nulls=False).drop_nulls().alias("name")
+    spelt = spellings(dict(seen.value_counts().iter_rows()), known)
+    changed = {old: new for old, new in spelt.items() if old != new}
+    return lists.list.eval(pl.element().replace(changed)) if changed else lists
 
 
-def _names(entry: str) -> list[str]:
-    """Commas separate people, except in "Surname, Given"."""
-    parts = [part for part in entry.split(",") if part.strip()]
-    one_person = len(parts) == 2 and any(len(part.split()) == 1 for part in parts)
-    return [entry] if one_person else parts
+def _string_lists(lists: pl.Series) -> pl.Series:
+    inner = cast(pl.List, lists.dtype).inner
+    if isinstance(inner, pl.Struct):
+        return pl.Series(list(map(_as_strings, lists.to_list())), dtype=pl.List(pl.String))
+    try:
+        return lists.cast(pl.List(pl.String))
+    except pl.exceptions.PolarsError as error:
+        raise DataError(f"`{lists.name}` holds lists of {inner}, not of names.") from error
+
+
+def _split(texts: pl.Series, role: str | None, known: Sequence[str]) -> pl.Series:
+    cells = texts.to_list()
+    printed = {cell: found for cell in set(cells) if (found := _printed_list(cell)) is not None}
+    typed = set(cells) - printed.keys()
+    if role == "authors":
+        entries = split_people(typed, known)
+    else:
+        separator = re.compile(r"[;|,]" if role == "tags" else r"[;|]")
+        entries = {cell: [entry.strip() for entry in separator.split(cell)] for cell in typed}
+    entries |= printed
+    return pl.Series([entries[cell] for cell in cells], dtype=pl.List(pl.String))
+
+
+def _printed_list(cell: str) -> list[str] | None:
+    """The entries of a list that was saved as text: JSON, or as Python or NumPy prints it."""
+    cell = cell.strip()
+    if not (cell.startswith("[") and cell.endswith("]")):
+        return None
+    try:
+        return _as_strings(json.loads(cell))
+    except (json.JSONDecodeError, RecursionError):
+        pass
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of stray backslashes
+            return _as_strings(ast.literal_eval(_NUMPY_GAP.sub(",", cell)))
+    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+        return None
+
+
+def _record_name(record: Mapping[str, Any]) -> object:
+    """The name in a record such as {"name": "Ann Lee", "id": 7}."""
+    fields = {re.sub(r"[\W_]", "", str(key)).casefold(): value for key, value in record.items()}
+    for wanted in _NAME_FIELDS:
+        if found := [str(fields[field]) for field in wanted if fields.get(field)]:
+            return " ".join(found)
+    return None if fields.keys() & chain(*_NAME_FIELDS) else record
 
 
 def _as_string(item: object) -> str | None:
@@ -70,9 +123,13 @@ def _as_string(item: object) -> str | None:
     return None if item is None else str(item).encode(errors="replace").decode()
 
 
+def _as_entry(item: object) -> str | None:
+    return _as_string(_record_name(item) if isinstance(item, Mapping) else item)
+
+
 def _as_strings(item: Any) -> list[Any]:
     if isinstance(item, set | frozenset):
         item = sorted(item)
     if isinstance(item, list | tuple | np.ndarray):
-        return [entry if type(entry) is str else _as_string(entry) for entry in item]
+        return [entry if type(entry) is str else _as_entry(entry) for entry in item]
     return [] if item is None or item != item else [_as_string(item)]
