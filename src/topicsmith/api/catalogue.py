@@ -35,6 +35,8 @@ CATALOGUE = {
     "multi-grain-lda": Entry("MultiGrainLDA", "Topics for documents, and others for passages."),
     "author-topic": Entry("AuthorTopic", "Authors have topics. Needs `authors`."),
     "expert-tag-topic": Entry("ExpertTagTopic", "Authors' topics emit words and tags. Needs both."),
+    "expert-tag-switch": Entry("ExpertTagSwitch", "Authors and tags have topics. Needs both."),
+    "expert-tag-document": Entry("ExpertTagDocument", "Topics emit authors and tags. Needs both."),
     "labeled-lda": Entry("LabeledLDA", "One topic for each tag. Needs `tags`."),
     "multimodal-lda": Entry("MultimodalLDA", "Topics emit words and tags. Needs `tags`."),
     "correspondence-lda": Entry("CorrespondenceLDA", "Tags describe the words. Needs `tags`."),

@@ -1,14 +1,22 @@
 """The search index that an author model builds when fitted, and keeps in its file."""
 
+from functools import cached_property
 from typing import Any, Self
 
 from topicsmith.api.base import Arrays, Header
 from topicsmith.api.script_scoring import ScriptScoring
 from topicsmith.corpus.corpus import Corpus
+from topicsmith.engine.fitted import Fitted
+from topicsmith.engine.inference import USE
+from topicsmith.errors import TopicsmithError
+from topicsmith.experts.asking import Asking
+from topicsmith.experts.community import Community, Learnt
 from topicsmith.experts.index import Index
-from topicsmith.script.network import Kind, Network
+from topicsmith.experts.nearest import Neighbours
+from topicsmith.script.network import Draw, Kind, Loop, Network
 
 _AUTHORS = ("authors", "author")
+_TOPIC_WORDS = 5  # that stand for a topic in evidence
 
 
 class ExpertIndex(ScriptScoring):
@@ -21,13 +29,47 @@ class ExpertIndex(ScriptScoring):
         column = author_column(self._fit.encoding.network)
         if column is None or (extend and self._index is None):
             self._index = None
-            return self
-        index = Index.of(corpus, column, self.tokenizer_)
-        self._index = self._index.extended(index) if extend and self._index else index
+        else:
+            self._index = Index.of(corpus, column, self.tokenizer_, self._index if extend else None)
         return self
+
+    @cached_property
+    def _community(self) -> Community:
+        fit = self._fit
+        if (column := author_column(fit.encoding.network)) is None:
+            raise TopicsmithError(
+                f"This {type(self).__name__} has no authors. Fit an author model, such as "
+                "AuthorTopic (--model author-topic) or ExpertTagTopic (--model expert-tag-topic)."
+            )
+        if self._index is None:
+            raise TopicsmithError(
+                "This model was saved by an earlier topicsmith, without its documents' authors and "
+                "words. Fit it again to search it."
+            )
+        return Community(
+            self._index,
+            fit.fold_in.shares(fit.training.expected[USE]),
+            Learnt(self.vocabulary_, self.topic_word_.T),
+            _learnt_tags(fit),
+            _learnt_authors(fit, column),
+        )
+
+    @cached_property
+    def _asking(self) -> Asking:
+        return Asking(self._community, self.tokenizer_)
+
+    @cached_property
+    def _neighbours(self) -> Neighbours:
+        return Neighbours(self._community)
+
+    @cached_property
+    def _topic_words(self) -> list[list[str]]:
+        return self._relevant_table(_TOPIC_WORDS, 0.6)["words"].to_list()
 
     def _adopt(self, learnt: Any) -> Self:
         self._index = getattr(self, "_index", None)  # kept for `_index_experts` to extend
+        for made in ("_community", "_asking", "_neighbours", "_topic_words"):
+            vars(self).pop(made, None)
         return super()._adopt(learnt)
 
     def _pack(self) -> tuple[Header, Arrays]:
@@ -40,6 +82,8 @@ class ExpertIndex(ScriptScoring):
     def _unpack(self, header: Header, arrays: Arrays) -> Self:
         super()._unpack(header, arrays)
         self._index = Index.unpack(header["search"], arrays) if "search" in header else None
+        if self._index and len(self._index) != self._fit.training.expected[USE].shape[0]:
+            raise ValueError("the search index is of other documents")
         return self
 
 
@@ -49,3 +93,34 @@ def author_column(network: Network) -> str | None:
     read = [*drawn, *network.list_columns, *(loop.column for loop in network.loops)]
     named = (column for column in read if column.casefold() in _AUTHORS)
     return next(named, next((column for column in drawn if column.casefold() != "tags"), None))
+
+
+def _chooser(loop: Loop) -> Draw | None:
+    """The draw that alone picks the component from which the loop emits."""
+    return next(
+        (d for d in loop.draws if (d.output,) == loop.emission.inputs and not d.guard), None
+    )
+
+
+def _learnt_authors(fit: Fitted, column: str) -> Learnt | None:
+    """Each author's topics, if one node gives just those."""
+    network = fit.encoding.network
+    draw = _chooser(network.text_loop)
+    if draw is None or draw.node.local or len(draw.inputs) != 1:
+        return None
+    picker = network.variables[draw.inputs[0]]
+    if picker.kind is not Kind.ENTRY or picker.column != column:
+        return None
+    return Learnt(fit.encoding.entries[column], fit.parameters[draw.node.name])
+
+
+def _learnt_tags(fit: Fitted) -> Learnt | None:
+    """Each topic's tags, if the node that picks the topics of words also picks those of tags."""
+    network = fit.encoding.network
+    for_words = _chooser(network.text_loop)
+    for loop in network.loops:
+        draw = _chooser(loop) if loop.column.casefold() == "tags" else None
+        if draw and for_words and draw.node == for_words.node:
+            node = loop.emission.node.name
+            return Learnt(fit.encoding.words[node], fit.parameters[node].T)
+    return None

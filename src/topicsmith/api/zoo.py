@@ -99,6 +99,25 @@ class ExpertTagTopic(_ThreePriors):
     script_name = "expert-tag-topic"
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
+class ExpertTagSwitch(_ThreePriors):
+    """A word takes its topic from an author or, under the prior `delta`, from one of the `tags`.
+
+    `gamma` is the prior of each tag's switch between the two.
+    """
+
+    script_name = "expert-tag-switch"
+    delta: Any = None
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class ExpertTagDocument(_ThreePriors):
+    """LDA whose topics also emit `tags`, under the prior `gamma`, and `authors`, under `delta`."""
+
+    script_name = "expert-tag-document"
+    delta: Any = None
+
+
 @dataclass(eq=False, repr=False)
 class Pachinko(ShippedModel):
     """Four-level Pachinko allocation. `alphas` holds each super-topic's prior over the topics."""

@@ -10,6 +10,7 @@ from topicsmith.cli.options import Columns, refuse_overwriting
 
 if TYPE_CHECKING:
     from topicsmith.api.base import TextModel
+    from topicsmith.api.experts import ExpertSearch
     from topicsmith.api.views import HasTopics
 
 Pretokenized = Annotated[
@@ -28,6 +29,17 @@ def open_topics(path: Path, threads: int | None = None) -> "HasTopics":
     if not isinstance(model, HasTopics):
         raise ts.TopicsmithError(f"{path} holds a {type(model).__name__}, which has no topics.")
     return model if threads is None else model.set_params(n_jobs=threads)
+
+
+def open_experts(path: Path) -> "ExpertSearch":
+    from topicsmith.api.experts import ExpertSearch
+
+    if not isinstance(model := ts.load(path), ExpertSearch):
+        raise ts.TopicsmithError(
+            f"{path} holds a {type(model).__name__}, which has no authors. "
+            "Fit one with --model author-topic or --model expert-tag-topic."
+        )
+    return model
 
 
 def read_for(model: "TextModel", data: Path, pretokenized: bool, columns: Columns) -> "ts.Corpus":

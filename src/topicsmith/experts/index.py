@@ -1,6 +1,6 @@
 """What search keeps of the training documents: who wrote each, its tags, title and word counts."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,6 +11,7 @@ from scipy import sparse
 
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.series import as_text, is_list
+from topicsmith.corpus.stop_words import function_words
 from topicsmith.corpus.tokenizer import Tokenizer
 from topicsmith.corpus.tokens import Tokens
 
@@ -60,47 +61,55 @@ class Index:
     authors: Table
     tags: Table
     titles: list[str | None]
+    ids: list[str | None]
 
     @classmethod
-    def of(cls, corpus: Corpus, author_column: str, tokenizer: Tokenizer) -> "Index":
-        def entries(column: str) -> Table:
+    def of(
+        cls, corpus: Corpus, author_column: str, tokenizer: Tokenizer, after: "Index | None" = None
+    ) -> "Index":
+        """These documents, following any that are already indexed and spelling names as they do."""
+
+        def entries(column: str, known: Sequence[str]) -> Table:
             if corpus.find_column(column) is None:
                 return Table.empty(len(corpus))
-            return Table.of(corpus.entries(column, tokenizer)).present()
+            return Table.of(corpus.entries(column, tokenizer, known)).present()
 
-        titles, title_words = _titles(corpus), Table.empty(len(corpus))
-        if corpus.find_column("title") is not None:
-            # Texts that came as tokens say nothing of how to split a title.
-            title_words = Table.of((Tokenizer() if tokenizer.pretokenized else tokenizer)(titles))
-        return cls(
+        titles, title_words = _texts(corpus, "title"), Table.empty(len(corpus))
+        if any(titles):
+            title_words = Table.of(for_prose(tokenizer)(pl.Series(titles).fill_null("")))
+        index = cls(
             Table.of(corpus.unpruned),
             title_words,
-            entries(author_column),
-            entries("tags"),
-            [title or None for title in titles.to_list()],
+            entries(author_column, after.authors.names if after else ()),
+            entries("tags", after.tags.names if after else ()),
+            titles,
+            _texts(corpus, "id"),
         )
+        return after._extended(index) if after else index
 
     def __len__(self) -> int:
         return len(self.titles)
 
-    def extended(self, more: "Index") -> "Index":
+    def _extended(self, more: "Index") -> "Index":
         tables = (getattr(self, name).extended(getattr(more, name)) for name in _TABLES)
-        return Index(*tables, titles=self.titles + more.titles)  # type: ignore[misc]
+        return Index(*tables, self.titles + more.titles, self.ids + more.ids)  # type: ignore[misc]
 
     def pack(self) -> tuple[dict[str, Any], Arrays]:
         tables: dict[str, Table] = {name: getattr(self, name) for name in _TABLES}
-        header = {name: table.names for name, table in tables.items()} | {"titles": self.titles}
+        header = {name: table.names for name, table in tables.items()}
         arrays = {
             f"search/{name}/{part}": _narrow(getattr(table.counts, part))
             for name, table in tables.items()
             for part in _PARTS
         }
-        return header, arrays
+        return header | {"titles": self.titles, "ids": self.ids}, arrays
 
     @classmethod
     def unpack(cls, header: Mapping[str, Any], arrays: Arrays) -> "Index":
         """Raises KeyError, TypeError or ValueError if the parts do not fit together."""
-        titles = [None if title is None else str(title) for title in header["titles"]]
+        titles, ids = ([t and str(t) for t in header[name]] for name in ("titles", "ids"))
+        if len(ids) != len(titles):
+            raise ValueError("the search index's ids and titles differ in number")
 
         def table(name: str) -> Table:
             names = list(map(str, header[name]))
@@ -111,14 +120,22 @@ class Index:
                 raise ValueError(f"the search index's {name} is not a table of counts")
             return Table(names, counts)
 
-        return cls(*map(table, _TABLES), titles=titles)  # type: ignore[misc]
+        return cls(*map(table, _TABLES), titles, ids)  # type: ignore[misc]
 
 
-def _titles(corpus: Corpus) -> pl.Series:
-    titles = corpus.find_column("title")
-    if titles is None:
-        return pl.repeat("", len(corpus), eager=True)
-    return as_text(titles.cast(pl.List(pl.String)).list.join(" ") if is_list(titles) else titles)
+def for_prose(tokenizer: Tokenizer) -> Tokenizer:
+    """Rules for titles and queries. Texts that came as tokens say nothing of how to split those."""
+    if not tokenizer.pretokenized:
+        return tokenizer
+    return Tokenizer(stop_words=tuple(function_words("english")))
+
+
+def _texts(corpus: Corpus, column: str) -> list[str | None]:
+    values = corpus.find_column(column)
+    if values is None:
+        return [None] * len(corpus)
+    values = values.cast(pl.List(pl.String)).list.join(" ") if is_list(values) else values
+    return [text or None for text in as_text(values).to_list()]
 
 
 def _narrow(values: NDArray[Any]) -> NDArray[Any]:

@@ -1,0 +1,64 @@
+"""`topicsmith related`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from topicsmith.cli.app import Repeated, app
+from topicsmith.cli.opening import AlsoTo, check_out, open_experts
+from topicsmith.cli.options import Output
+from topicsmith.cli.printing import Row, deliver, print_aligned
+from topicsmith.notes import quiet
+
+
+@app.command(sort_key=61)
+def related(
+    model: Path,
+    /,
+    *,
+    author: str | None = None,
+    document: int | None = None,
+    tag: str | None = None,
+    topic: str | None = None,
+    kind: Repeated = (),
+    top: int = 5,
+    out: AlsoTo = None,
+    output: Output = Output(),
+) -> None:
+    """Print the authors, documents, tags and topics nearest to one of any of those.
+
+    Parameters
+    ----------
+    model
+        A file written by `fit`, for a model with authors.
+    author
+        Start from this author.
+    document
+        Start from this row of the model's documents, from 0.
+    tag
+        Start from this tag.
+    topic
+        Start from this topic, by number or name.
+    kind
+        Show only this kind: author, document, tag or topic. Can be repeated.
+    top
+        How many of each kind to show.
+    """
+    check_out(out, model)
+    with quiet(output.quiet):
+        table = open_experts(model).related(
+            author=author, document=document, tag=tag, topic=topic, kinds=kind, top=top
+        )
+        deliver(table, _show, output.json, out)
+
+
+def _show(rows: Sequence[Row]) -> None:
+    lines = [
+        [
+            row["kind"] + f" {row['number']}" * (row["number"] is not None),
+            f"{row['similarity']:.3f}",
+            f"{row['n_documents']:,}",
+            " ".join((row["name"] or "").split()),
+        ]
+        for row in rows
+    ]
+    print_aligned([["kind", "similarity", "documents", "name"], *lines], "<>><")

@@ -1,0 +1,174 @@
+"""The words, tags and names that a user types, as a community numbers them."""
+
+import difflib
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from topicsmith.corpus.names import name_key, split_people
+from topicsmith.corpus.tokenizer import Tokenizer
+from topicsmith.errors import DataError, TopicsmithError, listing
+from topicsmith.experts.community import Community, Terms, numbered
+from topicsmith.experts.index import for_prose
+from topicsmith.experts.ranking import Wanted
+from topicsmith.notes import note
+
+_PLAIN = re.compile(r"[A-Za-z]+(?:-[A-Za-z]+)*[,:?]?")
+_MOST_SUGGESTED = 3
+_NEAR, _CLOSE = 0.7, 0.85  # as difflib measures likeness
+_LONGEST_TYPED = 20  # words; a longer query is a document, and some new words in it are no mistake
+
+
+@dataclass(frozen=True, eq=False)
+class Directory:
+    """Finds authors or tags whatever their letter case and spacing."""
+
+    kind: str
+    names: Sequence[str]
+
+    @cached_property
+    def _exact(self) -> dict[str, int]:
+        return numbered(self.names)
+
+    @cached_property
+    def _keys(self) -> dict[str, int]:
+        return numbered([name_key(name) for name in self.names])
+
+    def find(self, name: str) -> int | None:
+        return self._exact[name] if name in self._exact else self._keys.get(name_key(name))
+
+    def forms(self, name: str) -> list[int]:
+        """A person as written, as "Given Surname", and as "Surname, Given"."""
+        surname, comma, given = name.partition(",")
+        words = name.split()
+        turned = [f"{' '.join(words[n:])}, {' '.join(words[:n])}" for n in range(1, len(words))]
+        found = map(self.find, [name, *([f"{given} {surname}"] if comma else turned)])
+        return [number for number in found if number is not None]
+
+    def require(self, name: str) -> int:
+        found = self.forms(name) if self.kind == "author" else [self.find(name)]
+        if not found or found[0] is None:
+            raise DataError(self.lacks(name))
+        return found[0]
+
+    def lacks(self, name: str) -> str:
+        if not self.names:
+            return f"There is no {self.kind} `{name}`: the model's documents had no {self.kind}s."
+        key = name_key(name)
+        holding = [known for known in self._keys if len(key) > 2 and key in known]
+        near = [*difflib.get_close_matches(key, self._keys, _MOST_SUGGESTED, _NEAR), *holding]
+        hint = _suggestion(self.names[self._keys[known]] for known in near)
+        if not hint and self.kind == "tag":
+            hint = f" The tags are: {listing(self.names)}."
+        return f"There is no {self.kind} `{name}`.{hint}"
+
+
+class Asking:
+    def __init__(self, community: Community, tokenizer: Tokenizer) -> None:
+        self._community, self._tokenizer, self._prose = community, tokenizer, for_prose(tokenizer)
+        self._stop_words = frozenset(self._prose.stop_words)
+        self.authors = Directory("author", community.names)
+        self.tag_names = Directory("tag", community.index.tags.names)
+
+    def split(self, text: str) -> list[str]:
+        """A query's words. Where the documents came as tokens, it may hold such tokens or prose."""
+        words: list[str] = []
+        others = []
+        for piece in text.split():
+            if (plain := self._plain_words(piece)) is None:
+                others.append(piece)
+            else:
+                words += plain
+        if others:
+            found = self._prose(pl.Series([" ".join(others).encode(errors="replace").decode()]))
+            words += found.vocabulary.gather(found.ids).to_list()
+        return words
+
+    def _plain_words(self, piece: str) -> list[str] | None:
+        """What the tokeniser would give, where that is obvious. It takes longer than a search."""
+        known, rules = self._community.words.numbers, self._tokenizer
+        if rules.pretokenized and piece in known:
+            return [piece]
+        if rules.stem or rules.phrases or not _PLAIN.fullmatch(piece):
+            return None
+        words = [w for w in piece.rstrip(",:?").lower().split("-") if w not in self._stop_words]
+        return words if all(word in known for word in words) else None
+
+    def words(self, words: list[str], topics_only: bool) -> Wanted:
+        """The known words of a query. Says which are unknown, and refuses if all are."""
+        terms = self._community.words
+        n_usable = len(terms.chances) if topics_only else len(terms.names)
+        numbers = {word: terms.numbers.get(word, n_usable) for word in words}
+        unknown = [word for word, number in numbers.items() if number >= n_usable]
+        if not words:
+            raise DataError("The query has no known word: function words and numbers are ignored.")
+        if len(unknown) == len(numbers):
+            if topics_only and any(word in terms.numbers for word in unknown):
+                raise DataError(
+                    f"The topics have none of these words: {listing(unknown)}. Words that are very "
+                    "rare or very common are found by the default method."
+                )
+            hint = _near_words(unknown, terms.names[:n_usable])
+            raise DataError(f"The query has no known word: {listing(unknown)}.{hint}")
+        if unknown and len(words) <= _LONGEST_TYPED:
+            # Likely typing errors only, as a search of every word would be slower than the query.
+            likely = [near for word in unknown for near in self._by_initial.get(word[0], ())]
+            hint = _near_words(unknown, likely, _CLOSE)
+            note(f"Ignored, as unknown: {listing(unknown)}.{hint}")
+        return _wanted(terms, (numbers[word] for word in words if numbers[word] < n_usable))
+
+    def tags(self, names: Iterable[str]) -> Wanted:
+        return _wanted(self._community.tags, set(map(self.tag_names.require, names)))
+
+    def people(self, entries: Iterable[str], may_be_new: bool = False) -> list[int]:
+        """The authors that these names, or lists of names, stand for. Notes any who is unknown."""
+        found: list[int] = []
+        for entry in entries:
+            for name in [entry] if self.authors.forms(entry) else self._split_people(entry):
+                if not (forms := self.authors.forms(name)) and not may_be_new:
+                    note(f"Not excluded. {self.authors.lacks(name)}")
+                found += forms
+        return found
+
+    @cached_property
+    def _by_initial(self) -> dict[str, list[str]]:
+        terms = self._community.words
+        common = sorted(terms.names[: len(terms.chances)])
+        return {initial: list(words) for initial, words in groupby(common, lambda word: word[:1])}
+
+    def _split_people(self, entry: str) -> list[str]:
+        parts = entry.replace(";", ",").split(",")
+        return split_people([entry], filter(self.authors.forms, parts))[entry]
+
+
+def as_names(option: str, names: Any) -> list[str]:
+    """One name, several, or none."""
+    if names is None or isinstance(names, str):
+        return [] if names is None else [names]
+    if not isinstance(names, Iterable):
+        raise TopicsmithError(f"{option} takes a name or a list of names, not {names!r}.")
+    return [str(name) for name in names]
+
+
+def _wanted(terms: Terms, numbers: Iterable[int]) -> Wanted:
+    return Wanted(terms, *np.array(sorted(Counter(numbers).items())).T)
+
+
+def _near_words(unknown: list[str], known: list[str], least: float = _NEAR) -> str:
+    asked = unknown[:_MOST_SUGGESTED]
+    n_each = _MOST_SUGGESTED // len(asked)
+    return _suggestion(
+        near for word in asked for near in difflib.get_close_matches(word, known, n_each, least)
+    )
+
+
+def _suggestion(near: Iterable[str]) -> str:
+    shown = [f"`{name}`" for name in dict.fromkeys(near)][:_MOST_SUGGESTED]
+    return f" Did you mean {' or '.join(shown)}?" if shown else ""
