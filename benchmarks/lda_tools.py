@@ -114,7 +114,7 @@ def topica(job: Job) -> Run:
 def mallet(job: Job, prefix: Path) -> Run:
     import jpype
 
-    _start_java(prefix)
+    start_java(prefix)
     types, topics = jpype.JPackage("cc").mallet.types, jpype.JPackage("cc").mallet.topics
     corpus = ts.Corpus.from_tokens(job.documents)
     alphabet = types.Alphabet(jpype.JArray(jpype.JString)(corpus.vocabulary))
@@ -139,7 +139,7 @@ def mallet(job: Job, prefix: Path) -> Run:
 
 
 @cache
-def _start_java(prefix: Path) -> None:
+def start_java(prefix: Path) -> None:
     import jpype
 
     jars = [str(prefix / "dist" / name) for name in ("mallet.jar", "mallet-deps.jar")]

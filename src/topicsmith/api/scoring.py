@@ -132,7 +132,9 @@ class Scoring(TextModel):
 
     def _numbers(self, corpus: Corpus) -> Any:
         """For each word of the corpus, its place in `vocabulary_`, or -1."""
-        return corpus.unpruned.lookup({word: n for n, word in enumerate(self.vocabulary_)})
+        if getattr(self, "_places", (None,))[0] is not self._learnt:
+            self._places = self._learnt, {word: n for n, word in enumerate(self.vocabulary_)}
+        return corpus.unpruned.lookup(self._places[1])
 
     def _known(self, corpus: Corpus) -> Tokens:
         return corpus.unpruned.renumber(self._numbers(corpus))

@@ -71,7 +71,11 @@ class ScriptScoring(TopicModel, Scoring):
         return given_columns(self._fit.encoding.network)
 
     def _log_likelihood(self, corpus: Corpus, known: Tokens, request: Request) -> Scores:
-        return self._score_text(self._fit.encoding.encode(corpus), request)
+        from topicsmith.likelihood.generated import Generated
+
+        if isinstance(scorer := self._scorer, Generated):
+            return self._score_text(self._fit.encoding.encode(corpus), request)
+        return scorer.log_likelihood(known, request)
 
     def _score_text(self, documents: Documents, request: Request) -> Scores:
         from topicsmith.likelihood.structures import score_text

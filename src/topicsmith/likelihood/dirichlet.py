@@ -1,6 +1,7 @@
 """The likelihood of a sequence of tokens under LDA."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -22,7 +23,7 @@ class Admixture:
 
     def log_likelihood(self, documents: Tokens, request: Request) -> Scores:
         bags = Bags.of(documents)
-        sums = Urn(self.phi, self.alpha).log_sums(bags, request)
+        sums = self._urn.log_sums(bags, request)
         return sums.plus(-log_rising(self.alpha.sum(), bags.lengths))
 
     def log_rarest(self, lengths: Offsets) -> Floats | float:
@@ -31,3 +32,7 @@ class Admixture:
             return float(np.log(least))
         masses = self.alpha @ self.phi
         return np.asarray(np.log(masses[masses > 0].min() / (self.alpha.sum() + lengths)))
+
+    @cached_property
+    def _urn(self) -> Urn:
+        return Urn(self.phi, self.alpha)

@@ -1,6 +1,7 @@
 """The likelihood of Poisson factor analysis, for counts (PFA) and for presence (BPFA)."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import gammaln
@@ -9,8 +10,6 @@ from topicsmith.corpus.tokens import Offsets, Tokens
 from topicsmith.likelihood.bags import Bags
 from topicsmith.likelihood.scores import Floats, Outcome, Request, Scores
 from topicsmith.likelihood.urn import METHODS, Urn
-
-__all__ = ["METHODS", "GammaPoisson"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +30,7 @@ class GammaPoisson:
     def log_likelihood(self, documents: Tokens, request: Request) -> Scores:
         """Of each document's counts or, if `binary`, of its set of words."""
         bags = Bags.of(documents, self.binary)
-        sums = Urn(self.phi, self.r, self.p, self.binary).log_sums(bags, request)
+        sums = self._urn.log_sums(bags, request)
         return sums.plus(self._log_empty - bags.total(gammaln(bags.counts + 1)))
 
     def log_rarest(self, lengths: Offsets) -> float:
@@ -48,6 +47,10 @@ class GammaPoisson:
             ratios[n] = self.r @ carried / n
             carried /= ratios[n]
         return np.asarray(self._log_empty + np.cumsum(np.log(ratios))[lengths])
+
+    @cached_property
+    def _urn(self) -> Urn:
+        return Urn(self.phi, self.r, self.p, self.binary)
 
     @property
     def _log_empty(self) -> float:

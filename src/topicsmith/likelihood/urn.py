@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from types import ModuleType
 from typing import Any
 
@@ -52,7 +52,7 @@ class Urn:
 
     def log_sums(self, bags: Bags, request: Request) -> Scores:
         # With no word the sum is one, and with a word that no topic emits it is zero.
-        impossible = bags.total(self.phi.max(axis=0)[bags.words] == 0) > 0
+        impossible = bags.total(self._silent[bags.words]) > 0
         scores = Scores.exact(np.where(impossible, -np.inf, 0.0))
         rows = np.flatnonzero(~impossible & (bags.lengths > 0))
         if request.method in ("auto", "exact"):
@@ -145,6 +145,10 @@ class Urn:
             return Scores.joined(list(map(partial(one, stop=stop), range(first, last))))
 
         return score_stretches(work, cells * n_samples + 5e5, request.n_jobs)
+
+    @cached_property
+    def _silent(self) -> Rows:
+        return np.asarray(self.phi.max(axis=0) == 0)
 
     def _rates(self, words: Rows) -> Floats:
         rates = np.ascontiguousarray(self.phi.T[words])
