@@ -19,7 +19,7 @@ ALLOWED = {
 }
 ESTIMATORS = ("ais", "smc", "ub-vis", "lb-vis", "l2r", "l2r-sampled", "ds", "hm")
 MILLISECONDS = 10  # that each estimator gets for a document
-N_COMPARED, N_COVERED, N_JOINED = 100, 400, 8
+N_COMPARED, N_COVERED, N_JOINED = 100, 800, 8
 
 
 def _snippet_models(data: Path) -> tuple[dict, list[list[str]]]:
