@@ -167,6 +167,12 @@ def test_the_number_of_topics_is_found(groups):
     assert [line.split()[0] for line in marked] == ["4"]
 
 
+def test_a_mixture_does_not_count_blends_of_topics():
+    blends = ts.LDA(4, alpha=0.25, beta=0.02).simulate(1500, 16, n_words=300).corpus
+    model = ts.auto_model(blends, "auto", n_jobs=1).fit(blends)
+    assert (type(model), len(model.topic_word_)) == (ts.MixtureOfUnigrams, 4)
+
+
 def test_noise_has_one_topic(capsys):
     noise = np.random.default_rng(0).integers(50, size=(200, 8)).astype(str).tolist()
     assert choose_topics(ts.LDA(), ts.Corpus.from_tokens(noise))[0] == 1

@@ -4,6 +4,7 @@ import polars as pl
 
 from topicsmith.api import trials
 from topicsmith.api.base import TextModel, seed_from
+from topicsmith.api.catalogue import CATALOGUE
 from topicsmith.comparison.paired import Scored, difference
 from topicsmith.comparison.search import search
 from topicsmith.comparison.split import split
@@ -23,6 +24,7 @@ def choose_topics(model: TextModel, corpus: Corpus, least: int = 1) -> tuple[int
     if not trials.has_size(model):
         raise TopicsmithError(f"This {type(model).__name__} has no number of topics to choose.")
     trials.unfitted(model, least + 1)
+    model = _counter(model)
     parts = split(corpus, None, seed_from(model.random_state), _MOST_SCORED)
     curve: dict[int, Scored] = {}
 
@@ -50,3 +52,16 @@ def choose_topics(model: TextModel, corpus: Corpus, least: int = 1) -> tuple[int
     ]
     columns = ["n_topics", "log_likelihood", "difference", "std_error", "chosen"]
     return chosen, pl.DataFrame(rows, columns, orient="row")
+
+
+def _counter(model: TextModel) -> TextModel:
+    """LDA counts for a mixture, which would spend a topic on each common blend of themes.
+
+    Where documents do have one topic each, LDA learns so, and the two counts agree.
+    """
+    if not isinstance(model, CATALOGUE["mixture"].load_class()):
+        return model
+    note("Counting the topics with LDA, as a mixture would count blends of them too.")
+    lda: TextModel = CATALOGUE["lda"].load_class()()
+    shared = lda.get_params().keys() - {"alpha", "beta"}
+    return lda.set_params(**{k: value for k, value in model.get_params().items() if k in shared})
