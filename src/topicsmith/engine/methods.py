@@ -29,7 +29,7 @@ from topicsmith.script.network import Family, Network
 
 _TOKENS_PER_THREAD = 512  # in one batch; with fewer, threads only wait for each other
 # With fewer tokens than these, in a document or in all, averaged Gibbs sampling ends better.
-_LONG_DOCUMENT, _LARGE_CORPUS = 40, 100_000
+_LONG_DOCUMENT, _LARGE_CORPUS = 100, 100_000
 
 
 def not_conjugate(network: Network) -> str:

@@ -20,7 +20,7 @@ from topicsmith.numerics.span import prefetch, row, span
 from topicsmith.numerics.vector import LANES, load, padded, store
 from topicsmith.script.network import Kind, Network, Variable
 
-_PASSES = 3
+_PASSES = 2
 _LANES_PER_CALL = 2**24
 
 

@@ -21,12 +21,12 @@ from topicsmith.numerics.vector import LANES
 MOST_TOPICS = 1000
 ALPHA = 0.1
 _LEAST_TOKENS, _LEAST_PER_TOPIC = 2000, 20
-_SPARE_TOPICS, _TOKENS_PER_SPARE = 60, 100
-_SAMPLE_PER_TOPIC, _LEAST_LENGTH = 4000, 100  # tokens
+_SPARE_TOPICS, _TOKENS_PER_SPARE = 44, 100
+_SAMPLE_PER_TOPIC, _LEAST_LENGTH = 5000, 100  # tokens
 # A large prior lets documents spread over topics until those have formed.
-_ANNEALED = np.geomspace(0.7, ALPHA, 25)
+_ANNEALED = np.geomspace(0.7, ALPHA, 20)
 _PUSH = 1.5
-_SHRINKING, _SWEEPS_PER_MERGE = 1.35, 6
+_SHRINKING, _SWEEPS_PER_MERGE = 1.35, 4
 
 
 def word_prior(n_tokens: float, n_words: int, n_topics: int) -> float:
