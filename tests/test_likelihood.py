@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 import pytest
 from scipy import stats
+from scipy.linalg import block_diag
 from sklearn.model_selection import GridSearchCV
 
 import topicsmith as ts
@@ -52,19 +53,39 @@ def test_reference_cases(name):
     assert (row["method"], row["std_error"]) == ("exact", 0)
 
 
-@pytest.mark.parametrize("counts", [[1] * 14, [2] * 7, [1, 3, 1, 1, 2, 1, 1, 4, 1], [1, 1, 60, 30]])
-def test_exact_counts_against_a_recursion_over_two_topics(counts):
-    """The two topics are split into 41, which changes nothing."""
+def with_two_topics(counts, copies=(20, 21)):
+    """LDA with two topics split into copies, which changes nothing, and a recursion's answer."""
     rng, alpha = np.random.default_rng(0), np.array([0.3, 0.8])
     phi = rng.dirichlet([0.5] * len(counts), 2)
-    by_first = np.ones(1)  # by how many tokens the first topic has
-    for seen, word in enumerate(np.repeat(np.arange(len(counts)), counts)):
+    by_first, log_scale = np.ones(1), 0.0  # by how many tokens the first topic has
+    for seen, word in enumerate(rng.permutation(np.repeat(np.arange(len(counts)), counts))):
         n = np.arange(seen + 1)
         first, second = phi[:, word, None] * [alpha[0] + n, alpha[1] + seen - n] * by_first
         by_first = (np.append(0, first) + np.append(second, 0)) / (alpha.sum() + seen)
-    model = built("lda", np.repeat(phi, [20, 21], 0), np.repeat(alpha / [20, 21], [20, 21]))
+        by_first, log_scale = by_first / by_first.sum(), log_scale + np.log(by_first.sum())
+    model = built("lda", np.repeat(phi, copies, 0), np.repeat(alpha / copies, copies))
+    return model, log_scale
+
+
+@pytest.mark.parametrize("counts", [[1] * 14, [2] * 7, [1, 3, 1, 1, 2, 1, 1, 4, 1], [1, 1, 60, 30]])
+def test_exact_counts_against_a_recursion_over_two_topics(counts):
+    model, expected = with_two_topics(counts)
     found = model.likelihood([counts], "exact")["log_likelihood"][0]
-    assert found == pytest.approx(np.log(by_first.sum()), abs=1e-10, rel=0)
+    assert found == pytest.approx(expected, abs=1e-10, rel=0)
+
+
+@pytest.mark.parametrize(("method", "repeats"), [("ais", 100), ("smc", 2), ("smc", 5)])
+def test_long_documents_against_that_recursion(method, repeats):
+    """Of 3,000 tokens; and of 60 and 150, on either side of where `smc` changes kernels."""
+    model, expected = with_two_topics(counts := [repeats] * 30, copies=(1, 1))
+    _, found, error, *_ = model.likelihood([counts], method).row(0)
+    assert abs(found - expected) < 4 * error < 0.8
+
+
+def test_a_long_document_that_defeats_the_chains_says_so():
+    """Thousands of tokens must drift into one of twenty identical topics."""
+    model, _ = with_two_topics(counts := [100] * 30)
+    assert model.likelihood([counts])["method"].to_list() == ["ais" + UNRELIABLE]
 
 
 @pytest.mark.parametrize("p", [0.01, 0.5, 0.999])
@@ -135,6 +156,17 @@ def test_intervals_cover_the_truth(family, method):
     assert (errors <= 0.5 * table["std_error"]).mean() < 0.7
 
 
+def test_intervals_cover_the_truth_for_long_sets_of_words():
+    """Ten copies of a model, with no topic or word in common, are independent."""
+    model = sparse_topics("bpfa", n_topics=6)
+    counts = documents(model, [9] * 400)
+    truth = model.likelihood(counts, "exact")["log_likelihood"].to_numpy().reshape(40, 10).sum(1)
+    wide = built("bpfa", block_diag(*[model.topic_word_] * 10), *np.tile([model.r_, model.p_], 10))
+    table = wide.likelihood(counts.reshape(40, -1))
+    assert table["std_error"].max() < 0.5
+    assert ((table["log_likelihood"] - truth).abs() <= 1.96 * table["std_error"]).mean() >= 0.8
+
+
 def test_auto_says_how_each_row_was_scored():
     model = sparse_topics("lda")
     counts = documents(model, [8, 40, 0])
@@ -164,7 +196,7 @@ def test_one_topic_is_a_unigram_model_at_any_length():
 def test_terms_out_of_range_fall_back_to_an_estimate():
     model = built("lda", np.eye(4), 1e-100)
     _, found, _, method, *_ = model.likelihood([[1, 1, 1, 1]]).row(0)
-    assert (found, method) == (pytest.approx(np.log(1e-300 / 24), abs=0.5), "ais")
+    assert (found, method) == (pytest.approx(np.log(1e-300 / 24), abs=0.5), "ais" + UNRELIABLE)
     with pytest.raises(ts.TopicsmithError, match="beyond the range"):
         model.likelihood([[1, 1, 1, 1]], "exact")
 
@@ -274,6 +306,9 @@ def test_the_command_writes_a_row_for_each(command, model, tmp_path):
     assert status == 0 and "3 of 9 tokens are unknown" in notes
     assert pl.read_parquet(out).drop("id").equals(model.likelihood(texts))
     assert json.loads(printed)["methods"] == {"exact": 3}
+    total = model.likelihood(texts)["log_likelihood"].sum()
+    expected = f"Log-likelihood: {total:.2f}, or {total / 7:.4f} per token\n"
+    assert command("score", saved, data, "--out", out)[1] == expected
     command("score", saved, data, "--out", out, "--completion", "--method", "smc", "--samples", 99)
     assert pl.read_parquet(out).drop("id").equals(model.completion(texts, "smc", n_samples=99))
     status, _, message = command("score", saved, data, "--out", out, "--method", "best")

@@ -31,6 +31,7 @@ CHAINS = 2 * LANES
 
 _FEWEST_STEPS, _MOST_STEPS, _TOKEN_STEPS = 160, 512, 12_000
 _PILOT = 6  # one sweep in this many is the pilot's
+_OPEN = 4.0  # tokens of the centre that are spread over all topics, for modes that the pilot missed
 _LEAST_KNEE, _LEAST_CENTRE = 1e-9, 1e-6  # so that float32 holds every weight, however small r is
 _SERIES = 0.02  # below this, four terms give log(1 - x) to float32's precision
 
@@ -63,13 +64,13 @@ def log_sums(block: Block, n_samples: int | None) -> Scores:
     centres, logs = np.outer(bags.lengths, r / r.sum()), np.zeros((len(bags), CHAINS))
     pilot, main = split(n_steps(bags, n_samples))
     for keys, sweeps in ((~block.keys, pilot), (block.keys, main)):
-        centres += _LEAST_CENTRE
+        centres += _OPEN * r / r.sum() + _LEAST_CENTRE
         plan = r, centres, knees(r, bags.lengths), sweeps, keys, block.stop, logs
         if block.rests.size:
             _anneal_presence(block.rates, block.rates.max(axis=1), bags.words, bags.starts, *plan)
         else:
             _anneal_counts(block.rates.astype(np.float32), *bags.tokens(), *plan)
-    return combine(logs, "ais")
+    return combine(logs, "ais", block.mixing)
 
 
 @inlined

@@ -66,3 +66,8 @@ class Block:
     rests: Floats  # for presence, documents x topics: 1 - sum_w a_kw; otherwise empty
     keys: NDArray[np.int64]
     stop: Stop
+
+    @property
+    def mixing(self) -> bool:
+        """Under a sparser prior, replicates can all settle on the same wrong topics, and agree."""
+        return bool(self.r.sum() >= 0.01 or len(self.r) == 1)

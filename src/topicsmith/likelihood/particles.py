@@ -39,11 +39,11 @@ def log_sums(block: Block, n_samples: int | None) -> Scores:
     cells_each = len(r) * (seating.MOST_TOKENS if seated else 1)
     n_runs, n_particles = runs(n_samples or _DEFAULT_SAMPLES, _RUNS, cells_each)
     if seated:
-        return combine(seating.log_runs(block, n_runs, n_particles), "smc")
+        return combine(seating.log_runs(block, n_runs, n_particles), "smc", block.mixing)
     logs = np.zeros((len(bags), n_runs))
     _filter(block.rates, *bags.tokens(), r, block.rests, n_particles, block.keys, block.stop, logs)
     start = -(r * np.log(block.rests)).sum(axis=1) if block.rests.size else 0.0
-    return combine(logs, "smc").plus(start)
+    return combine(logs, "smc", block.mixing).plus(start)
 
 
 @kernel

@@ -9,7 +9,7 @@ from topicsmith.likelihood.scores import Floats, Scores
 WIDEST_SPREAD = 1.0
 
 
-def combine(logs: Floats, method: str) -> Scores:
+def combine(logs: Floats, method: str, mixing: bool = True) -> Scores:
     """From documents x replicates. Within 1.96 errors lies Student's 95% interval."""
     n = logs.shape[1]
     best = logs.max(axis=1)
@@ -20,7 +20,7 @@ def combine(logs: Floats, method: str) -> Scores:
     # A few skewed weights mostly understate their variance, so ask their logs as well.
     log_normal = np.minimum(np.sqrt(np.expm1(np.minimum(spread, 20) ** 2) / n), spread)
     errors = np.maximum(seen, log_normal) * stdtrit(n - 1, 0.975) / ndtri(0.975)
-    return Scores.estimated(best + np.log(mean), errors, method, spread <= WIDEST_SPREAD)
+    return Scores.estimated(best + np.log(mean), errors, method, mixing & (spread <= WIDEST_SPREAD))
 
 
 def from_weights(logs: Floats, method: str, n_batches: int = 16) -> Scores:

@@ -48,7 +48,7 @@ def score(
     seed
         The seed of the estimates; by default, the one that the model was fitted with.
     """
-    from topicsmith.likelihood.summary import describe, summarise
+    from topicsmith.likelihood.summary import describe, describe_total, summarise
     from topicsmith.storage.tables import write_table
 
     check_out(out, data, model)
@@ -65,3 +65,5 @@ def score(
         note(f"Saved {out}: {describe(summary)}")
     if output.json:
         print_json({"out": str(out), **summary})
+    else:
+        print(describe_total(summary))
