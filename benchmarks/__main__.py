@@ -25,6 +25,9 @@ BENCHMARKS = {
     "chordal": ("chordal", "run"),
     "latent": ("latent", "run"),
     "anomalies": ("anomalies", "run"),
+    "experts": ("experts", "run"),
+    "expert-models": ("experts", "run_models"),
+    "expert-fitting": ("experts", "run_fitting"),
     "figures": ("thesis_figures", "run"),
 }
 WITH_MALLET = ("sweeps", "left-to-right")

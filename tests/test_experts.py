@@ -14,7 +14,6 @@ from conftest import THEMES
 import topicsmith as ts
 from topicsmith.experts import coauthors, ranking
 from topicsmith.experts.asking import Asking
-from topicsmith.experts.index import Index
 from topicsmith.storage.archive import read_archive, write_archive
 
 PEOPLE = {
@@ -127,9 +126,9 @@ def test_the_blend_follows_its_formula(lab, papers, monkeypatch):
     own = np.zeros((len(papers), 2))
     for (d, n), _ in np.ndenumerate(own):
         uses = texts[d][query[n]]
-        own[d, n] = 3 * uses / (uses + 0.5 + 1.5 * texts[d].total() / usual)
-        own[d, n] += 4 * (query[n] in titles[d])
-    own *= (len(papers) / (own > 0).sum(axis=0)) ** 0.85
+        own[d, n] = 6 * uses / (uses + 1.25 + 3.75 * texts[d].total() / usual)
+        own[d, n] += 7 * (query[n] in titles[d])
+    own *= (len(papers) / (own > 0).sum(axis=0)) ** 0.85 / own.mean(axis=0, where=own > 0)
     lemon = lab.doc_topic_ @ lab.topic_word_[:, lab.vocabulary_.index("lemon")]
     lifts = np.c_[np.ones(len(papers)), lemon / lemon[:EMPTY].mean()]
     scale = 0.6 / np.sqrt(2)
@@ -249,13 +248,15 @@ def test_a_new_fit_forgets_the_old(papers):
         model.fit(papers[:RARE]).experts("durian")
 
 
-def test_more_documents_extend_an_index(lab, papers):
-    first, second = ts.read(papers[:RARE]), ts.read(papers[RARE:], tokenizer=lab.tokenizer_)
-    index = Index.of(second, "authors", lab.tokenizer_, Index.of(first, "authors", lab.tokenizer_))
-    rows = index.authors.counts.tolil().rows
-    assert [{index.authors.names[n] for n in row} for row in rows] == [*map(set, people_of(papers))]
-    assert index.text.counts[RARE, index.text.names.index("durian")] == 1
-    assert index.ids == papers["id"].to_list()
+def test_documents_added_later_are_found(lab, papers):
+    model = ts.ExpertTagTopic(3).fit(papers[:RARE])
+    assert "Uma Vale" not in names(model.experts("star"))
+    model.partial_fit(papers[RARE:])
+    assert "Uma Vale" in names(model.experts("star"))
+    found, whole = (each.experts("durian").row(0) for each in (model, lab))
+    assert found[0] == "Amy Paz"
+    assert found[2]["n_documents"] == whole[2]["n_documents"]
+    assert found[2]["documents"][0] == whole[2]["documents"][0]
 
 
 def test_related_goes_from_any_kind_to_any(lab):

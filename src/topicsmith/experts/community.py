@@ -14,8 +14,8 @@ from topicsmith.experts.index import Index, Table
 Singles = NDArray[np.float32]
 
 # Chosen by how well held-out titles of papers found their authors.
-_SATURATION, _LENGTH_EFFECT = 2.0, 0.75  # BM25's k1 and b
-_TITLE_WEIGHT = 4.0  # against one use of the word in a text of the usual length
+_SATURATION, _LENGTH_EFFECT = 5.0, 0.75  # BM25's k1 and b
+_TITLE_WEIGHT = 7.0  # against one use of the word in a text of the usual length
 _RARITY_POWER = 0.85
 _CREDIT_POWER = 0.3  # each of n co-authors gets n^-0.3 of the credit for a document
 
@@ -150,10 +150,14 @@ def best_first(scores: NDArray[Any], top: int) -> NDArray[Any]:
 
 
 def _by_rarity(uses: Any) -> Any:
-    """From documents x terms to terms x documents, with rare terms weighing more."""
+    """From documents x terms to terms x documents, with rare terms weighing more.
+
+    A use is measured against the term's mean in the documents that have it.
+    """
     weights = uses.T.tocsr().astype(np.float32)
     held_by = np.diff(weights.indptr)
-    weights.data *= np.repeat((uses.shape[0] / held_by.clip(1)) ** _RARITY_POWER, held_by)
+    rarity = (uses.shape[0] / held_by.clip(1)) ** _RARITY_POWER
+    weights.data *= np.repeat(rarity * held_by / weights.sum(axis=1).clip(1e-9), held_by)
     return weights
 
 

@@ -93,7 +93,7 @@ def blend(community: Community, found: Match) -> Floats:
     rows = np.flatnonzero(found.documents > 0)
     odds = np.expm1(found.documents[rows].clip(max=600))
     n_terms = sum(len(wanted.numbers) for wanted in found.query)
-    n_leading = max(_LEADING // n_terms, _FEWEST_LEADING)
+    n_leading = max(min(_LEADING, len(found.documents) // 3) // n_terms, _FEWEST_LEADING)
     last = np.partition(odds, -n_leading)[-n_leading] if len(odds) > n_leading else 0
     votes = np.zeros(len(found.documents))
     votes[rows] = (odds - last).clip(0) + _TRAILING_WEIGHT * odds
