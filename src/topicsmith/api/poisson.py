@@ -125,4 +125,5 @@ class BPFA(_Factors, WordPrediction):
 
         if self._odds is None:
             self._odds = WordOdds(self.topic_word_, self.r_, self.p_)
-        return self._odds.log_odds(present, asked, seed_from(self.random_state))
+        odds: WordOdds = self._odds
+        return odds.log_odds(present, asked, seed_from(self.random_state))

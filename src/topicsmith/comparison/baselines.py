@@ -1,7 +1,6 @@
 """The likelihood of held-out documents if words were independent, which any model should beat."""
 
 import numpy as np
-from scipy.optimize import minimize_scalar
 from scipy.special import gammaln
 
 from topicsmith.corpus.tokens import Offsets, Tokens
@@ -29,6 +28,7 @@ def unigram(outcome: Outcome, training: Tokens, held_out: Tokens) -> Floats:
 
 def _likeliest_prior(counts: Offsets) -> float:
     """The symmetric Dirichlet prior under which these counts are likeliest."""
+    from scipy.optimize import minimize_scalar  # slow to import, and a plain fit never needs it
 
     def surprise(log_prior: float) -> float:
         prior = np.exp(log_prior)

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from topicsmith.corpus.tokens import Offsets, Tokens, offsets, ranges
 from topicsmith.likelihood.scores import document_keys
@@ -16,6 +15,8 @@ _ROUNDS = 8  # each finds a pair that shares three quarters of them with probabi
 
 def families(tokens: Tokens) -> Offsets:
     """A number for each document, shared by those with the same words or mostly the same text."""
+    from scipy.sparse.csgraph import connected_components  # slow to import
+
     first, second = np.hstack([_same(document_keys(tokens, 0)), *_nearly_same(tokens)])
     links = sparse.coo_array((np.ones(len(first)), (first, second)), (len(tokens), len(tokens)))
     return np.asarray(connected_components(links, directed=False)[1], dtype=np.int64)

@@ -38,8 +38,8 @@ def difference(scored: Scored, reference: Scored, family: Offsets) -> Difference
     gaps = scored.scores.values - reference.scores.values
     residuals = np.bincount(family, gaps - gaps.mean())
     variance = residuals @ residuals * len(residuals) / (len(residuals) - 1)
-    own, shared = map(np.hypot, scored.errors(), reference.errors())
-    noise = np.bincount(family, own)
+    (own, shared), (other, other_shared) = scored.errors(), reference.errors()
+    noise, shared = np.bincount(family, np.hypot(own, other)), np.hypot(shared, other_shared)
     # The spread of estimated gaps already holds their noise, so adding it would count it twice.
     spreads = np.sqrt([max(variance, noise @ noise), noise @ noise]) / len(gaps)
     return Difference(float(gaps.mean()), *np.hypot(spreads, shared).tolist())
