@@ -14,9 +14,12 @@ from topicsmith.errors import (
 from topicsmith.notes import quiet
 
 if TYPE_CHECKING:
+    from topicsmith.api.events import simulate_city
     from topicsmith.api.explaining import explain
     from topicsmith.api.loading import load
     from topicsmith.api.models import Model
+    from topicsmith.api.tweet_scan import TweetScan
+    from topicsmith.api.warble import Warble
     from topicsmith.api.zoo import (
         HDP,
         LDA,
@@ -71,10 +74,13 @@ __all__ = [
     "ScriptError",
     "SupervisedLDA",
     "TopicsmithError",
+    "TweetScan",
+    "Warble",
     "explain",
     "load",
     "quiet",
     "read",
+    "simulate_city",
 ]
 
 # Imported on first use, so that `topicsmith --help` waits for neither Numba nor Polars.
@@ -86,6 +92,9 @@ _HOMES = {
     "auto_model": "api.choosing",
     "compare": "api.comparing",
     "explain": "api.explaining",
+    "TweetScan": "api.tweet_scan",
+    "Warble": "api.warble",
+    "simulate_city": "api.events",
 } | {entry.class_name: entry.home for entry in CATALOGUE.values()}
 
 if not TYPE_CHECKING:

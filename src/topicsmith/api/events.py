@@ -1,0 +1,186 @@
+"""What both event detectors have, and the simulated city."""
+
+import math
+import os
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from topicsmith.api.base import seed_from
+from topicsmith.api.estimator import Estimator
+from topicsmith.api.inputs import new_corpus, training_corpus
+from topicsmith.api.zoo import HDP, LDA
+from topicsmith.corpus.corpus import Corpus
+from topicsmith.engine.workers import thread_count
+from topicsmith.errors import NotFittedError, TopicsmithError, whole_number
+from topicsmith.events import city
+from topicsmith.events.arrays import Floats, Ints
+from topicsmith.events.files import write_results
+from topicsmith.events.found import Found, describe
+from topicsmith.events.posts import Posts, read_posts
+
+
+@dataclass(frozen=True, eq=False)
+class Detection:
+    corpus: Corpus
+    posts: Posts
+    found: Found
+    time_zone: str
+
+    @cached_property
+    def events(self) -> pl.DataFrame:
+        table = describe(self.found, self.posts)
+        return table.with_columns(pl.col("start", "end").dt.convert_time_zone(self.time_zone))
+
+    def by_row(self, of_posts: Any, of_members: Any, missing: float) -> Any:
+        """A value for each input row: its own as a member, or else as a post, or else `missing`."""
+        values, rows = np.full(len(self.corpus), missing), self.posts.rows
+        values[rows[rows >= 0]] = np.broadcast_to(of_posts, rows.shape)[rows >= 0]
+        values[rows[self.found.members.post]] = of_members
+        return values
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class EventDetector(Estimator, ABC):
+    """Finds events in posts that have `time`, `lat` and `lon`, and preferably `user`.
+
+    Parameters
+    ----------
+    time_zone : str or None
+        The zone of times that name none, and of the results, such as "Europe/Madrid".
+    date_order : "dmy", "mdy" or None
+        Settles dates like 03/04/2024.
+    random_state : int or None
+        The seed. The same seed gives the same events on any number of threads.
+    n_jobs : int
+        Threads; -1 uses every processor.
+    """
+
+    time_zone: str | None = None
+    date_order: str | None = None
+    random_state: int | None = 0
+    n_jobs: int | None = -1
+
+    @abstractmethod
+    def fit(self, posts: Any, y: Any = None, *, history: Any = None) -> Self:
+        """Find the events in a `Corpus` or a frame. `history` is earlier posts, to learn from."""
+
+    def check(self) -> None:
+        """Raise what `fit` would about the parameters, without needing posts."""
+        thread_count(self.n_jobs, 1)
+        seed_from(self.random_state)
+
+    def fit_predict(self, posts: Any, y: Any = None, **options: Any) -> Ints:
+        return self.fit(posts, y, **options).labels_
+
+    @property
+    def labels_(self) -> Ints:
+        """Each row's event, numbered from the strongest; -1 is background."""
+        return np.asarray(self._detection.by_row(-1, self._detection.found.members.event, -1))
+
+    @property
+    def probabilities_(self) -> Floats:
+        """The probability of each row's label; NaN for a row without a time."""
+        found = self._detection.found
+        return np.asarray(self._detection.by_row(found.outside, found.members.share, np.nan))
+
+    @property
+    def events_(self) -> pl.DataFrame:
+        """A row for each event, strongest first."""
+        return self._detection.events
+
+    @property
+    def posts_(self) -> pl.DataFrame:
+        """A row for each input row: `row`, `id` if there is one, `event` and `probability`."""
+        corpus = self._detection.corpus
+        table = {
+            "row": np.arange(len(corpus)),
+            "id": corpus.columns.get("id"),
+            "event": pl.Series(self.labels_).replace(-1, None),
+            "probability": pl.Series(self.probabilities_.round(6), nan_to_null=True),
+        }
+        return pl.DataFrame({name: column for name, column in table.items() if column is not None})
+
+    @property
+    def background_(self) -> pl.DataFrame:
+        """For each input row: its `time`, `lat` and `lon` as read, the usual `posts_per_hour` on
+        the whole map then, and the usual `share_per_km2` of them there."""
+        detection = self._detection
+        posts, background = detection.posts, detection.found.background
+        columns = {
+            "time": np.rint(posts.seconds * 1e6),
+            "lat": posts.lat,
+            "lon": posts.lon,
+            "posts_per_hour": background.rhythm.rate * 3600,
+            "share_per_km2": np.where(posts.placed, background.density * 1e6, np.nan),
+        }
+        members = detection.found.members.post
+        table = {name: detection.by_row(x, x[members], np.nan) for name, x in columns.items()}
+        time = pl.col("time").cast(pl.Int64).cast(pl.Datetime("us", "UTC"))
+        frame = pl.DataFrame(table, nan_to_null=True)
+        return frame.with_columns(time.dt.convert_time_zone(detection.time_zone))
+
+    def write(self, folder: str | os.PathLike[str]) -> None:
+        """Write `posts.csv`, `events.csv` and `events.geojson`, making the folder if need be."""
+        write_results(self.posts_, self.events_, Path(folder).expanduser())
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_fitted")
+
+    def _repr_html_(self) -> str | None:
+        return self.events_._repr_html_() if self.__sklearn_is_fitted__() else None
+
+    @property
+    def _detection(self) -> Detection:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first.")
+        return self._fitted
+
+    def _read(self, posts: Any, history: Any) -> tuple[Corpus, Posts]:
+        self.check()
+        corpus = training_corpus(posts)
+        earlier = None if history is None else new_corpus(history, corpus.tokenizer, ())
+        return corpus, read_posts(corpus, earlier, self.time_zone, self.date_order)
+
+    def _adopt(self, corpus: Corpus, posts: Posts, found: Found) -> Self:
+        zone = self.time_zone or getattr(corpus.column("time").dtype, "time_zone", None) or "UTC"
+        self._fitted = Detection(corpus, posts, found.ranked(), zone)
+        return self
+
+    def _topic_model(self, n_topics: int | None, pool: str | None) -> LDA | HDP:
+        options: dict[str, Any] = {"random_state": self.random_state, "n_jobs": self.n_jobs}
+        return (
+            HDP(pool=pool, **options) if n_topics is None else LDA(n_topics, pool=pool, **options)
+        )
+
+
+def number(name: str, value: object, least: float, most: float = math.inf) -> float:
+    """`value` as a float, if it is a finite number in this range."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
+        raise TopicsmithError(f"{name} must be a number, not {value!r}.")
+    if not least <= float(value) <= most:
+        limits = f"{least:g} or more" if most == math.inf else f"from {least:g} to {most:g}"
+        raise TopicsmithError(f"{name} must be {limits}, not {value!r}.")
+    return float(value)
+
+
+def simulate_city(
+    n_posts: int = 20_000, n_days: int = 7, n_events: int = 12, random_state: int | None = 0
+) -> pl.DataFrame:
+    """Posts with `text`, `user`, `time`, `lat`, `lon`, and the planted `event` or null.
+
+    The city has a daily rhythm, hot spots with words of their own, a busy station and bots. Events
+    last from ten minutes to twelve hours, and every fourth shares its place and time with another.
+    """
+    return city.simulate(
+        whole_number("n_posts", n_posts, 1),
+        whole_number("n_days", n_days, 1),
+        whole_number("n_events", n_events, 0),
+        np.random.default_rng(seed_from(random_state, "random_state")),
+    )

@@ -1,0 +1,98 @@
+"""`topicsmith.TweetScan`."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from topicsmith.api.events import EventDetector, number
+from topicsmith.corpus.corpus import Corpus
+from topicsmith.errors import DataError, whole_number
+from topicsmith.events.arrays import Floats
+from topicsmith.events.scan.fitting import scan
+from topicsmith.events.scan.grid import Radii
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class TweetScan(EventDetector):
+    """Events as chains of posts that are close in space, time and topic (Capdevila 2019, ch. 4).
+
+    The other parameters are those of `EventDetector`.
+
+    Parameters
+    ----------
+    radius_m, radius_s : float
+        Neighbours are within this many metres and seconds,
+    radius_text : float
+        and within this Jensen-Shannon distance of each other's topic shares; 1 ignores text.
+    min_posts : int
+        A core post has this many neighbours, itself included,
+    user_diversity : float
+        and this many distinct users for each of them.
+    n_topics : int or None
+        Of the LDA that gives the topic shares; None uses an HDP.
+    pool : "keyword", "hashtag", "user", a column's name or None
+        How posts are pooled to learn the topics.
+
+    Attributes
+    ----------
+    core_sample_indices_ : ndarray
+        The rows of the core posts.
+    """
+
+    radius_m: float = 250.0
+    radius_s: float = 3600.0
+    radius_text: float = 0.8
+    min_posts: int = 10
+    user_diversity: float = 0.5
+    n_topics: int | None = 30
+    pool: str | None = "keyword"
+
+    def check(self) -> None:
+        super().check()
+        self._rules()
+
+    def fit(self, posts: Any, y: Any = None, *, history: Any = None, topics: Any = None) -> Self:
+        """Find the events in a `Corpus` or a frame.
+
+        `topics` (posts x topics) are used instead of learning any. Earlier posts, `history`, only
+        affect the events' strengths.
+        """
+        corpus, timed = self._read(posts, history)
+        shares = self._learn_topics(corpus) if topics is None else _as_shares(topics, len(corpus))
+        found, cores = scan(timed, shares, *self._rules(), self.n_jobs)
+        self.core_sample_indices_ = np.sort(timed.rows[cores])
+        return self._adopt(corpus, timed, found)
+
+    def _rules(self) -> tuple[Radii, int, float]:
+        radii = Radii(
+            number("radius_m (--radius-m)", self.radius_m, 0.001),
+            number("radius_s (--radius-s)", self.radius_s, 0.001),
+            number("radius_text (--radius-text)", self.radius_text, 0.001, 1),
+        )
+        min_posts = whole_number("min_posts (--min-posts)", self.min_posts, 1)
+        diversity = number("user_diversity (--user-diversity)", self.user_diversity, 0, 1)
+        return radii, min_posts, diversity
+
+    def _learn_topics(self, corpus: Corpus) -> Floats:
+        if self.radius_text == 1 or not corpus.n_tokens:
+            return np.ones((len(corpus), 1))
+        shares = self._topic_model(self.n_topics, self.pool).fit(corpus).doc_topic_
+        return _as_shares(shares, len(corpus))
+
+
+def _as_shares(topics: Any, n_posts: int) -> Floats:
+    try:
+        shares = np.ascontiguousarray(topics, dtype=np.float64)
+    except (TypeError, ValueError):
+        raise DataError("topics must be a dense array of numbers, posts by topics.") from None
+    if shares.ndim != 2 or len(shares) != n_posts:
+        raise DataError(
+            f"topics has shape {shares.shape}; it needs a row for each of {n_posts:,} posts."
+        )
+    sums = np.einsum("pt->p", shares)
+    if not (shares.min(initial=0) >= 0 and np.all(np.isfinite(sums) & (sums > 0))):
+        raise DataError("Each row of topics must be shares: none negative, and not all zero.")
+    # Rows are scaled one by one, so that a row's shares never depend on the others.
+    is_off = abs(sums - 1) > 1e-9
+    return shares / np.where(is_off, sums, 1)[:, None] if is_off.any() else shares

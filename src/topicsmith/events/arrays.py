@@ -1,0 +1,61 @@
+"""Array types, and sums over groups and over windows of time."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from topicsmith.corpus.tokens import number_items
+from topicsmith.numerics.declare import kernel
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+MINUTE, HOUR, DAY = 60.0, 3600.0, 86_400.0
+
+
+def totals(groups: NDArray[Any], values: NDArray[Any], n_groups: int = 0) -> Floats:
+    return np.bincount(groups, values, n_groups).astype(np.float64, copy=False)
+
+
+def numbered(keys: NDArray[Any]) -> Ints:
+    """Equal keys get equal numbers, from 0."""
+    return number_items(pl.Series(keys))[0].astype(np.int64)
+
+
+def best_of_each(groups: Ints, values: Floats) -> Ints:
+    """Where each group that occurs has its greatest value, first; in order of group."""
+    best = np.full(groups.max(initial=-1) + 1, -np.inf)
+    np.maximum.at(best, groups, values)
+    at_best = np.flatnonzero(values == best[groups])
+    return at_best[np.unique(groups[at_best], return_index=True)[1]]
+
+
+def window_sums(keys: Ints, times: Floats, weights: Floats, before: float, after: float) -> Floats:
+    """For items in order of time: the weight of those with the same key, in a window about each."""
+    sums, running = np.empty(len(keys)), np.zeros(keys.max(initial=0) + 1)
+    _slide(keys, times, weights, float(before), float(after), running, sums)
+    return sums
+
+
+@kernel
+def _slide(
+    keys: Ints,
+    times: Floats,
+    weights: Floats,
+    before: float,
+    after: float,
+    running: Floats,
+    sums: Floats,
+) -> None:
+    first = last = 0
+    for i in range(len(keys)):
+        while last < len(keys) and times[last] <= times[i] + after:
+            running[keys[last]] += weights[last]
+            last += 1
+        while times[first] < times[i] - before:
+            running[keys[first]] -= weights[first]
+            first += 1
+        sums[i] = running[keys[i]] if running[keys[i]] > 0 else 0.0

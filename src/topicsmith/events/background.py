@@ -1,0 +1,148 @@
+"""What is usual: how many posts, where, and with which words.
+
+What is usual for a post's place is learnt from the posts of other times, so that an event does not
+explain itself away, while a station that is always busy does.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from topicsmith.events.arrays import DAY, HOUR, Floats, Ints, numbered, totals, window_sums
+from topicsmith.events.cells import N_LEVELS, SMALLEST, Cells
+from topicsmith.events.posts import Posts
+from topicsmith.events.rhythm import Rhythm, learn_rhythm
+
+PLACE_LEVELS = (10, 7, 4, 1)  # cells of 100 km, 13 km, 1.6 km and 200 m
+WORD_LEVELS = (4, 1)
+
+_SAME_TIME = 12 * HOUR  # either side of a post
+_BURST, _N_CUTS = 4 * HOUR, 6
+_PSEUDO_COUNTS = 4.0 ** np.arange(-1, 9)
+_MOST_TRIED = 20_000  # items on which the pseudo-counts are tried
+_ONE_SPOT = 500.0  # metres
+
+
+@dataclass(frozen=True, eq=False)
+class Background:
+    rhythm: Rhythm
+    density: Floats  # the share of posts in a square metre at each post; 1 if it has no place
+    shares: Mapping[int, Floats]  # by level: the share of posts in each post's cell
+
+    @cached_property
+    def log_intensity(self) -> Floats:
+        """Of posts a second and square metre, at each post."""
+        return np.log(self.rhythm.rate * self.density)
+
+
+class Surroundings:
+    """Learns the background from the weight that each post has outside events."""
+
+    def __init__(self, posts: Posts) -> None:
+        self.posts = posts
+        self._placed = np.flatnonzero(posts.placed)
+        self._cells = Cells(posts.lat[self._placed], posts.lon[self._placed])
+        early, late = np.quantile(posts.seconds, [0.01, 0.99])
+        self._same_time = min(_SAME_TIME, (late - early) / 4)
+        # Posts of one spot and one day have nothing to be compared with but an empty Earth.
+        points = posts.points[self._placed]
+        self.is_one_gathering = late - early < DAY and bool(
+            np.all(np.ptp(points, axis=0) < 2 * _ONE_SPOT)
+        )
+
+    def cells(self, level: int) -> Ints:
+        """Each post's cell, from 1; 0 for those without a place."""
+        cells = np.zeros(len(self.posts), dtype=np.int64)
+        cells[self._placed] = self._cells.of_level(level) + 1
+        return cells
+
+    @cached_property
+    def word_cells(self) -> dict[int, Ints]:
+        """By level: a number for each pair of a cell and a word, at each word of each post."""
+        words, post = self.posts.words.ids, self.posts.post_of_word
+        return {level: numbered(self.cells(level)[post] << 32 | words) for level in WORD_LEVELS}
+
+    def steady(self, weights: Floats) -> Floats:
+        """The weights, cut wherever a spot is far busier for some hours than it mostly is.
+
+        Otherwise a stadium's matches would make each other look usual.
+        """
+        posts, cells = self.posts, self.cells(PLACE_LEVELS[-1])
+        half = max(_BURST / 2, posts.tick / 2)
+        rhythm = learn_rhythm(posts.seconds, weights, posts.tick)
+        part = rhythm.expected(posts.seconds - half, posts.seconds + half) / max(rhythm.due[-1], 1)
+        seen = np.maximum(window_sums(cells, posts.seconds, weights, half, half), 1)
+        steady = weights
+        for _ in range(_N_CUTS):
+            due = totals(cells, steady)[cells] * part
+            steady = weights * np.minimum((1 + due + np.sqrt(due)) / seen, 1)
+        return np.where(posts.placed, steady, weights)
+
+    def background(self, weights: Floats) -> Background:
+        """Each cell shares its posts among its quarters as it did at other times: a Polya tree."""
+        posts, placed = self.posts, self._placed
+        seconds, counted = posts.seconds[placed], weights[placed]
+        reference = counted * (not self.is_one_gathering)
+        above = self._at_other_times(np.zeros(len(placed), dtype=np.int64), seconds, reference)
+        share, shares, n_above = np.ones(len(placed)), {}, 1
+        for level in reversed(range(N_LEVELS)):
+            if (n_cells := self._cells.count(level)) > n_above:
+                inside = self._at_other_times(self._cells.of_level(level), seconds, reference)
+            else:
+                inside = above
+            share = share * _smoothed(inside, above, np.broadcast_to(0.25, len(placed)), counted)
+            above, n_above = inside, n_cells
+            if level in PLACE_LEVELS:
+                shares[level] = self._everywhere(share)
+        rhythm = learn_rhythm(posts.seconds, weights, posts.tick)
+        return Background(rhythm, self._everywhere(share / SMALLEST**2), shares)
+
+    def usual_words(self, weights: Floats) -> dict[int, Floats]:
+        """By level: the usual probability of each word of each post, in its cell at its time."""
+        posts = self.posts
+        words, post = posts.words.ids.astype(np.int64), posts.post_of_word
+        seconds, placed = posts.seconds[post], posts.placed[post]
+        overall = totals(words, posts.weights[post])
+        usual = overall[words] / overall.sum()
+        lengths, by_word = weights * posts.words.lengths, weights[post]
+        if self.is_one_gathering:
+            return dict.fromkeys(WORD_LEVELS, usual)
+
+        # A word that the rest of the map is using too, such as the day's name, is no surprise.
+        district = WORD_LEVELS[0]
+        used = self._at_the_time(words, seconds, by_word)
+        used -= placed * self._at_the_time(self.word_cells[district], seconds, by_word)
+        said = self._at_the_time(np.zeros(len(posts), dtype=np.int64), posts.seconds, lengths)
+        said -= posts.placed * self._at_the_time(self.cells(district), posts.seconds, lengths)
+        usual = np.maximum(usual, used / (np.maximum(said[post], 0) + 100))
+
+        by_level = {}
+        for level in WORD_LEVELS:
+            used = self._at_other_times(self.word_cells[level], seconds, by_word)
+            said = self._at_other_times(self.cells(level), posts.seconds, lengths)[post]
+            usual = by_level[level] = _smoothed(used * placed, said * placed, usual, by_word)
+        return by_level
+
+    def _at_the_time(self, keys: Ints, seconds: Floats, weights: Floats) -> Floats:
+        return window_sums(keys, seconds, weights, self._same_time, self._same_time)
+
+    def _at_other_times(self, keys: Ints, seconds: Floats, weights: Floats) -> Floats:
+        return np.maximum(
+            totals(keys, weights)[keys] - self._at_the_time(keys, seconds, weights), 0
+        )
+
+    def _everywhere(self, values: Floats) -> Floats:
+        filled = np.ones(len(self.posts))
+        filled[self._placed] = values
+        return filled
+
+
+def _smoothed(part: Floats, whole: Floats, guess: Floats, weights: Floats) -> Floats:
+    """part / whole, drawn towards `guess` by the pseudo-count that predicts these items best."""
+    some = slice(None, None, len(part) // _MOST_TRIED + 1)
+    tried = _PSEUDO_COUNTS[:, None]
+    logs = np.log((part[some] + tried * guess[some]) / (whole[some] + tried))
+    pseudo_count = _PSEUDO_COUNTS[(logs * weights[some]).sum(axis=1).argmax()]
+    return np.asarray((part + pseudo_count * guess) / (whole + pseudo_count))

@@ -1,0 +1,97 @@
+"""The columns that say when, where and who, as numbers."""
+
+import numpy as np
+import polars as pl
+
+from topicsmith.corpus.corpus import Corpus
+from topicsmith.corpus.series import as_text
+from topicsmith.corpus.times import local_times
+from topicsmith.corpus.tokens import number_items
+from topicsmith.errors import DataError, listing
+from topicsmith.events.arrays import Floats, Ints
+from topicsmith.notes import note, quiet
+
+_NOTHING = ["", "nan", "null", "none", "na", "n/a"]
+_DEGREES = r"^(?<number>[+-]?[\d.]+(?:e[+-]?\d+)?)\s*°?\s*(?<side>[nsew])?$"
+_MOST_UNREADABLE = 0.1
+
+
+def required_column(corpus: Corpus, role: str) -> pl.Series:
+    if (column := corpus.find_column(role)) is None:
+        raise DataError(
+            f"Finding events needs a `{role}` column. Name it with --{role} NAME, or {role}= in "
+            f"read. There are: {listing(['text', *corpus.columns])}."
+        )
+    return column.alias(role)
+
+
+def read_seconds(column: pl.Series, time_zone: str | None, date_order: str | None) -> Floats:
+    """Seconds since 1970 in UTC, or NaN. Times without a zone are in `time_zone`."""
+    zone = "UTC" if getattr(column.dtype, "time_zone", None) else time_zone or "UTC"
+    clock = local_times(column, zone, date_order)
+    if column.dtype == pl.Datetime(time_zone=None):
+        note(f"The times have no zone, and are taken to be in {zone}.")
+    early, late = (
+        clock.dt.replace_time_zone(zone, ambiguous=side, non_existent="null").dt.epoch("us")
+        for side in ("earliest", "latest")
+    )
+    if (early != late).any():  # clocks show an hour twice in autumn; a written zone tells which
+        with quiet():
+            written = local_times(column, "UTC", date_order).dt.epoch("us")
+        early = late.zip_with((written == late).fill_null(False), early)
+    if early.null_count() > clock.null_count():  # and skip one in spring
+        later = clock.dt.offset_by("1h").dt.replace_time_zone(
+            zone, ambiguous="earliest", non_existent="null"
+        )
+        early = early.fill_null(later.dt.epoch("us"))
+    return np.asarray(early.cast(pl.Float64).to_numpy() / 1e6)
+
+
+def read_places(lat_column: pl.Series, lon_column: pl.Series) -> tuple[Floats, Floats]:
+    """Degrees north and east; both NaN where either is missing, or both are 0."""
+    lat, lon = _degrees(lat_column, "ns"), _degrees(lon_column, "ew")
+    # Devices without a fix report (0, 0).
+    unknown = np.isnan(lat) | np.isnan(lon) | ((lat == 0) & (lon == 0))
+    lat, lon = np.where(unknown, np.nan, lat), np.where(unknown, np.nan, lon)
+    if len(outside := np.flatnonzero((abs(lat) > 90) | (abs(lon) > 180))):
+        row, swappable = outside[0], not ((abs(lon) > 90) | (abs(lat) > 180)).any()
+        remedy = (
+            "The columns seem to be swapped: name them the other way round with --lat and --lon."
+            if swappable
+            else "Give decimal degrees, and leave unknown places empty."
+        )
+        raise DataError(
+            f"Row {row:,} has latitude {lat[row]:g} and longitude {lon[row]:g}, but latitude runs "
+            f"from -90 to 90 and longitude from -180 to 180 ({len(outside):,} of {len(lat):,} rows "
+            f"are out of range). {remedy}"
+        )
+    return lat, lon
+
+
+def _degrees(column: pl.Series, sides: str) -> Floats:
+    if column.dtype.is_numeric():
+        return column.cast(pl.Float64).to_numpy()
+    text = as_text(column).str.strip_chars().str.to_lowercase().replace(_NOTHING, None)
+    degrees = text.cast(pl.Float64, strict=False)
+    if degrees.count() < text.count():
+        plain = text.str.replace_many({",": ".", "−": "-", "'-": "-"})
+        sign = pl.col("side").replace_strict({None: 1, sides[0]: 1, sides[1]: -1}, default=None)
+        parts = plain.str.extract_groups(_DEGREES).struct.unnest()
+        degrees = parts.select(pl.col("number").cast(pl.Float64, strict=False) * sign).to_series()
+    if len(unread := (degrees.is_null() & text.is_not_null()).arg_true()):
+        example = f"row {unread[0]:,} has {str(column[unread[0]])[:40]!r}"
+        if len(unread) > _MOST_UNREADABLE * text.count():
+            raise DataError(
+                f"Cannot read `{column.name}` as degrees: {example}. Write them as 41.3874."
+            )
+        note(f"Could not read {len(unread):,} of the degrees in `{column.name}`: {example}.")
+    return degrees.to_numpy()
+
+
+def read_users(column: pl.Series) -> Ints:
+    """A number for each account. A post that names none has an account of its own."""
+    if column.dtype.is_float():
+        column = column.fill_nan(None)
+    names = as_text(column).str.strip_chars()
+    numbers, distinct = number_items(names)
+    return np.where((names == "").to_numpy(), len(distinct) + np.arange(len(names)), numbers)

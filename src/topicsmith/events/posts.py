@@ -1,0 +1,123 @@
+"""The posts that have a time, in order of time."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from topicsmith.corpus.corpus import Corpus
+from topicsmith.corpus.tokens import Tokens, number_items, offsets
+from topicsmith.errors import DataError
+from topicsmith.events import columns, earth
+from topicsmith.events.arrays import DAY, HOUR, MINUTE, Flags, Floats, Ints, window_sums
+from topicsmith.notes import note
+
+_ONE_OUTING = 3 * HOUR  # either side of a post
+
+
+@dataclass(frozen=True, eq=False)
+class Posts:
+    rows: Ints  # in the input; negative for earlier posts, which only show what is usual
+    seconds: Floats
+    lat: Floats  # NaN for a post without a place
+    lon: Floats
+    users: Ints
+    tokens: Tokens  # by input row, with those of earlier posts last
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def placed(self) -> Flags:
+        return ~np.isnan(self.lat)
+
+    @cached_property
+    def points(self) -> Floats:
+        return earth.to_points(self.lat, self.lon)
+
+    @cached_property
+    def words(self) -> Tokens:
+        """Each post's words, once each."""
+        counts = self.tokens.take(self.rows % len(self.tokens)).counts()
+        starts = counts.indptr.astype(np.int64)
+        return Tokens(counts.indices.astype(np.int32), starts, self.tokens.vocabulary)
+
+    @cached_property
+    def post_of_word(self) -> Ints:
+        return np.repeat(np.arange(len(self)), self.words.lengths)
+
+    @cached_property
+    def weights(self) -> Floats:
+        """An account's posts within a few hours count as one between them."""
+        ones = np.ones(len(self))
+        return 1 / window_sums(self.users, self.seconds, ones, _ONE_OUTING, _ONE_OUTING)
+
+    @cached_property
+    def tick(self) -> float:
+        """The seconds to which times are rounded."""
+        steps = np.diff(self.seconds)
+        steps = steps[steps > 0]
+        # Days differ by an hour where clocks change, and a few times may be exact.
+        rounded = (
+            tick
+            for tick in (DAY, HOUR, 15 * MINUTE, MINUTE)
+            if len(steps) and np.mean(steps % tick == 0) > 0.9
+        )
+        return next(rounded, 1.0)
+
+    @property
+    def time_blur(self) -> float:
+        """How uncertain a time is, as a standard deviation in seconds."""
+        return max(self.tick / 12**0.5, MINUTE)
+
+
+def read_posts(
+    corpus: Corpus, history: Corpus | None, time_zone: str | None, date_order: str | None
+) -> Posts:
+    seconds, lat, lon = _when_and_where(corpus, time_zone, date_order)
+    _count_unusable(np.isnan(seconds), np.isnan(lat))
+    rows, users, tokens = np.arange(len(corpus)), _accounts(corpus), corpus.tokens
+    if corpus.find_column("user") is None:
+        note("There is no `user` column (--user), so each post counts as a different person's.")
+    if history is not None:
+        earlier = _when_and_where(history, time_zone, date_order)
+        seconds, lat, lon = map(np.concatenate, zip((seconds, lat, lon), earlier, strict=True))
+        rows = np.concatenate([rows, np.arange(-len(history), 0)])
+        users = np.concatenate([users, users.max() + 1 + _accounts(history)])
+        tokens = _joined(tokens, history.unpruned)
+    table = pl.DataFrame({"seconds": seconds, "lat": lat, "lon": lon}).with_row_index()
+    timed = table.filter(pl.col("seconds").is_not_nan())
+    order = timed.sort("seconds", "lat", "lon", "index")["index"].to_numpy()
+    return Posts(rows[order], seconds[order], lat[order], lon[order], users[order], tokens)
+
+
+def _when_and_where(
+    corpus: Corpus, time_zone: str | None, date_order: str | None
+) -> tuple[Floats, Floats, Floats]:
+    time, lat, lon = (columns.required_column(corpus, role) for role in ("time", "lat", "lon"))
+    places = columns.read_places(lat, lon)
+    return columns.read_seconds(time, time_zone, date_order), *places
+
+
+def _accounts(corpus: Corpus) -> Ints:
+    column = corpus.find_column("user")
+    return np.arange(len(corpus)) if column is None else columns.read_users(column)
+
+
+def _count_unusable(timeless: Flags, placeless: Flags) -> None:
+    if (timeless | placeless).all():
+        raise DataError("No post has both a time and a place, so there are no events to find.")
+    if timeless.any():
+        note(f"{timeless.sum():,} post(s) have no usable time, and join no event.")
+    if n_placeless := int((placeless & ~timeless).sum()):
+        note(f"{n_placeless:,} post(s) have no usable place (empty, or at 0, 0).")
+
+
+def _joined(first: Tokens, second: Tokens) -> Tokens:
+    """Both, without the words that only the second has."""
+    n_known = len(first.vocabulary)
+    numbers = number_items(pl.concat([first.vocabulary, second.vocabulary]))[0][n_known:]
+    second = second.renumber(np.where(numbers < n_known, numbers, -1))
+    starts = offsets(np.concatenate([first.lengths, second.lengths]))
+    return Tokens(np.concatenate([first.ids, second.ids]), starts, first.vocabulary)

@@ -1,0 +1,173 @@
+"""The two passes over each post's neighbours. Neither keeps a list of them."""
+
+import math
+
+import numpy as np
+
+from topicsmith.events.arrays import Flags, Ints
+from topicsmith.events.scan.grid import Grid, open_runs, slide_runs
+from topicsmith.numerics.declare import inlined, kernel
+from topicsmith.numerics.span import Span, span
+from topicsmith.numerics.vector import LANES, lane_sum, load, splat
+
+_ROUNDING = 1e-4  # far more than single precision loses
+_LOG_2 = math.log(2)
+
+
+@inlined
+def _squared_metres(points: Span, i: int, j: int) -> float:
+    x, y = points[3 * i] - points[3 * j], points[3 * i + 1] - points[3 * j + 1]
+    z = points[3 * i + 2] - points[3 * j + 2]
+    return float(x * x + y * y + z * z)
+
+
+@inlined
+def _divergence(topics: Span, width: int, a: int, b: int) -> float:
+    """The square of the Jensen-Shannon distance between two rows, in bits."""
+    total = 0.0
+    for t in range(width):
+        p, q = topics[a * width + t], topics[b * width + t]
+        of_p = p * math.log(2 * p / (p + q)) if p > 0 else 0.0
+        total += of_p + (q * math.log(2 * q / (p + q)) if q > 0 else 0.0)
+    return total / (2 * _LOG_2)
+
+
+@inlined
+def _is_alike(text: tuple[Span, int, Span, int, Span, float], i: int, j: int) -> bool:
+    """Hellinger's H^2 <= divergence <= H^2 / log 2 settles most pairs without a logarithm."""
+    roots, n_lanes, topics, width, rows, most = text
+    overlap = splat(0.0)
+    for t in range(0, n_lanes, LANES):
+        overlap += load(roots, i * n_lanes + t) * load(roots, j * n_lanes + t)
+    hellinger = 1 - lane_sum(overlap)
+    if hellinger - _ROUNDING > most:
+        return False
+    if most >= 1 or hellinger + _ROUNDING < most * _LOG_2:
+        return True
+    return bool(_divergence(topics, width, rows[i], rows[j]) <= most)
+
+
+@inlined
+def _text_of(grid: Grid) -> tuple[Span, int, Span, int, Span, float]:
+    roots, topics, most = grid.roots, grid.topics, grid.radii.text**2
+    return span(roots), roots.shape[1], span(topics), topics.shape[1], span(grid.rows), most
+
+
+@kernel
+def find_cores(
+    grid: Grid,
+    first: int,
+    last: int,
+    runs: Ints,
+    users: Ints,
+    repeats: Ints,
+    users_of_cell: Ints,
+    min_posts: int,
+    diversity: float,
+    seen_by: Ints,
+    is_core: Flags,
+) -> None:
+    """A core has `min_posts` neighbours, and at least `diversity` users for each neighbour.
+
+    Diversity can fall as neighbours are added, so counting stops early only on a bound. `repeats`
+    is a running count of the items that might have an earlier one by their user among neighbours.
+    """
+    points, text, n_runs = span(grid.points), _text_of(grid), 0
+    reach, seconds, starts, cells = grid.radii.metres**2, grid.seconds, grid.starts, grid.cell
+    for i in range(first, last):
+        if i == first or cells[i] != cells[i - 1]:
+            n_runs = open_runs(grid, i, runs)
+        slide_runs(seconds, starts, seconds[i], grid.radii.seconds, runs, n_runs)
+        n_left = most_repeats = most_users = 0
+        for run in range(n_runs):
+            low, high = runs[run, 0], runs[run, 1]
+            n_left += high - low
+            most_repeats += repeats[high] - repeats[low]
+            most_users += min(high - low, users_of_cell[runs[run, 2]])
+        n_posts = n_users = 0
+        is_settled = False
+        for run in range(n_runs):
+            if is_settled or n_posts + n_left < min_posts:
+                break
+            n_left -= runs[run, 1] - runs[run, 0]
+            for j in range(runs[run, 0], runs[run, 1]):
+                if _squared_metres(points, i, j) <= reach and _is_alike(text, i, j):
+                    n_posts += 1
+                    n_users += seen_by[users[j]] != i
+                    seen_by[users[j]] = i
+                    is_settled = most_users < diversity * n_posts or (
+                        n_posts >= min_posts and n_users >= diversity * (n_users + most_repeats)
+                    )
+                    if is_settled:
+                        break
+        is_core[i] = n_posts >= min_posts and n_users >= diversity * n_posts
+
+
+@inlined
+def _root(parent: Span, i: int) -> int:
+    while parent[i] != i:
+        parent[i] = parent[parent[i]]
+        i = parent[i]
+    return i
+
+
+@inlined
+def _comes_before(grid: Grid, a: int, b: int) -> bool:
+    """An order of equally near cores that owes nothing to the order of rows."""
+    if grid.seconds[a] != grid.seconds[b]:
+        return bool(grid.seconds[a] < grid.seconds[b])
+    for axis in range(3):
+        if grid.points[a, axis] != grid.points[b, axis]:
+            return bool(grid.points[a, axis] < grid.points[b, axis])
+    for t in range(grid.topics.shape[1]):
+        if grid.topics[grid.rows[a], t] != grid.topics[grid.rows[b], t]:
+            return bool(grid.topics[grid.rows[a], t] < grid.topics[grid.rows[b], t])
+    return False
+
+
+@kernel
+def connect(
+    grid: Grid,
+    first: int,
+    last: int,
+    runs: Ints,
+    cores: Ints,
+    cores_before: Ints,
+    parents: Ints,
+    nearest: Ints,
+) -> None:
+    """Join each core to the earlier cores that it neighbours, in the forest `parents`; and give
+    any other item its nearest core, by the largest of the three distances over their radii."""
+    points, text, parent, n_runs = span(grid.points), _text_of(grid), span(parents), 0
+    reach, seconds, starts, cells = grid.radii.metres**2, grid.seconds, grid.starts, grid.cell
+    _, _, topics, width, rows, most = text
+    for i in range(first, last):
+        if i == first or cells[i] != cells[i - 1]:
+            n_runs = open_runs(grid, i, runs)
+        slide_runs(seconds, starts, seconds[i], grid.radii.seconds, runs, n_runs)
+        me = cores_before[i]
+        if cores_before[i + 1] > me:
+            nearest[i], mine = me, _root(parent, me)
+            for run in range(n_runs):
+                for core in range(cores_before[runs[run, 0]], min(cores_before[runs[run, 1]], me)):
+                    if parent[core] == mine or _squared_metres(points, i, cores[core]) > reach:
+                        continue
+                    theirs = _root(parent, core)
+                    if theirs != mine and _is_alike(text, i, cores[core]):
+                        parent[max(mine, theirs)] = mine = min(mine, theirs)
+            continue
+        least = np.inf
+        for run in range(n_runs):
+            for core in range(cores_before[runs[run, 0]], cores_before[runs[run, 1]]):
+                j = cores[core]
+                metres = _squared_metres(points, i, j)
+                distance = max(
+                    metres / reach, ((seconds[i] - seconds[j]) / grid.radii.seconds) ** 2
+                )
+                if metres > reach or distance > least or not _is_alike(text, i, j):
+                    continue
+                distance = max(distance, _divergence(topics, width, rows[i], rows[j]) / most)
+                if distance < least or (
+                    distance == least and _comes_before(grid, j, cores[nearest[i]])
+                ):
+                    least, nearest[i] = distance, core

@@ -1,0 +1,99 @@
+"""A whole fit: rounds of search, restarts, and the thesis's variants."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from topicsmith.errors import TopicsmithError
+from topicsmith.events.arrays import Floats
+from topicsmith.events.background import Surroundings
+from topicsmith.events.found import Found
+from topicsmith.events.members import Extents, Members
+from topicsmith.events.posts import Posts
+from topicsmith.events.warble.mixture import Mixture, Words
+from topicsmith.events.warble.search import Search, Settings, likely, with_shares
+from topicsmith.events.warble.topics import SharedTopics
+from topicsmith.events.warble.words import OwnWords, Vocabularies
+from topicsmith.notes import progress
+
+# Each round learns the background again, without the events found so far. The first are lenient:
+# a stadium's matches make each other look usual, until they have all been set aside.
+_SEVERITIES = (0.0, 0.5, 1.0)
+_MOST_PAIRS = 5_000_000  # without a background, every post is paired with every event
+
+
+@dataclass(frozen=True)
+class Variant:
+    n_events: int | None = None
+    has_background: bool = True
+    # Shared topics to start from, given a generator; or None for each event's own words.
+    topics: Callable[[np.random.Generator], Floats] | None = None
+    learns_topics: bool = True
+
+
+def fit_warble(
+    posts: Posts, settings: Settings, variant: Variant, n_starts: int, seed: int
+) -> tuple[Found, Mixture[Any]]:
+    """The events of the start with the highest bound, and its mixture."""
+    surroundings, members, rng = Surroundings(posts), Members.none(), np.random.default_rng(seed)
+    with progress("Finding events", "rounds", len(_SEVERITIES) + n_starts) as advance:
+        for severity in _SEVERITIES:
+            search = Search(surroundings, members, settings)
+            members = search.extend(members, severity)
+            advance(1)
+        best = _finish(search, members, variant, rng)
+        for _ in range(1, n_starts):
+            advance(1)
+            members = search.extend(search.extend(Members.none(), rng=rng), rng=rng)
+            other = _finish(search, members, variant, rng)
+            best = max(best, other, key=lambda fit: fit[1].bounds[-1])
+    return best
+
+
+def _finish(
+    search: Search, members: Members, variant: Variant, rng: np.random.Generator
+) -> tuple[Found, Mixture[Any]]:
+    own = search.settle(members, variant.n_events)
+    if variant.has_background and variant.topics is None:
+        strength = search.strength(own, np.arange(own.pairs.n_events))
+        return Found(own.pairs[own.winners()], strength, own.outside, search.background), own
+
+    mixture = _vary(search, own, variant, rng)
+    mixture.run(n_steps=100, tolerance=1e-2)
+    won = mixture.winners()
+    members, outside = mixture.pairs[won], mixture.outside
+    strength = members.strength(search.posts, mixture.log_excess[won])
+    kept = members[search.posts.placed[members.post]].n_users(search.posts) > 0
+    if not variant.has_background:  # as in the thesis, the largest component stands for it
+        kept[mixture.size.argmax()] = False
+    dropped = mixture.pairs[~kept[mixture.pairs.event]]
+    outside = outside + np.bincount(dropped.post, dropped.share, len(outside))
+    return Found(members.of_events(kept), strength[kept], outside, search.background), mixture
+
+
+def _vary(
+    search: Search, start: Mixture[OwnWords], variant: Variant, rng: np.random.Generator
+) -> Mixture[Any]:
+    """The variant's mixture, starting from the events that the search found."""
+    posts, pairs = search.posts, start.pairs
+    if not variant.has_background:
+        everyone = np.flatnonzero(posts.rows >= 0)
+        members = likely(pairs) + Members(0 * everyone, everyone, start.outside[everyone], 1)
+        if members.n_events * len(everyone) > _MOST_PAIRS:
+            raise TopicsmithError(
+                f"Without a background, posts times events may be at most {_MOST_PAIRS:,}, not "
+                f"{len(everyone):,} x {members.n_events:,}. Use the background, or lower n_events."
+            )
+        event, post = np.divmod(np.arange(members.n_events * len(everyone)), len(everyone))
+        pairs = with_shares(replace(members, event=event, post=everyone[post]), members)
+    text: Words
+    if variant.topics is None:
+        own = Vocabularies.of(likely(pairs), posts, search.usual)
+        text = OwnWords(pairs, own, posts, search.usual)
+    else:
+        text = SharedTopics(pairs, posts, variant.topics(rng), variant.learns_topics)
+    usual, priors = search.background.log_intensity, search.settings.priors
+    anchors = Extents.of(pairs, posts)
+    return Mixture(pairs, anchors, text, posts, usual, priors, variant.has_background)

@@ -1,0 +1,128 @@
+"""Finding how many events there are: start one at each burst, fit, merge, and keep the strong."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from topicsmith.events.arrays import Flags, Floats, Ints, totals
+from topicsmith.events.background import WORD_LEVELS, Surroundings
+from topicsmith.events.members import Extents, Members
+from topicsmith.events.warble.bursts import as_events, find_bursts
+from topicsmith.events.warble.merging import merged_numbers
+from topicsmith.events.warble.mixture import Mixture, Priors
+from topicsmith.events.warble.reach import within_reach
+from topicsmith.events.warble.routine import is_routine
+from topicsmith.events.warble.splitting import split_by_words
+from topicsmith.events.warble.words import OwnWords, Vocabularies
+
+_GROWTH = 1.5  # an event may reach this much further than it did
+_NEGLIGIBLE = 0.02  # a share of a post
+_LEAST_TIMELINESS, _LEAST_TIMELINESS_EACH = 6.0, 0.35  # nats
+_WIDE, _LEAST_WIDE_EXCESS = 1000.0, np.log(0.5)  # metres; the log of added over usual posts
+
+
+@dataclass(frozen=True)
+class Settings:
+    priors: Priors
+    min_users: int
+    min_strength: float
+    n_jobs: int | None
+
+
+class Search:
+    """Looks for events against one background, learnt from the posts outside `known` events."""
+
+    def __init__(self, surroundings: Surroundings, known: Members, settings: Settings) -> None:
+        self.surroundings, self.posts, self.settings = surroundings, surroundings.posts, settings
+        weights = surroundings.steady(self._unexplained(known))
+        self.background = surroundings.background(weights)
+        self._usual_by_level = surroundings.usual_words(weights)
+        self.usual = self._usual_by_level[WORD_LEVELS[-1]]
+
+    def extend(
+        self, known: Members, severity: float = 1.0, rng: np.random.Generator | None = None
+    ) -> Members:
+        """The known events and new ones, if they have `severity` times the least strength.
+
+        With `rng`, bursts are tried in a shaken order.
+        """
+        weights = self._unexplained(known)
+        bursts = find_bursts(self.surroundings, self.background, self._usual_by_level, weights)
+        noise = np.ones(len(bursts)) if rng is None else rng.uniform(0.2, 1, len(bursts))
+        members = known + as_events(bursts, len(self.posts), noise)
+        # Rivals for one event share its evidence until they merge, so the bar rises in steps.
+        for bar in np.array([0, 0.5, 1]) * severity * self.settings.min_strength:
+            mixture = self.mixture(members)
+            mixture.run(n_steps=6, tolerance=0.05)
+            members, extents = likely(mixture.pairs), Extents.of(mixture.pairs, self.posts)
+            numbers = merged_numbers(mixture.pairs, extents, mixture.text, len(self.posts))
+            strength = self.strength(mixture, numbers)
+            members = members.renumbered(numbers)
+            members = members.of_events(strength > bar)
+            members = split_by_words(members, self.posts, self.usual)
+        routine = is_routine(members, self.posts, self.background, self.usual, self.reach)
+        return members.of_events(~routine)
+
+    def settle(self, members: Members, n_events: int | None) -> Mixture[OwnWords]:
+        """Fit to convergence, with only the events that stay strong; at most `n_events`."""
+        while True:
+            mixture = self.mixture(members)
+            mixture.run(n_steps=50, tolerance=1e-3)
+            strength = self.strength(mixture, np.arange(members.n_events))
+            kept = strength > self.settings.min_strength
+            kept[np.argsort(-strength, kind="stable")[n_events or len(kept) :]] = False
+            if kept.all():
+                return mixture
+            members = likely(mixture.pairs).of_events(kept)
+
+    def mixture(self, members: Members) -> Mixture[OwnWords]:
+        """Each event starts from its members, and may take any post within its reach."""
+        posts, priors = self.posts, self.settings.priors
+        extents, own = Extents.of(members, posts), Vocabularies.of(members, posts, self.usual)
+        pairs = self.reach(extents, own)
+        pairs = with_shares(pairs[posts.rows[pairs.post] >= 0], members)
+        text = OwnWords(pairs, own, posts, self.usual)
+        return Mixture(pairs, extents, text, posts, self.background.log_intensity, priors)
+
+    def reach(self, extents: Extents, own: Vocabularies) -> Members:
+        wider = self.settings.priors.widened(extents, _GROWTH)
+        usual = self.background.log_intensity, self.usual
+        return within_reach(wider, own, self.posts, *usual, self.settings.n_jobs)
+
+    def strength(self, mixture: Mixture[OwnWords], numbers: Ints) -> Floats:
+        """Of the events once renumbered; minus infinity for any that breaks a rule."""
+        posts, won = self.posts, mixture.winners()
+        members, excess = mixture.pairs[won].renumbered(numbers), mixture.log_excess[won]
+        strength = members.strength(posts, excess + mixture.text.cautious_scores()[won])
+        extents = Extents.of(members, posts)
+        # A word in fashion all over town is no event, unless it also brings more posts.
+        is_fashion: Flags = extents.metres > _WIDE
+        is_fashion &= members.mean(excess, posts.weights[members.post]) < _LEAST_WIDE_EXCESS
+        is_seen = members[posts.placed[members.post]].n_users(posts) >= self.settings.min_users
+        is_passing = self._is_timely(members, extents) | self.surroundings.is_one_gathering
+        return np.where(is_seen & is_passing & ~is_fashion, strength, -np.inf)
+
+    def _is_timely(self, members: Members, extents: Extents) -> Flags:
+        """Are the times far likelier for an event than for a place that is always open?"""
+        rhythm, votes = self.background.rhythm, members.votes(self.posts)
+        seconds = self.settings.priors.widened(extents).seconds
+        usual = np.log(rhythm.rate[members.post] / max(rhythm.due[-1], 1))
+        entropy = np.log(seconds * np.sqrt(2 * np.pi * np.e))
+        gain = -members.total(votes * (entropy[members.event] + usual))
+        return gain > np.maximum(_LEAST_TIMELINESS, _LEAST_TIMELINESS_EACH * members.total(votes))
+
+    def _unexplained(self, known: Members) -> Floats:
+        explained = totals(known.post, known.share, len(self.posts))
+        return self.posts.weights * np.maximum(1 - explained, 0)
+
+
+def likely(pairs: Members) -> Members:
+    return pairs[pairs.share > _NEGLIGIBLE]
+
+
+def with_shares(pairs: Members, members: Members) -> Members:
+    """The pairs, which are in order, with the shares that they have as members."""
+    keys = np.append(pairs.event << 32 | pairs.post, np.iinfo(np.int64).max)
+    wanted = members.event << 32 | members.post
+    at = np.searchsorted(keys, wanted)
+    return replace(pairs, share=totals(at, members.share * (keys[at] == wanted), len(keys))[:-1])
