@@ -84,8 +84,8 @@ def test_joint_topics_are_distributions_that_learn_an_events_words(quiet_city):
     fair = crowd(60, 60, *PARK, "wine cava cellar")
     warble, _ = found_in(quiet_city, fair, topics="joint", n_topics=8)
     assert warble.topic_word_.sum(axis=1) == pytest.approx(np.ones(8))
-    words = [warble.vocabulary_.index(word) for word in ("wine", "cava", "cellar")]
-    assert warble.topic_word_[:, words].sum(axis=1).max() > 0.25
+    topic = warble.topic_word_[warble.topic_word_[:, warble.vocabulary_.index("wine")].argmax()]
+    assert {warble.vocabulary_[word] for word in topic.argsort()[-3:]} == {"wine", "cava", "cellar"}
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -1,5 +1,6 @@
 """Array types, and sums over groups and over windows of time."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,10 @@ def totals(groups: NDArray[Any], values: NDArray[Any], n_groups: int = 0) -> Flo
 def numbered(keys: NDArray[Any]) -> Ints:
     """Equal keys get equal numbers, from 0."""
     return number_items(pl.Series(keys))[0].astype(np.int64)
+
+
+def stretches(n_items: int, size: int) -> list[tuple[int, int]]:
+    return list(pairwise([*range(0, n_items, size), n_items]))
 
 
 def best_of_each(groups: Ints, values: Floats) -> Ints:

@@ -18,7 +18,7 @@ from topicsmith.events.rhythm import Rhythm, learn_rhythm
 PLACE_LEVELS = (10, 7, 4, 1)  # cells of 100 km, 13 km, 1.6 km and 200 m
 WORD_LEVELS = (4, 1)
 
-_SAME_TIME = 12 * HOUR  # either side of a post
+_SAME_TIME, _SAME_FESTIVAL = 12 * HOUR, 3 * DAY  # either side of a post; the second in long data
 _BURST, _N_CUTS = 4 * HOUR, 6
 _PSEUDO_COUNTS = 4.0 ** np.arange(-1, 9)
 _MOST_TRIED = 20_000  # items on which the pseudo-counts are tried
@@ -44,13 +44,11 @@ class Surroundings:
         self.posts = posts
         self._placed = np.flatnonzero(posts.placed)
         self._cells = Cells(posts.lat[self._placed], posts.lon[self._placed])
-        early, late = np.quantile(posts.seconds, [0.01, 0.99])
-        self._same_time = min(_SAME_TIME, (late - early) / 4)
+        self.span = span = float(np.ptp(np.quantile(posts.seconds, [0.01, 0.99])))
+        self._same_time = max(min(_SAME_TIME, span / 4), min(_SAME_FESTIVAL, span / 30))
         # Posts of one spot and one day have nothing to be compared with but an empty Earth.
         points = posts.points[self._placed]
-        self.is_one_gathering = late - early < DAY and bool(
-            np.all(np.ptp(points, axis=0) < 2 * _ONE_SPOT)
-        )
+        self.is_one_gathering = span < DAY and bool(np.all(np.ptp(points, axis=0) < 2 * _ONE_SPOT))
 
     def cells(self, level: int) -> Ints:
         """Each post's cell, from 1; 0 for those without a place."""
@@ -116,7 +114,7 @@ class Surroundings:
         used -= placed * self._at_the_time(self.word_cells[district], seconds, by_word)
         said = self._at_the_time(np.zeros(len(posts), dtype=np.int64), posts.seconds, lengths)
         said -= posts.placed * self._at_the_time(self.cells(district), posts.seconds, lengths)
-        usual = np.maximum(usual, used / (np.maximum(said[post], 0) + 100))
+        usual = np.maximum(usual, (used - 2) / (np.maximum(said[post], 0) + 100))
 
         by_level = {}
         for level in WORD_LEVELS:

@@ -6,13 +6,14 @@ import numpy as np
 import polars as pl
 
 from topicsmith.events import earth
-from topicsmith.events.arrays import Floats, totals
+from topicsmith.events.arrays import Flags, Floats, totals
 from topicsmith.events.background import Background
 from topicsmith.events.members import Extents, Members
 from topicsmith.events.posts import Posts
 
 _N_WORDS, _N_EXAMPLES = 8, 3
 _WITHIN_RADIUS = 0.9  # of an event's posts
+_STRAYS = 0.01  # at most this share of posts are before the start, and after the end
 _LEAST_GAIN = 2.0  # nats, for a word to describe an event
 
 
@@ -30,6 +31,14 @@ class Found:
         order = np.lexsort((first, -self.strength.round(6)))
         members = self.members.renumbered(np.argsort(order))
         return replace(self, members=members, strength=self.strength[order])
+
+    def keeping(self, wanted: Flags, pairs: Members) -> "Found":
+        """Only these events. The others' shares of posts, which `pairs` has, go to the background."""
+        dropped = pairs[~wanted[pairs.event]]
+        outside = self.outside + totals(dropped.post, dropped.share, len(self.outside))
+        return Found(
+            self.members.of_events(wanted), self.strength[wanted], outside, self.background
+        )
 
 
 def describe(found: Found, posts: Posts) -> pl.DataFrame:
@@ -52,8 +61,8 @@ def describe(found: Found, posts: Posts) -> pl.DataFrame:
     table = each.group_by("event").agg(
         n_posts=pl.len().cast(pl.Int64),
         n_users=pl.col("user").n_unique().cast(pl.Int64),
-        start=time.min(),
-        end=time.max(),
+        start=time.quantile(_STRAYS, "lower"),
+        end=time.quantile(1 - _STRAYS, "higher"),
         radius_m=away.quantile(_WITHIN_RADIUS, "higher").round(),
         example_rows=pl.col("row").filter(pl.col("user").is_first_distinct()).head(_N_EXAMPLES),
     )

@@ -1,5 +1,6 @@
 """Which posts are in which events."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from topicsmith.corpus.tokens import ranges
 from topicsmith.events import earth
-from topicsmith.events.arrays import Flags, Floats, Ints, numbered, totals
+from topicsmith.events.arrays import Flags, Floats, Ints, best_of_each, numbered, totals
 from topicsmith.events.cells import BLUR
 from topicsmith.events.posts import Posts
 
@@ -24,9 +25,14 @@ class Members:
     n_events: int
 
     @classmethod
+    def of_lists(cls, posts: Sequence[Ints]) -> "Members":
+        """An event for each list of posts, which are wholly its own."""
+        event = np.repeat(np.arange(len(posts)), np.fromiter(map(len, posts), np.int64))
+        return cls(event, np.concatenate([event[:0], *posts]), np.ones(len(event)), len(posts))
+
+    @classmethod
     def none(cls) -> "Members":
-        nothing = np.zeros(0, dtype=np.int64)
-        return cls(nothing, nothing, np.zeros(0), 0)
+        return cls.of_lists([])
 
     def __add__(self, other: "Members") -> "Members":
         return Members(
@@ -36,16 +42,26 @@ class Members:
             self.n_events + other.n_events,
         )
 
-    def __getitem__(self, pairs: Flags | Ints) -> "Members":
+    def __getitem__(self, pairs: Flags | Ints | slice) -> "Members":
         return Members(self.event[pairs], self.post[pairs], self.share[pairs], self.n_events)
 
     def renumbered(self, numbers: Ints) -> "Members":
         """Event k becomes `numbers[k]`, or is dropped if that is negative."""
         kept = self[numbers[self.event] >= 0]
-        return Members(numbers[kept.event], kept.post, kept.share, numbers.max(initial=-1) + 1)
+        return Members(numbers[kept.event], kept.post, kept.share, int(numbers.max(initial=-1)) + 1)
+
+    def summed(self) -> "Members":
+        """With each pair once, in order of event and then of post."""
+        keys, pair = np.unique(self.event << 32 | self.post, return_inverse=True)
+        return Members(keys >> 32, keys & 0xFFFFFFFF, totals(pair, self.share), self.n_events)
 
     def of_events(self, wanted: Flags) -> "Members":
         return self.renumbered(np.where(wanted, np.cumsum(wanted) - 1, -1))
+
+    def likeliest(self, outside: Floats) -> Ints:
+        """The pairs in which a post has its likeliest event, if that beats being `outside` all."""
+        likely = np.flatnonzero(self.share > outside[self.post])
+        return likely[best_of_each(self.post[likely], self.share[likely])]
 
     def total(self, values: Floats) -> Floats:
         """The sum over each event's pairs."""

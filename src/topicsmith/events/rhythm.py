@@ -10,7 +10,8 @@ from topicsmith.events.arrays import DAY, HOUR, MINUTE, Flags, Floats, totals
 _N_BINS = 96
 _BIN = DAY / _N_BINS
 _SMOOTHING = 45 * MINUTE
-_DRIFT = 1.5 * DAY  # the level is the mean over this long either side
+# The level is the mean over this long either side; or longer, until there are enough posts.
+_DRIFT, _SLOW_DRIFT, _ENOUGH = 1.5 * DAY, 15 * DAY, 50
 _GAP = 12.0  # a silence in which this many posts were due is a gap in collection
 
 
@@ -32,15 +33,19 @@ def learn_rhythm(seconds: Floats, weights: Floats, tick: float) -> Rhythm:
     bins = (seconds % DAY // _BIN).astype(np.int64)
     counts = totals(bins, weights, _N_BINS)
     running = np.concatenate([[0], np.cumsum(weights)])
-    first = np.searchsorted(seconds, seconds - _DRIFT, "left")
-    last = np.searchsorted(seconds, seconds + _DRIFT, "right")
+    sparse_since, sparse_until = (
+        np.interp(running[1:] + shift, running[1:], seconds) for shift in (-_ENOUGH, _ENOUGH)
+    )
+    since = sparse_since.clip(seconds - _SLOW_DRIFT, seconds - _DRIFT)
+    until = sparse_until.clip(seconds + _DRIFT, seconds + _SLOW_DRIFT)
+    first, last = np.searchsorted(seconds, since, "left"), np.searchsorted(seconds, until, "right")
     nearby = running[last] - running[first] + 0.5
     gaps = np.zeros(len(seconds) - 1, dtype=np.bool_)
     for is_final in False, True:
         daily = _daily(counts, seconds, gaps, tick)
         steps = np.diff(_busy_time(seconds, daily))
         open_time = np.concatenate([[0], np.cumsum(steps * ~gaps)])
-        ends = (np.interp(seconds + shift, seconds, open_time) for shift in (_DRIFT, -_DRIFT))
+        ends = (np.interp(end, seconds, open_time) for end in (until, since))
         level = nearby / np.maximum(np.subtract(*ends), max(tick, HOUR))
         if not is_final:
             busier = np.maximum(level[1:], level[:-1])

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from itertools import pairwise
 from threading import get_ident
 
 import numpy as np
@@ -11,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 
 from topicsmith.corpus.tokens import offsets
 from topicsmith.engine.workers import map_stretches
-from topicsmith.events.arrays import Flags, Floats, Ints
+from topicsmith.events.arrays import Flags, Floats, Ints, stretches
 from topicsmith.events.background import Surroundings
 from topicsmith.events.found import Found
 from topicsmith.events.members import Extents, Members
@@ -49,10 +48,7 @@ def _each_stretch(
     def one(first: int, last: int) -> None:
         work(first, last, np.empty((N_RUNS, 3), dtype=np.int64), scratches[get_ident()])
 
-    n_items = len(grid.cell)
-    map_stretches(
-        one, list(pairwise([*range(0, n_items, _AT_ONCE), n_items])), n_jobs, doing, "posts"
-    )
+    map_stretches(one, stretches(len(grid.cell), _AT_ONCE), n_jobs, doing, "posts")
     return list(scratches.values())
 
 

@@ -1,6 +1,7 @@
 """Where events might be: bursts of posts in a cell, or of one word in a cell."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from topicsmith.events.members import Members
 from topicsmith.numerics.declare import kernel
 
 _DURATIONS = np.array([0.25, 1, 4, 16]) * HOUR
+_FESTIVAL = 64 * HOUR
 _LEAST_USERS, _LEAST_EXCESS, _LEAST_SCORE = 1.9, 2.0, 6.0
 _MOST_RIVALS = 2  # bursts that may start with the same posts
 
@@ -32,7 +34,8 @@ def find_bursts(
     """Among the posts, each with the weight that no event has taken."""
     posts = surroundings.posts
     weights = weights * (posts.placed & (posts.rows >= 0))
-    durations = np.unique(np.maximum(_DURATIONS, posts.tick / 2))
+    longest = [_FESTIVAL] if surroundings.span > 10 * _FESTIVAL else []
+    durations = np.unique(np.maximum([*_DURATIONS, *longest], posts.tick / 2))
     due = {
         duration: np.maximum(
             background.rhythm.expected(posts.seconds - duration, posts.seconds),
@@ -66,9 +69,8 @@ def as_events(bursts: list[Burst], n_posts: int, noise: Floats) -> Members:
         if 2 * np.count_nonzero(taken[posts] >= (_MOST_RIVALS if is_of_word else 1)) < len(posts):
             taken[posts] = np.minimum(taken[posts] + 1, _MOST_RIVALS)
             chosen.append(posts)
-    event = np.repeat(np.arange(len(chosen)), np.fromiter(map(len, chosen), np.int64))
-    post = np.concatenate([event[:0], *chosen])
-    return Members(event, post, 1 / taken[post].astype(np.float64), len(chosen))
+    members = Members.of_lists(chosen)
+    return replace(members, share=members.share / taken[members.post])
 
 
 def _bursts(

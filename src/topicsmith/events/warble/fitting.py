@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from topicsmith.errors import TopicsmithError
-from topicsmith.events.arrays import Floats
+from topicsmith.events.arrays import Floats, totals
 from topicsmith.events.background import Surroundings
 from topicsmith.events.found import Found
 from topicsmith.events.members import Extents, Members
 from topicsmith.events.posts import Posts
+from topicsmith.events.warble.merging import regional_numbers
 from topicsmith.events.warble.mixture import Mixture, Words
-from topicsmith.events.warble.search import Search, Settings, likely, with_shares
+from topicsmith.events.warble.search import Search, Settings, likely, strongest, with_shares
 from topicsmith.events.warble.topics import SharedTopics
 from topicsmith.events.warble.words import OwnWords, Vocabularies
 from topicsmith.notes import progress
@@ -55,22 +56,26 @@ def fit_warble(
 def _finish(
     search: Search, members: Members, variant: Variant, rng: np.random.Generator
 ) -> tuple[Found, Mixture[Any]]:
-    own = search.settle(members, variant.n_events)
+    posts = search.posts
     if variant.has_background and variant.topics is None:
-        strength = search.strength(own, np.arange(own.pairs.n_events))
-        return Found(own.pairs[own.winners()], strength, own.outside, search.background), own
-
-    mixture = _vary(search, own, variant, rng)
-    mixture.run(n_steps=100, tolerance=1e-2)
-    won = mixture.winners()
-    members, outside = mixture.pairs[won], mixture.outside
-    strength = members.strength(search.posts, mixture.log_excess[won])
-    kept = members[search.posts.placed[members.post]].n_users(search.posts) > 0
-    if not variant.has_background:  # as in the thesis, the largest component stands for it
-        kept[mixture.size.argmax()] = False
-    dropped = mixture.pairs[~kept[mixture.pairs.event]]
-    outside = outside + np.bincount(dropped.post, dropped.share, len(outside))
-    return Found(members.of_events(kept), strength[kept], outside, search.background), mixture
+        mixture = search.settle(members, None)
+        extents = Extents.of(mixture.pairs, posts)
+        numbers = regional_numbers(mixture.pairs, extents, mixture.text, len(posts))
+        strength = totals(numbers, search.strength(mixture, np.arange(len(numbers))))
+        pairs = mixture.pairs.renumbered(numbers).summed()
+        members = pairs[pairs.likeliest(mixture.outside)]
+        kept = strongest(strength, variant.n_events)
+    else:
+        mixture = _vary(search, search.settle(members, variant.n_events), variant, rng)
+        mixture.run(n_steps=100, tolerance=1e-2)
+        pairs, won = mixture.pairs, mixture.pairs.likeliest(mixture.outside)
+        members = pairs[won]
+        strength = members.strength(posts, mixture.log_excess[won])
+        kept = members[posts.placed[members.post]].n_users(posts) > 0
+        if not variant.has_background:  # as in the thesis, the largest component stands for it
+            kept[mixture.size.argmax()] = False
+    found = Found(members, strength, mixture.outside, search.background)
+    return found.keeping(kept, pairs), mixture
 
 
 def _vary(

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import digamma, gammaln
 
 from topicsmith.events import earth
-from topicsmith.events.arrays import Floats, Ints, best_of_each, totals
+from topicsmith.events.arrays import Floats, totals
 from topicsmith.events.cells import BLUR
 from topicsmith.events.members import Extents, Members
 from topicsmith.events.posts import Posts
@@ -109,12 +109,6 @@ class Mixture(Generic[Text]):
         self.outside = outside / whole
         expected_posts = (_SIZE_SHAPE + self.size).sum() / (1 + _SIZE_RATE)
         return float((self._posts.weights * (top + np.log(whole))).sum() - expected_posts)
-
-    def winners(self) -> Ints:
-        """The pairs in which a post has its likeliest event, if that beats the background."""
-        pairs = self.pairs
-        likely = np.flatnonzero(pairs.share > self.outside[pairs.post])
-        return likely[best_of_each(pairs.post[likely], pairs.share[likely])]
 
     def _divergence(self) -> float:
         shape = _SIZE_SHAPE + self.size

@@ -1,51 +1,79 @@
-"""Telling an event from a place's daily routine, such as a station's rush hour."""
+"""Telling an event from a place's routine, by the posts like it at other times.
 
-from collections.abc import Callable
+The background knows little of a quiet venue, and nothing of one station's rush hour.
+"""
+
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import xlogy
 
-from topicsmith.events.arrays import DAY, Flags, Floats
-from topicsmith.events.background import Background
+from topicsmith.events.arrays import DAY, Flags, Floats, totals
 from topicsmith.events.members import Extents, Members
 from topicsmith.events.posts import Posts
+from topicsmith.events.rhythm import Rhythm
+from topicsmith.events.warble.reach import look_alikes
 from topicsmith.events.warble.words import Vocabularies
 
-_DAYS = (*range(-7, 0), *range(1, 8))
+_DAYS = np.arange(-7, 8)
+_AROUND = 7.5 * DAY
 _LEAST_DAYS = 3  # on which the same hours were watched
-_AS_BUSY = 1 / 3  # of the event's own crowd
-_CORE = 2.0  # standard deviations
+_LEAST_RISE = 3.0
+_CORE, _SURROUNDS = 2.0, 3.0  # standard deviations in time, and in space
 
 
 def is_routine(
-    members: Members,
+    extents: Extents,
+    own: Vocabularies,
     posts: Posts,
-    background: Background,
-    usual: Floats,
-    reach: Callable[[Extents, Vocabularies], Members],
+    weights: Floats,
+    rhythm: Rhythm,
+    least_evidence: float,
+    n_jobs: int | None,
 ) -> Flags:
-    """Do the same place, hours and words draw a like crowd on most days of the weeks around?"""
-    extents, own = Extents.of(members, posts), Vocabularies.of(members, posts, usual)
+    """Is neither an event's crowd, nor its use of any one word, unusual for its place?"""
+    half = _CORE * extents.seconds
+    alike = look_alikes(extents, _SURROUNDS * extents.metres, _AROUND + half, own, posts, n_jobs)
+    alike = replace(alike, share=weights[alike.post])
+    pair, slot, _ = own.uses(alike, posts)
+    signs = alike + Members(slot, alike.post[pair], alike.share[pair], len(own.word))
+    event = np.concatenate([np.arange(alike.n_events), own.event])
+    # One of many words may stand out by chance.
+    bar = least_evidence + np.append(
+        np.zeros(alike.n_events), np.log1p(np.diff(own.starts))[own.event]
+    )
+    is_unusual = _is_unusual(signs, extents.middle[event], half[event], posts, rhythm, bar)
+    return np.bincount(event[is_unusual], minlength=alike.n_events) == 0
 
-    def watch(days: int) -> tuple[Floats, Floats]:
-        """The crowd, and the posts due on the whole map."""
-        moved = replace(extents, middle=extents.middle + days * DAY)
-        half = _CORE * moved.seconds
-        due = background.rhythm.expected(moved.middle - half, moved.middle + half)
-        pairs = reach(moved, own)
-        metres = np.linalg.norm(posts.points[pairs.post] - moved.centre[pairs.event], axis=1)
-        is_near = metres < (_CORE * moved.metres)[pairs.event]
-        is_then = abs(posts.seconds[pairs.post] - moved.middle[pairs.event]) < half[pairs.event]
-        pairs = pairs[is_near & is_then]
-        is_alike = (np.diff(own.starts) == 0)[pairs.event]
-        is_alike[own.uses(pairs, posts)[0]] = True
-        return pairs.total(posts.weights[pairs.post] * is_alike), due
 
-    crowd, due = watch(0)
-    n_watched, n_busy = np.zeros((2, members.n_events))
-    for days in _DAYS:
-        other_crowd, other_due = watch(days)
-        is_watched = other_due > due / 2
-        n_watched += is_watched
-        n_busy += is_watched & (other_crowd > _AS_BUSY * crowd)
-    return np.asarray((n_watched >= _LEAST_DAYS) & (2 * n_busy > n_watched))
+def _is_unusual(
+    signs: Members, middle: Floats, half: Floats, posts: Posts, rhythm: Rhythm, bar: Floats
+) -> Flags:
+    """Are these posts far commoner within `half` of `middle` than in the weeks around, and than at
+    the same hours of most days?"""
+    weights, late = signs.share, posts.seconds[signs.post] - middle[signs.event]
+    crowd = signs.total(weights * (abs(late) <= half[signs.event]))
+    due = np.maximum(rhythm.expected(middle - half, middle + half), 1)
+    in_all = rhythm.expected(middle - half - _AROUND, middle + half + _AROUND)
+    is_burst = _stands_out(crowd, signs.total(weights) - crowd, (in_all - due) / due, bar)
+
+    day = np.rint(late / DAY).clip(_DAYS[0], _DAYS[-1]).astype(np.int64)
+    at_those_hours = weights * (abs(late - day * DAY) <= half[signs.event])
+    shape = signs.n_events, len(_DAYS)
+    crowds = totals(signs.event * shape[1] + day - _DAYS[0], at_those_hours, shape[0] * shape[1])
+    starts = (middle - half)[:, None] + _DAYS * DAY
+    is_watched = rhythm.expected(starts, starts + 2 * half[:, None]) > due[:, None] / 2
+    is_watched &= _DAYS != 0
+    n_days = is_watched.sum(axis=1)
+    ordered = np.sort(np.where(is_watched, crowds.reshape(shape), np.inf), axis=1)
+    median = np.where(n_days >= _LEAST_DAYS, ordered[np.arange(shape[0]), (n_days - 1) // 2], 0)
+    is_rare = _stands_out(crowd, median * n_days, n_days.astype(np.float64), bar)
+    return np.asarray(is_burst & (is_rare | (median == 0)))
+
+
+def _stands_out(inside: Floats, outside: Floats, ratio: Floats, bar: Floats) -> Flags:
+    """Is the rate inside far above that outside, which had `ratio` times the exposure?"""
+    outside, ratio = np.maximum(outside, 0), np.maximum(ratio, 1e-9)
+    if_even = (inside + outside + 1e-9) / (1 + ratio)
+    evidence = xlogy(inside, inside / if_even) + xlogy(outside, outside / (if_even * ratio))
+    return np.asarray((evidence > bar) & (inside * ratio > _LEAST_RISE * outside))

@@ -8,17 +8,17 @@ from topicsmith.events.arrays import Flags, Floats, Ints, totals
 from topicsmith.events.background import WORD_LEVELS, Surroundings
 from topicsmith.events.members import Extents, Members
 from topicsmith.events.warble.bursts import as_events, find_bursts
-from topicsmith.events.warble.merging import merged_numbers
+from topicsmith.events.warble.merging import WIDE, merged_numbers
 from topicsmith.events.warble.mixture import Mixture, Priors
 from topicsmith.events.warble.reach import within_reach
 from topicsmith.events.warble.routine import is_routine
-from topicsmith.events.warble.splitting import split_by_words
+from topicsmith.events.warble.splitting import split_by_time, split_by_words
 from topicsmith.events.warble.words import OwnWords, Vocabularies
 
 _GROWTH = 1.5  # an event may reach this much further than it did
 _NEGLIGIBLE = 0.02  # a share of a post
-_LEAST_TIMELINESS, _LEAST_TIMELINESS_EACH = 6.0, 0.35  # nats
-_WIDE, _LEAST_WIDE_EXCESS = 1000.0, np.log(0.5)  # metres; the log of added over usual posts
+_LEAST_RARITY = 8.0  # nats of evidence that an event is not its place's routine
+_LEAST_WIDE_EXCESS = np.log(0.5)  # of the posts that a wide event adds, over the usual ones
 
 
 @dataclass(frozen=True)
@@ -59,9 +59,8 @@ class Search:
             strength = self.strength(mixture, numbers)
             members = members.renumbered(numbers)
             members = members.of_events(strength > bar)
-            members = split_by_words(members, self.posts, self.usual)
-        routine = is_routine(members, self.posts, self.background, self.usual, self.reach)
-        return members.of_events(~routine)
+            members = split_by_words(split_by_time(members, self.posts), self.posts, self.usual)
+        return self._without_routines(members, severity * _LEAST_RARITY)
 
     def settle(self, members: Members, n_events: int | None) -> Mixture[OwnWords]:
         """Fit to convergence, with only the events that stay strong; at most `n_events`."""
@@ -69,8 +68,7 @@ class Search:
             mixture = self.mixture(members)
             mixture.run(n_steps=50, tolerance=1e-3)
             strength = self.strength(mixture, np.arange(members.n_events))
-            kept = strength > self.settings.min_strength
-            kept[np.argsort(-strength, kind="stable")[n_events or len(kept) :]] = False
+            kept = (strength > self.settings.min_strength) & strongest(strength, n_events)
             if kept.all():
                 return mixture
             members = likely(mixture.pairs).of_events(kept)
@@ -79,41 +77,44 @@ class Search:
         """Each event starts from its members, and may take any post within its reach."""
         posts, priors = self.posts, self.settings.priors
         extents, own = Extents.of(members, posts), Vocabularies.of(members, posts, self.usual)
-        pairs = self.reach(extents, own)
+        wider, usual = priors.widened(extents, _GROWTH), (self.background.log_intensity, self.usual)
+        pairs = within_reach(wider, own, posts, *usual, self.settings.n_jobs)
         pairs = with_shares(pairs[posts.rows[pairs.post] >= 0], members)
         text = OwnWords(pairs, own, posts, self.usual)
         return Mixture(pairs, extents, text, posts, self.background.log_intensity, priors)
 
-    def reach(self, extents: Extents, own: Vocabularies) -> Members:
-        wider = self.settings.priors.widened(extents, _GROWTH)
-        usual = self.background.log_intensity, self.usual
-        return within_reach(wider, own, self.posts, *usual, self.settings.n_jobs)
-
     def strength(self, mixture: Mixture[OwnWords], numbers: Ints) -> Floats:
         """Of the events once renumbered; minus infinity for any that breaks a rule."""
-        posts, won = self.posts, mixture.winners()
+        posts, won = self.posts, mixture.pairs.likeliest(mixture.outside)
         members, excess = mixture.pairs[won].renumbered(numbers), mixture.log_excess[won]
         strength = members.strength(posts, excess + mixture.text.cautious_scores()[won])
-        extents = Extents.of(members, posts)
         # A word in fashion all over town is no event, unless it also brings more posts.
-        is_fashion: Flags = extents.metres > _WIDE
+        is_fashion: Flags = Extents.of(members, posts).metres > WIDE
         is_fashion &= members.mean(excess, posts.weights[members.post]) < _LEAST_WIDE_EXCESS
         is_seen = members[posts.placed[members.post]].n_users(posts) >= self.settings.min_users
-        is_passing = self._is_timely(members, extents) | self.surroundings.is_one_gathering
-        return np.where(is_seen & is_passing & ~is_fashion, strength, -np.inf)
+        return np.where(is_seen & ~is_fashion, strength, -np.inf)
 
-    def _is_timely(self, members: Members, extents: Extents) -> Flags:
-        """Are the times far likelier for an event than for a place that is always open?"""
-        rhythm, votes = self.background.rhythm, members.votes(self.posts)
-        seconds = self.settings.priors.widened(extents).seconds
-        usual = np.log(rhythm.rate[members.post] / max(rhythm.due[-1], 1))
-        entropy = np.log(seconds * np.sqrt(2 * np.pi * np.e))
-        gain = -members.total(votes * (entropy[members.event] + usual))
-        return gain > np.maximum(_LEAST_TIMELINESS, _LEAST_TIMELINESS_EACH * members.total(votes))
+    def _without_routines(self, members: Members, least_evidence: float) -> Members:
+        """An event that looks routine is tried again without the posts of those that do not: by its
+        words, and then by its crowd alone."""
+        posts, n_jobs = self.posts, self.settings.n_jobs
+        kept = np.full(members.n_events, self.surroundings.is_one_gathering)
+        for by_words in True, True, False:
+            tried = members.of_events(~kept)
+            extents = self.settings.priors.widened(Extents.of(tried, posts))
+            own = Vocabularies.of(tried if by_words else tried[:0], posts, self.usual)
+            weights = self._unexplained(members.of_events(kept))
+            usual = weights, self.background.rhythm
+            kept[~kept] = ~is_routine(extents, own, posts, *usual, least_evidence, n_jobs)
+        return members.of_events(kept)
 
     def _unexplained(self, known: Members) -> Floats:
         explained = totals(known.post, known.share, len(self.posts))
         return self.posts.weights * np.maximum(1 - explained, 0)
+
+
+def strongest(strength: Floats, n_events: int | None) -> Flags:
+    return np.argsort(np.argsort(-strength, kind="stable")) < (n_events or len(strength))
 
 
 def likely(pairs: Members) -> Members:

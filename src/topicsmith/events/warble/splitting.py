@@ -1,21 +1,51 @@
-"""Telling when one component is two events, which only their words keep apart."""
+"""Telling when one component is two events: by its times, or by its words alone."""
 
 import numpy as np
 
-from topicsmith.events.arrays import Floats, totals
-from topicsmith.events.members import Members
+from topicsmith.events.arrays import HOUR, Floats
+from topicsmith.events.members import Extents, Members
 from topicsmith.events.posts import Posts
 from topicsmith.events.warble.words import Vocabularies
 
 _LEAST_USERS = 4.5  # on each side
 # Posts with words of both sides: the fewest that chance must predict, and the share of them seen.
 _LEAST_DUE, _MOST_SEEN = 6.0, 0.15
+_LEAST_PAUSE = 2.0  # between two sessions' middles, over the sum of their standard deviations
+_LEAST_GAIN, _SHORTEST = 8.0, HOUR  # nats; a session's standard deviation
+
+
+def split_by_time(members: Members, posts: Posts) -> Members:
+    """Each event that is several sessions, such as a week of matches, becomes one for each."""
+    members = members.summed()
+    weights, seconds = members.share * posts.weights[members.post], posts.seconds[members.post]
+    starts = np.searchsorted(members.event, np.arange(members.n_events + 1))
+    is_long = Extents.of(members, posts).seconds > _LEAST_PAUSE * _SHORTEST
+    waiting = [(starts[k], starts[k + 1]) for k in np.flatnonzero(is_long)]
+    event, n_events = members.event.copy(), members.n_events
+    while waiting:
+        first, last = waiting.pop()
+        if cut := _pause(seconds[first:last], weights[first:last], max(_SHORTEST, posts.tick)):
+            event[first + cut : last], n_events = n_events, n_events + 1
+            waiting += [(first, first + cut), (first + cut, last)]
+    return Members(event, members.post, members.share, n_events)
+
+
+def _pause(seconds: Floats, weights: Floats, shortest: float) -> int:
+    """How many of these ordered times come before a pause, if two Gaussians fit them far better."""
+    times = (seconds - seconds[0]) / shortest
+    running = np.cumsum(weights * times ** np.arange(3)[:, None], axis=1)
+    n, total, squares = np.stack([running, running[:, -1:] - running], axis=1)  # before, after
+    n = np.maximum(n, 1e-6)
+    spread = np.sqrt(np.maximum(squares / n - (total / n) ** 2, 0) + 1)
+    fit = (n * np.log(n / n.sum(axis=0) / spread)).sum(axis=0)
+    is_apart = np.diff(total / n, axis=0)[0] > _LEAST_PAUSE * spread.sum(axis=0)
+    gain = (fit - fit[-1]) * is_apart * (n.min(axis=0) > 1)
+    return int(gain.argmax()) + 1 if gain.max() > _LEAST_GAIN else 0
 
 
 def split_by_words(members: Members, posts: Posts, usual: Floats) -> Members:
     """Each event whose own words fall into two sets, which few posts mix, becomes two."""
-    keys, pair = np.unique(members.event << 32 | members.post, return_inverse=True)
-    members = Members(keys >> 32, keys & 0xFFFFFFFF, totals(pair, members.share), members.n_events)
+    members = members.summed()
     own = Vocabularies.of(members, posts, usual)
     pair, slot, _ = own.uses(members, posts)
     weights = members.share * members.votes(posts)

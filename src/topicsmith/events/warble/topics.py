@@ -19,8 +19,7 @@ class SharedTopics:
 
     def __init__(self, pairs: Members, posts: Posts, topic_word: Floats, learnt: bool) -> None:
         self._n_pairs, self._learnt = len(pairs.post), learnt
-        everyone = np.arange(len(posts))
-        both = pairs + Members(np.zeros_like(everyone), everyone, np.ones(len(posts)), 1)
+        both = pairs + Members.of_lists([np.arange(len(posts))])
         pair, position = both.words(posts)
         keys = both.event[pair] << 32 | posts.words.ids[position]
         keys, cell = np.unique(keys, return_inverse=True)

@@ -12,7 +12,7 @@ from topicsmith.events.posts import Posts
 
 _USUAL_PRIOR, _OWN_PRIOR = 1.0, 0.1
 _MOST_OWN_WORDS = 40
-_LEAST_USERS, _LEAST_GAIN = 1.2, 3.0
+_LEAST_USERS, _LEAST_EXCESS, _LEAST_GAIN = 1.2, 2.0, 3.0
 _MOST_WORDS = 8  # a longer post's words share this weight
 
 
@@ -36,7 +36,9 @@ class Vocabularies:
         expected = chance * totals(event, count)[event]
         # The first use is what brought the word up, so is no evidence.
         gain = (count - 1) * np.log(count / expected) - (count - expected)
-        good = np.flatnonzero((count > np.maximum(_LEAST_USERS, expected)) & (gain > _LEAST_GAIN))
+        good = np.flatnonzero(
+            (count > np.maximum(_LEAST_USERS, _LEAST_EXCESS * expected)) & (gain > _LEAST_GAIN)
+        )
         good = good[np.lexsort((-gain[good], event[good]))]
         rank = np.arange(len(good)) - np.searchsorted(event[good], event[good])
         good = np.sort(good[rank < _MOST_OWN_WORDS])
