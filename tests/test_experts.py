@@ -230,7 +230,9 @@ def test_unknown_words_are_noted(lab, capsys):
 
 
 def test_a_query_is_split_as_the_documents_were(lab):
-    query = "The Moon-orbit, a cat's STAR? cat@dog.org www.plum.org/apple don't x-rocket #moon 7"
+    query = (
+        "The Moon-orbit, a cat's STAR? cat@dog.org www.plum.org/apple don't x-rocket #moon 7 (B2)."
+    )
     tokens = lab.tokenizer_(pl.Series([query]))
     expected = tokens.vocabulary.gather(tokens.ids)
     assert sorted(Asking(lab._community, lab.tokenizer_).split(query)) == sorted(expected)

@@ -24,6 +24,8 @@ def entries(cells, column="authors", known=()):
         ("Ann Lee &amp; Bo Chen", BOTH),
         (" Ann\u00a0 Lee ;; Bo Chen\u200b", BOTH),
         ("Ann Lee\r\nBo Chen", BOTH),
+        ("Ann Lee, Bo\nChen", BOTH),
+        ("Lee, Ann\nChen, Bo\n", INVERTED),
         ("Ann\nLee and\nBo Chen", BOTH),
         ("Ann Lee, Bo Chen et al.", BOTH),
         ("Ann Lee, Bo Chen, and Cy Anderson", [*BOTH, "Cy Anderson"]),

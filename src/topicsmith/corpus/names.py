@@ -86,8 +86,9 @@ class _Column:
 def _pieces(cell: str) -> list[list[str]]:
     """What lies between the certain separators, each split at its commas."""
     cell = _AND_OTHERS.sub("", cell.replace("&amp;", "&"))
-    if not _BETWEEN.search(cell):  # otherwise a line break only wraps a long list
-        cell = _LINE_BREAK.sub(";", cell)
+    lines = _LINE_BREAK.split(cell.strip())
+    if not _BETWEEN.search(cell) and {line.count(",") for line in lines} in ({0}, {1}):
+        cell = ";".join(lines)  # a person to a line; other line breaks only wrap a long list
     found = ([tidy(part) for part in _COMMA.split(piece)] for piece in _BETWEEN.split(cell))
     return [parts for piece in found if (parts := list(filter(None, piece)))]
 

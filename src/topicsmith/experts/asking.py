@@ -20,7 +20,7 @@ from topicsmith.experts.index import for_prose
 from topicsmith.experts.ranking import Wanted
 from topicsmith.notes import note
 
-_PLAIN = re.compile(r"[A-Za-z]+(?:-[A-Za-z]+)*[,:?]?")
+_PLAIN = re.compile(r"\(?([A-Za-z0-9]+(?:-[A-Za-z0-9]+)*)\)?[,.:;?!]?")
 _MOST_SUGGESTED = 3
 _NEAR, _CLOSE = 0.7, 0.85  # as difflib measures likeness
 _LONGEST_TYPED = 20  # words; a longer query is a document, and some new words in it are no mistake
@@ -96,10 +96,10 @@ class Asking:
         known, rules = self._community.words.numbers, self._tokenizer
         if rules.pretokenized and piece in known:
             return [piece]
-        if rules.stem or rules.phrases or not _PLAIN.fullmatch(piece):
+        if rules.stem or rules.phrases or not (plain := _PLAIN.fullmatch(piece)):
             return None
-        words = [w for w in piece.rstrip(",:?").lower().split("-") if w not in self._stop_words]
-        return words if all(word in known for word in words) else None
+        words = [w for w in plain[1].lower().split("-") if w not in self._stop_words]
+        return words if all(len(word) > 1 and not word.isdigit() for word in words) else None
 
     def words(self, words: list[str], topics_only: bool) -> Wanted:
         """The known words of a query. Says which are unknown, and refuses if all are."""

@@ -38,7 +38,7 @@ class Terms:
 
     @cached_property
     def n_documents(self) -> NDArray[Any]:
-        return np.diff(self.weights.indptr)
+        return row_lengths(self.weights)
 
     def lifts(self, terms: NDArray[Any]) -> Singles:
         """Terms x topics: p(term | topic) / p(term), which is 1 for a term that no topic has."""
@@ -121,7 +121,7 @@ class Community:
     @cached_property
     def n_authors(self) -> NDArray[Any]:
         """For each document."""
-        return np.diff(self.authorship.indptr)
+        return row_lengths(self.authorship)
 
     @cached_property
     def credits(self) -> NDArray[Any]:
@@ -131,7 +131,7 @@ class Community:
     @cached_property
     def n_documents(self) -> NDArray[Any]:
         """For each author."""
-        return np.diff(self.works.indptr)
+        return row_lengths(self.works)
 
     def documents_of(self, author: int) -> NDArray[Any]:
         starts = self.works.indptr
@@ -140,6 +140,10 @@ class Community:
 
 def numbered(names: Sequence[str]) -> dict[str, int]:
     return {name: number for number, name in enumerate(names)}
+
+
+def row_lengths(matrix: Any) -> NDArray[Any]:
+    return np.asarray(np.diff(matrix.indptr))
 
 
 def best_first(scores: NDArray[Any], top: int) -> NDArray[Any]:

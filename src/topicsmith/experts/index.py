@@ -91,8 +91,8 @@ class Index:
         return len(self.titles)
 
     def _extended(self, more: "Index") -> "Index":
-        tables = (getattr(self, name).extended(getattr(more, name)) for name in _TABLES)
-        return Index(*tables, self.titles + more.titles, self.ids + more.ids)  # type: ignore[misc]
+        tables = {name: getattr(self, name).extended(getattr(more, name)) for name in _TABLES}
+        return Index(**tables, titles=self.titles + more.titles, ids=self.ids + more.ids)
 
     def pack(self) -> tuple[dict[str, Any], Arrays]:
         tables: dict[str, Table] = {name: getattr(self, name) for name in _TABLES}
@@ -120,7 +120,7 @@ class Index:
                 raise ValueError(f"the search index's {name} is not a table of counts")
             return Table(names, counts)
 
-        return cls(*map(table, _TABLES), titles, ids)  # type: ignore[misc]
+        return cls(**{name: table(name) for name in _TABLES}, titles=titles, ids=ids)
 
 
 def for_prose(tokenizer: Tokenizer) -> Tokenizer:

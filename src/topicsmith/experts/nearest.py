@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from topicsmith.corpus.tokens import blocks, offsets
-from topicsmith.experts.community import Community
+from topicsmith.experts.community import Community, row_lengths
 
 KINDS = ("author", "document", "tag", "topic")
 
@@ -28,7 +28,7 @@ class _Sets:
     """
 
     def __init__(self, members: Any, words: Any, community: Community) -> None:
-        self.sizes = np.diff(members.indptr)
+        self.sizes = row_lengths(members)
         has_words = (community.lengths > 0).astype(np.float64)
         self._means = sparse.diags_array(1 / (members @ has_words).clip(1)) @ members
         self._means.sort_indices()  # now, or sums would be rounded differently after first use
