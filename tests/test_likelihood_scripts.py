@@ -133,6 +133,25 @@ def test_labels_are_conditioned_on():
     assert model.likelihood(corpus[2], n_samples=200_000).row(0)[1:] == table.row(2)[1:]
 
 
+def test_auto_tries_particles_where_annealing_is_in_doubt():
+    """Words say nothing of `idle`, so this is LDA, but annealing cannot know that."""
+    script = """
+for word in text:
+    doc >> mood | a >> idle : 6
+    doc >> theta | alpha >> topic : 2
+    source = topic + 0 * idle
+    source >> phi | beta >> word
+"""
+    corpus = ts.Corpus.from_tokens(named([[0, 1], [0, 1, 2] * 50]))
+    model, _ = with_random_counts(script, corpus, priors={"a": 0.05, "alpha": 0.5})
+    lda = ts.LDA.from_parameters(model.topic_word_, 0.5, model.vocabulary_)
+    table, truth = model.likelihood(corpus), lda.likelihood(corpus, "exact")
+    assert table["method"].to_list() == ["ais", "smc"]
+    assert (
+        (table["log_likelihood"] - truth["log_likelihood"]).abs() < 5 * table["std_error"]
+    ).all()
+
+
 def test_a_mixture_is_exact_at_any_length():
     text = [[0, 1, 1], [2] * 3000 + [0] * 2000]
     corpus = ts.Corpus.from_tokens(named(text))

@@ -66,7 +66,7 @@ class Correlated:
         return np.log(chances) @ counts - (centred * pull).sum(axis=1) / 2, slopes, shares
 
     def _mode(self, phi: Floats, counts: Floats) -> tuple[Floats, Floats]:
-        """Near the posterior's mode, and the curvature there if topics were seen."""
+        """Near the posterior's mode, and a curvature there that errs on the flat side."""
         eta = self.mean
         for _ in range(_MOST_ROUNDS):
             _, (slope,), (shares,) = self._log_joint(phi, counts, eta[None])
@@ -77,7 +77,9 @@ class Correlated:
             eta = eta + step / max(1, abs(step).max() / _LARGEST_STEP)
             if step @ slope < 1e-3:
                 break
-        return eta, curvature
+        # Half the information in the words, as too narrow a start would hide the tails.
+        moves = phi * shares / (phi @ shares)[:, None] - shares
+        return eta, self._precision + (moves.T * counts) @ moves / 2
 
     def _anneal(
         self, phi: Floats, counts: Floats, n_steps: int, rng: np.random.Generator, stop: Stop
@@ -94,8 +96,8 @@ class Correlated:
         x = rng.standard_normal((_CHAINS, len(mode)))
         (values, slopes), logs = excess(x), np.zeros(_CHAINS)
         for step, _ in enumerate(pieces(n_steps, 1, stop), 1):
-            logs += values / n_steps
-            heat = step / n_steps
+            heat = (step / n_steps) ** 2
+            logs += values * (2 * step - 1) / n_steps**2
             strides = _FIRST_STRIDE * len(mode) ** -0.125 * rng.uniform(0.3, 1, (_CHAINS, 1))
             y, speed, new_slopes = x, rng.standard_normal(x.shape), slopes
             gain = (x * x + speed * speed).sum(axis=1) / 2 - heat * values

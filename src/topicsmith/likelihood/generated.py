@@ -52,7 +52,18 @@ class Generated:
 
     def log_likelihood(self, documents: Documents, request: Request) -> Scores:
         method = "exact" if self.independent else "smc" if request.method == "smc" else "ais"
-        per_sample = documents.of(self._loop).lengths * self._cost_of_token(documents)
+        scores = self._by(method, documents, np.arange(len(documents)), request)
+        if request.method == "auto" and len(rows := np.flatnonzero(scores.unreliable)):
+            # Annealing is slow to explore variables that the words say little of, such as a
+            # super-topic. Both methods err low, so in doubt the higher is the nearer.
+            second = self._by("smc", documents, rows, request)
+            better = ~second.unreliable | (second.values > scores.values[rows])
+            scores.put(rows[better], second.take(better))
+        return scores
+
+    def _by(self, method: str, documents: Documents, rows: Any, request: Request) -> Scores:
+        lengths = documents.of(self._loop).lengths[rows]
+        per_sample = lengths * self._cost_of_token(documents)[rows]
         n_samples = np.clip(_BUDGET // (per_sample + 1), _FEWEST_SAMPLES, _MOST_SAMPLES)
         if self.independent or request.n_samples:
             n_samples[:] = 1 if self.independent else request.n_samples
@@ -60,10 +71,10 @@ class Generated:
             n_samples[:] = 2 * _FEWEST_SAMPLES
 
         def work(first: int, last: int, stop: Stop) -> Scores:
-            rows = np.arange(first, last)
-            return self._score(documents, rows, method, n_samples[rows], request.seed, stop)
+            own = slice(first, last)
+            return self._score(documents, rows[own], method, n_samples[own], request.seed, stop)
 
-        tables = 20.0 * len(self.phi) * documents.of(self._loop).lengths + 200
+        tables = 20.0 * len(self.phi) * lengths + 200
         return score_stretches(work, per_sample * n_samples + tables, request.n_jobs)
 
     def _score(

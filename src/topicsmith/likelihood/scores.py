@@ -60,6 +60,13 @@ class Scores:
         columns = zip(*((x.values, x.errors, x.methods) for x in parts), strict=True)
         return cls(*map(np.concatenate, columns))
 
+    @property
+    def unreliable(self) -> NDArray[np.bool_]:
+        return np.array([name.endswith(UNRELIABLE) for name in self.methods], dtype=np.bool_)
+
+    def take(self, rows: Any) -> "Scores":
+        return Scores(self.values[rows], self.errors[rows], self.methods[rows])
+
     def plus(self, shift: Floats | float) -> "Scores":
         return Scores(self.values + shift, self.errors, self.methods)
 
@@ -67,8 +74,7 @@ class Scores:
         """The probability of the rest of each document, given a part that was scored apart."""
         known = np.isfinite(part.values)  # else the whole is impossible too
         values = self.values - np.where(known, part.values, 0)
-        shaky = np.array([name.endswith(UNRELIABLE) for name in part.methods], dtype=np.bool_)
-        methods = np.where(shaky | (self.methods == "exact"), part.methods, self.methods)
+        methods = np.where(part.unreliable | (self.methods == "exact"), part.methods, self.methods)
         return Scores(values, np.hypot(self.errors, part.errors), methods)
 
     def put(self, rows: Any, other: "Scores") -> None:

@@ -7,7 +7,7 @@ from scipy.special import gammaln, xlogy
 
 from topicsmith.likelihood.classic.posterior import Chain, Document
 from topicsmith.likelihood.replicates import from_weights
-from topicsmith.likelihood.scores import UNRELIABLE, Floats, Scores
+from topicsmith.likelihood.scores import Floats, Scores
 
 # (document, samples x topics of shapes, each topic's chance, count) -> a log for each sample.
 # Topic k gives the word NegativeBinomial(shape_k, chance_k) tokens.
@@ -42,7 +42,7 @@ def _left_to_right(d: Document, n_samples: int, conditional: Conditional, method
         parts.append(from_weights(np.concatenate(logs), method))
         before = after
     found = Scores.joined(parts)
-    reliable = not any(name.endswith(UNRELIABLE) for name in found.methods)
+    reliable = not found.unreliable.any()
     error = np.sqrt((found.errors**2).sum(keepdims=True))
     return Scores.estimated(found.values.sum(keepdims=True), error, method, reliable)
 
