@@ -61,15 +61,17 @@ def split(n_steps: Integers) -> tuple[Integers, Integers]:
 
 def log_sums(block: Block, n_samples: int | None) -> Scores:
     bags, r = block.bags, block.r
-    centres, logs = np.outer(bags.lengths, r / r.sum()), np.zeros((len(bags), CHAINS))
+    centres = np.outer(bags.lengths, r / r.sum())
     pilot, main = split(n_steps(bags, n_samples))
     for keys, sweeps in ((~block.keys, pilot), (block.keys, main)):
         centres += _OPEN * r / r.sum() + _LEAST_CENTRE
+        logs = np.zeros((len(bags), CHAINS))
         plan = r, centres, knees(r, bags.lengths), sweeps, keys, block.stop, logs
         if block.rests.size:
             _anneal_presence(block.rates, block.rates.max(axis=1), bags.words, bags.starts, *plan)
         else:
-            _anneal_counts(block.rates.astype(np.float32), *bags.tokens(), *plan)
+            tokens, starts = bags.tokens()
+            _anneal_counts(block.rates.astype(np.float32), tokens, starts, *plan)
     return combine(logs, "ais", block.mixing)
 
 
@@ -77,6 +79,12 @@ def log_sums(block: Block, n_samples: int | None) -> Scores:
 def _slack(knee: float, step: int, n_steps: int) -> float:
     """1 - b."""
     return knee * math.expm1(math.log1p(1 / knee) * (1 - step / n_steps))
+
+
+@inlined
+def _divide(room: Span, size: int) -> tuple[Span, Span, Span, Span, Span]:
+    first, second = row(room, 0, size), row(room, 1, size)
+    return first, second, row(room, 2, size), row(room, 3, size), row(room, 4, size)
 
 
 @inlined
@@ -180,12 +188,8 @@ def _anneal_counts(
     tables = np.zeros((5, size), np.float32)
     for doc in range(len(out)):
         state = np.empty((starts[doc + 1] - starts[doc], CHAINS), np.uint16)
-        tally, weights = row(span(tables), 0, size), row(span(tables), 1, size)
-        running, shapes = row(span(tables), 2, size), row(span(tables), 3, size)
-        levels = part(span(tables), 4 * size, CHAINS)
+        tally, weights, running, shapes, levels = _divide(span(tables), size)
         centre, logs = row(span(centres), doc, n_topics), row(span(out), doc, CHAINS)
-        for chain in range(CHAINS):
-            logs[chain] = 0.0
         start, less = 0.0, 1.0
         for step in range(n_steps[doc]):
             slack, less = less, _slack(knees[doc], step + 1, n_steps[doc])
@@ -244,14 +248,10 @@ def _anneal_presence(
         # A word's topics, and its tokens in each. Few slots are ever used, or touched.
         topics = np.empty((n_topics, n_cells), np.uint16)
         sizes, n_slots = np.empty((n_topics, n_cells), np.int32), np.zeros(n_cells, np.int64)
-        tally, weights = row(span(tables), 0, size), row(span(tables), 1, size)
-        running, shapes = row(span(tables), 2, size), row(span(tables), 3, size)
+        tally, weights, running, shapes, levels = _divide(span(tables), size)
         gains = row(span(tables), 5 * CHAINS, n_topics)
         n_clusters, drawn = row(span(picks), 0, CHAINS), row(span(picks), 1, CHAINS)
-        levels = part(span(tables), 4 * size, CHAINS)
         centre, logs = row(span(centres), doc, n_topics), row(span(out), doc, CHAINS)
-        for chain in range(CHAINS):
-            logs[chain] = 0.0
         start, less = 0.0, 1.0
         for step in range(n_steps[doc]):
             slack, less = less, _slack(knees[doc], step + 1, n_steps[doc])
