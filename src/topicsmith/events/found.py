@@ -33,7 +33,7 @@ class Found:
         return replace(self, members=members, strength=self.strength[order])
 
     def keeping(self, wanted: Flags, pairs: Members) -> "Found":
-        """Only these events. The others' shares of posts, which `pairs` has, go to the background."""
+        """Only these events. The others' shares of posts, in `pairs`, go to the background."""
         dropped = pairs[~wanted[pairs.event]]
         outside = self.outside + totals(dropped.post, dropped.share, len(self.outside))
         return Found(

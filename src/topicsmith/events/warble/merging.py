@@ -50,7 +50,7 @@ def regional_numbers(pairs: Members, extents: Extents, text: OwnWords, n_posts: 
 
 
 def _meeting(pairs: Members, extents: Extents, n_posts: int) -> tuple[Ints, Ints, Ints]:
-    """The smaller and the larger of events that could have each other's posts; and ranks by size."""
+    """The smaller and larger of events that could have each other's posts; and ranks by size."""
     n_events = pairs.n_events
     index, shape = (pairs.event, pairs.post), (n_events, n_posts)
     reaches = sparse.csr_array((np.ones(len(pairs.post)), index), shape=shape)

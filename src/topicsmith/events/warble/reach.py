@@ -136,7 +136,8 @@ def _gather_likely(
                 surprise /= usual[i]
         if away == away:  # it has a place
             away += ((seconds[n] - middle) / duration) ** 2
-            if log_peak - away / 2 - log_intensity[n] + np.log(surprise) < _LEAST_LOG_ODDS:
+            lacking = _LEAST_LOG_ODDS - (log_peak - away / 2 - log_intensity[n])
+            if lacking > 0 and (surprise == 1 or np.log(surprise) < lacking):
                 continue
         elif surprise == 1:
             continue

@@ -19,6 +19,7 @@ _DAYS = np.arange(-7, 8)
 _AROUND = 7.5 * DAY
 _LEAST_DAYS = 3  # on which the same hours were watched
 _LEAST_RISE = 3.0
+_TELLING = 0.25  # of an event's people must use a word, for it to speak for the event
 _CORE, _SURROUNDS = 2.0, 3.0  # standard deviations in time, and in space
 
 
@@ -42,15 +43,16 @@ def is_routine(
     bar = least_evidence + np.append(
         np.zeros(alike.n_events), np.log1p(np.diff(own.starts))[own.event]
     )
-    is_unusual = _is_unusual(signs, extents.middle[event], half[event], posts, rhythm, bar)
+    crowd, is_unusual = _is_unusual(signs, extents.middle[event], half[event], posts, rhythm, bar)
+    is_unusual &= crowd > _TELLING * extents.size[event]
     return np.bincount(event[is_unusual], minlength=alike.n_events) == 0
 
 
 def _is_unusual(
     signs: Members, middle: Floats, half: Floats, posts: Posts, rhythm: Rhythm, bar: Floats
-) -> Flags:
-    """Are these posts far commoner within `half` of `middle` than in the weeks around, and than at
-    the same hours of most days?"""
+) -> tuple[Floats, Flags]:
+    """How many of these posts are within `half` of `middle`; and are they far commoner then than in
+    the weeks around, and than at the same hours of most days?"""
     weights, late = signs.share, posts.seconds[signs.post] - middle[signs.event]
     crowd = signs.total(weights * (abs(late) <= half[signs.event]))
     due = np.maximum(rhythm.expected(middle - half, middle + half), 1)
@@ -68,7 +70,7 @@ def _is_unusual(
     ordered = np.sort(np.where(is_watched, crowds.reshape(shape), np.inf), axis=1)
     median = np.where(n_days >= _LEAST_DAYS, ordered[np.arange(shape[0]), (n_days - 1) // 2], 0)
     is_rare = _stands_out(crowd, median * n_days, n_days.astype(np.float64), bar)
-    return np.asarray(is_burst & (is_rare | (median == 0)))
+    return crowd, is_burst & (is_rare | (median == 0))
 
 
 def _stands_out(inside: Floats, outside: Floats, ratio: Floats, bar: Floats) -> Flags:
