@@ -23,6 +23,7 @@ class Urns:
     def __init__(self, path):
         self.path, self.widths = path, []
         self.values, self.counts, self.probability = defaultdict(list), Counter(), 1.0
+        self.observed, self.priors, self.n_entry_choices = Counter(), {}, 1
 
     def pick(self, variable, options):
         """One of the options, by number, with no weight of its own."""
@@ -34,6 +35,7 @@ class Urns:
 
     def entry(self, variable, entries):
         """One of a document's entries. The sampler stores its place in the list."""
+        self.n_entry_choices *= len(entries)
         return entries[self.pick(variable, range(len(entries)))]
 
     def skip(self, variable):
@@ -48,6 +50,8 @@ class Urns:
         self.weigh((self.counts[urn, outcome] + prior[outcome]) / (self.counts[urn] + sum(prior)))
         self.counts[urn, outcome] += 1
         self.counts[urn] += 1
+        self.observed[urn, outcome] += 1
+        self.priors[urn] = prior
 
     def weigh(self, factor):
         self.probability *= factor
