@@ -20,13 +20,23 @@ def members(corpus, by):
 
 
 def test_a_post_joins_every_pool_that_it_matches_or_stands_alone():
-    texts = ["#Cup final #rain", "more #rain", "cup at example.org/#cup", "", "#cup won", "we are #1 team"]
+    texts = [
+        "#Cup final #rain",
+        "more #rain",
+        "cup at example.org/#cup",
+        "",
+        "#cup won",
+        "we are #1 team",
+    ]
     users = ["ann ", "bo, jr", "ann", "ann", None, "bo, jr"]
     corpus = ts.Corpus.from_texts(texts, user=users, tags=["a;b", "b", "", "a", "a", None])
     assert members(corpus, "hashtag") == [[0, 1], [0, 4], [2], [5]]
     assert members(corpus, "user") == [[0, 2], [1, 5], [4]]
     assert members(corpus, "tags") == [[0, 1], [0, 4], [2], [5]]
-    assert members(corpus.with_columns({"hashtag": [1, 1, 1, 2, 2, 2]}), "hashtag") == [[0, 1, 2], [4, 5]]
+    assert members(corpus.with_columns({"hashtag": [1, 1, 1, 2, 2, 2]}), "hashtag") == [
+        [0, 1, 2],
+        [4, 5],
+    ]
 
 
 def test_keywords_are_the_fewest_that_cover_most_posts():
@@ -77,7 +87,13 @@ def test_a_model_with_a_response_cannot_pool():
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"inference": "gibbs"}, {"strategy": "sparse"}, {"inference": "cvb0"}, {"inference": "vb"}],
+    [
+        {},
+        {"inference": "gibbs"},
+        {"strategy": "sparse"},
+        {"inference": "cvb0"},
+        {"inference": "vb"},
+    ],
     ids=str,
 )
 @pytest.mark.parametrize("order", [(3, 0, 4), (1, 4, 2)])
@@ -111,7 +127,9 @@ def test_seeds_are_tokenised_named_and_checked(texts, capsys):
         ts.HDP(seed_words=[["moon"]]).fit(texts)
 
 
-@pytest.mark.parametrize("options", [{}, {"strategy": "sparse"}, {"inference": "cvb0"}, {"inference": "vb"}], ids=str)
+@pytest.mark.parametrize(
+    "options", [{}, {"strategy": "sparse"}, {"inference": "cvb0"}, {"inference": "vb"}], ids=str
+)
 def test_updates_keep_topic_numbers_and_approach_one_fit(options, tmp_path):
     corpus, phi, _ = planted(n_docs=900, length=20, n_words=600)
     batches = [ts.Corpus.from_tokens(corpus[n : n + 300].token_lists()) for n in (0, 300, 600)]
@@ -176,7 +194,10 @@ def test_the_model_is_picked_from_the_documents(texts, corpus, capsys):
     assert type(ts.auto_model(texts)) is ts.MixtureOfUnigrams
     assert "Picked mixture" in capsys.readouterr().err
     assert type(ts.auto_model(texts, pool="keyword")) is type(ts.auto_model(corpus)) is ts.LDA
-    assert ts.auto_model(texts, 4, beta=0.5).get_params().items() >= {"n_topics": 4, "beta": 0.5}.items()
+    assert (
+        ts.auto_model(texts, 4, beta=0.5).get_params().items()
+        >= {"n_topics": 4, "beta": 0.5}.items()
+    )
 
 
 def test_the_number_of_topics_can_be_left_to_the_fit(corpus, tmp_path):
@@ -193,7 +214,9 @@ def test_the_commands(texts, tmp_path, command, monkeypatch):
     pl.DataFrame({"text": ["kiwi plum mango"] * 20}).write_csv("more.csv")
     seeds = "--seed-words", "sky=moon,comet", "--seed-words", "plum"
     fit = "fit", "posts.csv", "--out", "m", "--json"
-    status, printed, notes = command(*fit, "--topics", 3, "--pool", "user", "--inference", "cvb0", *seeds)
+    status, printed, notes = command(
+        *fit, "--topics", 3, "--pool", "user", "--inference", "cvb0", *seeds
+    )
     assert status == 0
     assert "Picked lda" in notes and "Pooled 60 documents by user into 6" in notes
     sky, fruit, _ = json.loads(printed)

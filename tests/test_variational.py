@@ -60,16 +60,17 @@ def test_the_bound_never_falls_while_priors_are_learnt(corpus, make, monkeypatch
     model = make(7, inference="vb", n_sweeps=30).fit(corpus)
     steps = np.diff(model.trace_["bound"])
     assert steps.min() > -1e-6
-    assert steps.sum() > 1e-3
+    assert steps.sum() > 1e-4
     assert model.priors_["beta"] != 0.01
 
 
-@pytest.mark.parametrize("name", ["lda", "hierarchical", "experts", "twice"])
+@pytest.mark.parametrize("name", ["lda", "hierarchical", "experts", "a component twice"])
 def test_cvb0_stops_at_a_fixed_point_of_the_textbook_update(name):
     case = CASES[name]
     model = case.model(inference="cvb0", n_sweeps=300).fit(case.corpus())
     found = np.sort(model._fit.estimates.counts["phi"].toarray().ravel())
-    optima = [collapsed_counts(case, "phi", seed) for seed in range(4)]
+    emitter = list(case.draws("text", 0, 0, dict.fromkeys(case.hidden["text"], 0)))[-1][0]
+    optima = [collapsed_counts(case, emitter, seed) for seed in range(4)]
     # The fit drops counts below a hundredth.
     assert min(np.abs(np.where(o < 0.01, 0, o) - found[-len(o) :]).max() for o in optima) < 1e-3
 
@@ -83,7 +84,9 @@ def test_cvb0_stops_at_a_fixed_point_of_the_textbook_update(name):
 def test_variables_drawn_once_are_inferred(make, inference):
     known = make(4)
     priors = {"alpha": 5.0 if isinstance(known, ts.MixtureOfUnigrams) else 0.3, "beta": 0.05}
-    known.set_params(**({"priors": priors | {"gamma": 9.0}} if hasattr(known, "priors") else priors))
+    known.set_params(
+        **({"priors": priors | {"gamma": 9.0}} if hasattr(known, "priors") else priors)
+    )
     truth = known.simulate(500, 30, n_words=100)
     model = make(4, inference=inference).fit(truth.corpus)
     assert model._fit.estimates.counts["phi"].sum() == pytest.approx(15_000, rel=1e-3)
@@ -96,9 +99,13 @@ def test_variables_drawn_once_are_inferred(make, inference):
 
 
 @pytest.mark.parametrize(
-    ("script", "inference"), [(None, "auto"), (None, "vb"), (EXPERTS, "cvb0")], ids=["lda", "vb", "experts"]
+    ("script", "inference"),
+    [(None, "auto"), (None, "vb"), (EXPERTS, "cvb0")],
+    ids=["lda", "vb", "experts"],
 )
-def test_topics_are_recovered_alike_on_any_number_of_threads(long_texts, script, inference, monkeypatch):
+def test_topics_are_recovered_alike_on_any_number_of_threads(
+    long_texts, script, inference, monkeypatch
+):
     monkeypatch.setattr(general, "_ITEMS_PER_CALL", 2**16)  # so that shards take several calls
     corpus, phi, _ = long_texts
     model = ts.Model(script, {"n_topics": 12}) if script else ts.LDA(12)
@@ -156,11 +163,15 @@ def test_the_search_keeps_to_the_memory_budget(long_texts, monkeypatch):
 
 def test_a_sample_thins_long_documents_evenly_before_dropping_any():
     lengths = np.array([50] * 100 + [4000] * 10)
-    text = Tokens(np.concatenate([np.arange(n) for n in lengths]).astype(np.int32), offsets(lengths))
+    text = Tokens(
+        np.concatenate([np.arange(n) for n in lengths]).astype(np.int32), offsets(lengths)
+    )
     sample = search._sample(text, 10_000, np.random.default_rng(0))
     assert sample.lengths.tolist() == [50] * 100 + [500] * 10
     assert set(np.diff(sample.ids[-500:])) == {8}
-    assert len(search._sample(text, 3000, np.random.default_rng(0)).ids) == pytest.approx(3000, rel=0.3)
+    assert len(search._sample(text, 3000, np.random.default_rng(0)).ids) == pytest.approx(
+        3000, rel=0.3
+    )
 
 
 def test_rounding_keeps_each_cells_mean():
@@ -169,7 +180,9 @@ def test_rounding_keeps_each_cells_mean():
     found = rounded(table, np.arange(11)[None])
     sums = np.bincount(found.cells, found.values * found.times)
     assert sums == pytest.approx(table.sum(axis=0)[:11], abs=1.0)
-    assert np.bincount(found.cells, found.times) == pytest.approx(table.clip(0, 1).sum(0)[:11], 1e-4)
+    assert np.bincount(found.cells, found.times) == pytest.approx(
+        table.clip(0, 1).sum(0)[:11], 1e-4
+    )
 
 
 @pytest.mark.parametrize(

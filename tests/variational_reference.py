@@ -25,7 +25,9 @@ def mean_field_bounds(story, n_starts=150):
         return gammaln(values).sum(axis=-1) - gammaln(values @ in_urn).sum(axis=-1)
 
     rng = np.random.default_rng(0)
-    beliefs = softmax(rng.normal(size=(n_starts, len(states))) * rng.uniform(0, 9, (n_starts, 1)), 1)
+    beliefs = softmax(
+        rng.normal(size=(n_starts, len(states))) * rng.uniform(0, 9, (n_starts, 1)), 1
+    )
     for _ in range(300):
         shapes = prior + beliefs @ counts
         beliefs = softmax((digamma(shapes) - digamma(shapes @ in_urn) @ in_urn.T) @ counts.T, 1)
@@ -48,13 +50,17 @@ def collapsed_counts(case, node, seed):
         own, total = Counter(), 1.0
         for name, component, outcome, prior in draws:
             cell, urn = (name, component, outcome), (name, component)
-            total *= (counts[cell] + own[cell] + prior[outcome]) / (counts[urn] + own[urn] + sum(prior))
+            total *= (counts[cell] + own[cell] + prior[outcome]) / (
+                counts[urn] + own[urn] + sum(prior)
+            )
             own.update([cell, urn])
         return total
 
     for column, sizes in case.hidden.items():
         for doc, words in enumerate(case.columns[column]):
-            ranges = [case.columns[n][doc] if isinstance(n, str) else range(n) for n in sizes.values()]
+            ranges = [
+                case.columns[n][doc] if isinstance(n, str) else range(n) for n in sizes.values()
+            ]
             for word, copies in Counter(words).items():
                 values = (dict(zip(sizes, v, strict=True)) for v in product(*ranges))
                 options = [list(case.draws(column, doc, word, v)) for v in values]

@@ -17,7 +17,7 @@ from topicsmith.notes import progress
 
 _INTERVAL = 5  # sweeps between looks at the state
 _LEAST_CHANGE = 0.002  # nats per token, from one look to the next
-_SHORTEST, _LONGEST = 10, 500
+_SHORTEST, _LONGEST = 15, 500
 _COLD_SWEEPS = 20  # from a random start; earlier counts are near uniform
 
 
@@ -70,8 +70,9 @@ def converge(method: Method, warm: bool) -> tuple[Estimates, Trace]:
             if bound is not None:
                 trace.bound.append(bound / n_tokens)
             if last is None and done >= learn_from + _SHORTEST:
-                before, now = (trace.bound or trace.log_joint)[-2:]
-                if abs(now - before) < _LEAST_CHANGE or done >= _LONGEST:
+                # The log joint can turn round, so one small change is no sign of the end.
+                changes = np.diff((trace.bound or trace.log_joint)[-3:])
+                if np.abs(changes).max() < _LEAST_CHANGE or done >= _LONGEST:
                     break
     return Estimates(shapes, method.priors, method.counts(), {}), trace
 

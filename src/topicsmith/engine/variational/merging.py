@@ -32,17 +32,20 @@ def merge_gains(state: Tiled, alpha: float, beta: float) -> Floats:
 def best_merges(
     gains: Floats, n_merges: int, n_kept: int
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """Up to `n_merges` (sources, targets), no topic twice. The first `n_kept` are only targets."""
-    targets, sources = np.triu_indices(len(gains), 1)
-    free, chosen = np.ones(len(gains), dtype=np.bool_), []
-    for pair in np.argsort(-gains[targets, sources], kind="stable"):
-        target, source = targets[pair], sources[pair]
-        if free[target] and free[source] and source >= n_kept:
-            free[target] = free[source] = False
-            chosen.append(pair)
-            if len(chosen) == n_merges:
-                break
-    return sources[chosen], targets[chosen]
+    """(sources, targets), to merge in turn. The first `n_kept` topics are only targets.
+
+    A merged topic gains from a third no more than either of its parts would have.
+    """
+    gains = np.triu(gains, 1)
+    gains += gains.T
+    np.fill_diagonal(gains, -np.inf)
+    gains[:n_kept, :n_kept] = -np.inf
+    pairs = np.empty((2, n_merges), dtype=np.int64)
+    for merge in range(n_merges):
+        target, source = pairs[:, merge] = divmod(int(gains.argmax()), len(gains))
+        gains[target] = gains[:, target] = np.minimum(gains[target], gains[source])
+        gains[source] = gains[:, source] = -np.inf
+    return pairs[1], pairs[0]
 
 
 @kernel

@@ -15,7 +15,7 @@ from topicsmith.engine.variational.tiled import Tiled, tiled_bytes
 from topicsmith.engine.workers import Team
 from topicsmith.script.network import Family, Network
 
-_PUSH = 1.0
+_PUSH = 0.9  # at 1, a belief whose aim stays put would swing about it for ever
 _GUIDED_SWEEPS = 2
 
 

@@ -38,14 +38,15 @@ def search(problem: Problem, team: Team) -> NDArray[np.float32] | None:
     """Counts of words x topics, or None if the corpus or the budget is too small to search."""
     node, settings = problem.shapes.network.topic_node, problem.settings
     n_topics, n_words = problem.shapes.components(node), problem.shapes.outcomes(node)
-    least = max(_LEAST_TOKENS, _LEAST_PER_TOPIC * n_topics)
+    # Even a tiny corpus is searched for seeded topics, which a random start often loses.
+    least = 1 if settings.seed_words else max(_LEAST_TOKENS, _LEAST_PER_TOPIC * n_topics)
     if not 1 < n_topics <= MOST_TOPICS or len(problem.text.ids) < least:
         return None
     most = (n_topics + max(_SPARE_TOPICS, n_topics // 2)) // LANES * LANES
     most = max(n_topics, min(most, len(problem.text.ids) // _TOKENS_PER_SPARE))
     per_token = tiled_bytes(1, 1 / max(1.0, problem.text.lengths.mean()), most)
     affordable = int((settings.memory - tiled_bytes(0, n_words, most)) / per_token)
-    if affordable < least:
+    if affordable < min(len(problem.text.ids), max(least, _LEAST_TOKENS)):
         return None
     rng = np.random.default_rng(settings.seed)
     text = _sample(problem.text, min(affordable, _SAMPLE_PER_TOPIC * most), rng)
@@ -84,11 +85,10 @@ def _sample(text: Tokens, n_tokens: int, rng: np.random.Generator) -> Tokens:
         return text
     lengths = text.lengths
     ordered = np.sort(lengths)
-    # Capping lengths at ordered[j] keeps kept[j] tokens.
-    kept = offsets(ordered)[:-1] + ordered * np.arange(len(ordered), 0, -1)
-    cap = max(_LEAST_LENGTH, float(np.interp(n_tokens, [0, *kept[::64]], [0, *ordered[::64]])))
-    cap = max(cap, n_tokens / len(lengths))
-    wanted = np.minimum(lengths, int(cap))
+    # Capping lengths at ordered[j] keeps those before j whole, and cuts the other `n_cut[j]`.
+    whole, n_cut = offsets(ordered)[:-1], np.arange(len(ordered), 0, -1)
+    j = np.searchsorted(whole + ordered * n_cut, n_tokens)
+    wanted = np.minimum(lengths, max(_LEAST_LENGTH, (n_tokens - whole[j]) // n_cut[j]))
     wanted *= rng.random(len(lengths)) < n_tokens / wanted.sum()
     docs = np.flatnonzero(wanted)
     starts, wanted = offsets(wanted[docs]), wanted[docs]
