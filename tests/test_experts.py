@@ -243,6 +243,14 @@ def test_a_model_without_authors_says_so(model):
         model.experts("cat")
 
 
+def test_new_documents_name_people_in_any_spelling(lab):
+    def shares(author, tag):
+        return lab.transform(pl.DataFrame({"text": ["cat moon"], "authors": author, "tags": tag}))
+
+    assert np.array_equal(shares("CY  DIAZ", "Pets"), shares("Cy Diaz", "pets"))
+    assert not np.allclose(shares("Cy Diaz", "pets"), shares("Nu One", "pets"))
+
+
 def test_a_new_fit_forgets_the_old(papers):
     model = ts.ExpertTagTopic(3, n_sweeps=20).fit(papers)
     assert names(model.experts("durian")) == ["Amy Paz"]
@@ -254,6 +262,7 @@ def test_documents_added_later_are_found(lab, papers):
     model = ts.ExpertTagTopic(3).fit(papers[:RARE])
     assert "Uma Vale" not in names(model.experts("star"))
     model.partial_fit(papers[RARE:])
+    assert sorted(model.entries_["authors"]) == lab.entries_["authors"]
     assert "Uma Vale" in names(model.experts("star"))
     found, whole = (each.experts("durian").row(0) for each in (model, lab))
     assert found[0] == "Amy Paz"

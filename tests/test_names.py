@@ -72,8 +72,8 @@ def test_a_known_spelling_wins():
 
 
 def test_only_authors_and_tags_are_respelt():
-    cells = ["Speech, Q and A", "speech ; Q and A", "Speech"]
-    assert entries(cells, "tags") == [["Speech", "Q and A"]] * 2 + [["Speech"]]
+    cells = ["Speech, Q and A", "speech ; Q and A.", "Speech"]
+    assert entries([*cells, "Q and A"], "tags")[:3] == [["Speech", "Q and A"]] * 2 + [["Speech"]]
     assert entries(["a; A"], "cites") == [["a", "A"]]
 
 

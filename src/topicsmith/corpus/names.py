@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from topicsmith.corpus.stop_words import fold
 
@@ -24,9 +25,10 @@ def tidy(name: str) -> str:
     return " ".join(name.translate(_INVISIBLE).split())
 
 
+@lru_cache(maxsize=2**17)  # a model's names are matched against each new corpus
 def name_key(name: str) -> str:
     """What all spellings of a name have in common."""
-    return _LOOSE_SPACE.sub(r"\1", fold(tidy(name)))
+    return _LOOSE_SPACE.sub(r"\1", fold(tidy(name))).removesuffix(".")  # that ends a list
 
 
 def spellings(times_seen: Mapping[str, int], known: Sequence[str] = ()) -> dict[str, str]:

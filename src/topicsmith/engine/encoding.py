@@ -100,11 +100,12 @@ class Encoding:
         """New documents, matched by word. A column that they lack counts as empty."""
         known, lists = {}, {}
         for loop in _token_loops(self.network):
-            found = corpus.unpruned if loop.column == TEXT else self._column(corpus, loop.column)
-            index = self._indexes[Kind.OBSERVED, loop.emission.node.name]
-            known[loop.name] = found.renumber(found.lookup(index))
-        for column in self.entries:
-            found, spare = self._column(corpus, column), self.spare(column)
+            node, found = loop.emission.node.name, corpus.unpruned
+            if loop.column != TEXT:
+                found = self._column(corpus, loop.column, self.words[node])
+            known[loop.name] = found.renumber(found.lookup(self._indexes[Kind.OBSERVED, node]))
+        for column, names in self.entries.items():
+            found, spare = self._column(corpus, column, names), self.spare(column)
             numbered = found.renumber(found.lookup(self._indexes[Kind.ENTRY, column], spare))
             lists[column] = _fill_empty(_distinct(numbered), np.full(len(corpus), spare))
         return _documents(self.network, corpus, known, lists)
@@ -113,10 +114,10 @@ class Encoding:
         index = self._indexes[Kind.OBSERVED, self.network.topic_node.name]
         return corpus.tokens.renumber(corpus.tokens.lookup(index))
 
-    def _column(self, corpus: Corpus, column: str) -> Tokens:
+    def _column(self, corpus: Corpus, column: str, names: Sequence[str]) -> Tokens:
         if corpus.find_column(column) is None:
             return Tokens(np.zeros(0, np.int32), np.zeros(len(corpus) + 1, np.int64))
-        return corpus.entries(column, self.tokenizer)
+        return corpus.entries(column, self.tokenizer, names)
 
 
 def learn_encoding(
@@ -125,16 +126,17 @@ def learn_encoding(
     """Number a corpus's words and entries, after those of an `earlier` encoding if there is one."""
     require_words(corpus)
     _require_columns(network, corpus)
-    may_be_empty = earlier is not None
     earlier = earlier or Encoding(network, corpus.tokenizer, {}, {}, {})
     words, entries, n_anonymous = dict(earlier.words), dict(earlier.entries), {}
     # Loops that share a node share its vocabulary, with the text's words first.
     known, lists = {}, {}
     for loop in sorted(_token_loops(network), key=lambda loop: loop is not network.text_loop):
-        own = corpus.tokens if loop.column == TEXT else _entries(corpus, loop.column, may_be_empty)
-        known[loop.name] = _appended(own, words, loop.emission.node.name)
+        node, own = loop.emission.node.name, corpus.tokens
+        if loop.column != TEXT:
+            own = _entries(corpus, loop.column, earlier.words.get(node))
+        known[loop.name] = _appended(own, words, node)
     for column in network.list_columns:
-        own = _appended(_entries(corpus, column, may_be_empty), entries, column)
+        own = _appended(_entries(corpus, column, earlier.entries.get(column)), entries, column)
         _refuse_long_lists(own, column)
         empty = earlier.n_anonymous.get(column, 0) + np.cumsum(own.lengths == 0)
         n_anonymous[column] = int(empty[-1])
@@ -177,9 +179,9 @@ def _require_columns(network: Network, corpus: Corpus) -> None:
             raise network.source.error(place, corpus.lacks(column), remedy)
 
 
-def _entries(corpus: Corpus, column: str, may_be_empty: bool) -> Tokens:
-    tokens = corpus.entries(column, corpus.tokenizer)
-    if len(tokens.ids) == 0 and not may_be_empty:
+def _entries(corpus: Corpus, column: str, earlier: Sequence[str] | None) -> Tokens:
+    tokens = corpus.entries(column, corpus.tokenizer, earlier or ())
+    if len(tokens.ids) == 0 and earlier is None:
         raise DataError(f"The model needs the column `{column}`, which is empty.")
     return tokens
 
