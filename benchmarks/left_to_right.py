@@ -108,7 +108,7 @@ def mallet(state: State, n_particles: int, prefix: Path, resampling: bool) -> Pe
         evaluate = partial(estimator.evaluateLeftToRight, instances, n_particles, resampling)
         evaluate(io.PrintStream(printed))
         times = []
-        while sum(times) < 0.3:  # for Java to finish compiling
+        while sum(times) < 2 and len(times) < 40:  # for Java to finish compiling
             times.append(timed(partial(evaluate, None))[0])
         return min(times), np.array(str(printed.toString()).split(), dtype=float)
 
