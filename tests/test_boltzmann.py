@@ -6,8 +6,9 @@ from scipy.special import logsumexp, softmax
 from scipy.stats import chisquare
 
 import topicsmith as ts
-from topicsmith.binary.boltzmann import chains
+from topicsmith.binary.boltzmann import chains, summits, training
 from topicsmith.binary.boltzmann.fitted import FittedMachine
+from topicsmith.binary.boltzmann.levelling import Leveller
 from topicsmith.binary.boltzmann.machine import Machine
 from topicsmith.binary.boltzmann.partition import Normaliser
 from topicsmith.corpus.tokens import Tokens
@@ -43,10 +44,12 @@ def log_joint(machine, visible):
     return logs - logsumexp(logs)
 
 
-def scores(machine, visible, method, **options):
+def scores(machine, visible, method, landmarks=None, **options):
     tokens = Tokens.from_counts(visible, None)
     values, scales = machine.log_unnormalised(tokens), machine.scales(tokens)
-    return Normaliser(machine).scores(values, scales, Request(method, **{"n_jobs": 1} | options))
+    return Normaliser(machine, landmarks).scores(
+        values, scales, Request(method, **{"n_jobs": 1} | options)
+    )
 
 
 @both_kinds
@@ -84,7 +87,9 @@ def test_a_sweep_preserves_the_distribution_of_the_units(counts):
 
 
 @both_kinds
-def test_annealing_agrees_with_enumeration_within_its_error(counts):
+@pytest.mark.parametrize("n_rounds", [0, 1])  # more would leave the chains little to estimate
+def test_annealing_agrees_with_enumeration_within_its_error(counts, n_rounds, monkeypatch):
+    monkeypatch.setattr(summits, "_N_ROUNDS", n_rounds)
     machine = random_machine(40, 12, counts, 0.7)
     visible = np.outer([0, 1, 5, 40, 3000] if counts else [0, 1], np.arange(40) == 0)
     exact = scores(machine, visible, "exact").values
@@ -94,6 +99,61 @@ def test_annealing_agrees_with_enumeration_within_its_error(counts):
     assert np.all(abs(misses) <= 5 * errors + 1e-9)
     assert 0 < errors.max() < 0.15
     assert errors.mean() < 5 * abs(misses).mean()
+
+
+def with_summit(counts):
+    """A machine whose likeliest state by far has every unit on, and is lower just around that."""
+    machine = random_machine(400, 20, counts, 0.05)
+    words = slice(1) if counts else slice(300)
+    machine.weights[words], machine.word_bias[words], machine.unit_bias[:] = 8, -155.0, -0.2
+    return machine
+
+
+@both_kinds
+def test_annealing_counts_a_state_that_chains_cannot_reach(counts, monkeypatch):
+    machine = with_summit(counts)
+    machine.word_bias[0] += 7 * counts
+    visible = 20 * np.eye(400)[-1:] if counts else np.eye(400)[-1:]
+    exact = scores(machine, visible, "exact").values
+    options = {"n_samples": 8, "landmarks": None if counts else np.ones((1, 20))}
+    assert np.allclose(scores(machine, visible, "ais", **options).values, exact, atol=0.01)
+    monkeypatch.setattr(summits, "_N_ROUNDS", 0)
+    assert scores(machine, visible, "ais", **options).values > exact + 10
+
+
+@both_kinds
+def test_training_levels_such_a_state(counts):
+    visible = np.random.default_rng(0).poisson(0.05, (100, 400))
+    visible[0, :300] = 1  # a long document in that state
+    tokens = Tokens.from_counts(visible if counts else (visible > 0) * 1, None)
+    learner = training._Learner(tokens, 20, counts, 100, np.random.default_rng(0))
+    learner.machine = machine = with_summit(counts)
+    machine.word_bias[0] += 7 * counts
+
+    corners = np.array([np.ones(20), np.zeros(20)])
+    before = -np.diff(chains.Landscape(machine).heights(corners))
+    for _ in range(30):
+        learner.step(tokens, 1)
+    assert -np.diff(chains.Landscape(machine).heights(corners)) < 0.5 * before
+
+
+def test_levelling_lowers_a_summit_and_leaves_the_mean_state():
+    machine, corners = with_summit(True), np.array([np.ones(20), np.full(20, 0.3)])
+    machine.word_bias[0] += 7
+    before = chains.Landscape(machine).heights(corners)
+    ceiling = before[0] - 3
+    Leveller(machine, corners[1], ceiling).lower_all(corners[:0], 0.01, np.random.default_rng(0), 1)
+    after = chains.Landscape(machine).heights(corners)
+    assert np.allclose(after, [ceiling, before[1]], atol=0.02)
+
+
+@both_kinds
+def test_neighbours_have_the_heights_of_the_energy(counts):
+    machine = random_machine(5, 3, counts)
+    heights = logsumexp(log_joint(machine, outcomes(5, counts, 1)), axis=0)
+    found = chains.Landscape(machine).neighbours(bits(3))
+    assert np.ptp(chains.Landscape(machine).heights(bits(3)) - heights) < 1e-9
+    assert np.ptp(found - heights[np.arange(8)[:, None] ^ [4, 2, 1]]) < 1e-9
 
 
 def test_annealing_ignores_threads_and_owns_up_to_few_chains(monkeypatch):
@@ -129,22 +189,32 @@ def test_a_unit_is_described_by_its_own_words_not_by_what_long_documents_have(co
     weights[:5, 0] = weights[5:10, 1] = 3
     machine = Machine(weights + 2 * counts, np.zeros(15), np.full(2, -3.0), counts)
     present = rng.random(chances.shape) < chances
-    fit = FittedMachine(machine, on.mean(axis=0), present.T @ (on / on.sum(axis=0)))
+    fit = FittedMachine(machine, on.mean(axis=0), present.T @ (on / on.sum(axis=0)), on)
     words = [sorted(own) for own in fit.topic_words(present.mean(axis=0), 10)]
     assert words == [[0, 1, 2, 3, 4], [5, 6, 7, 8, 9]]
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_units_do_not_all_learn_one_theme(texts, seed):
+    labels = ts.RBM(3, random_state=seed).fit(texts).label(texts)["topic"].to_list()
+    assert sorted(labels[:3]) == [0, 1, 2]
+    assert labels == labels[:3] * 20
+
+
 @both_kinds
-def test_training_finds_a_planted_distribution(counts):
-    visible, truth = outcomes(6, counts, 4), random_machine(6, 2, counts, 2.0, seed=1)
+@pytest.mark.parametrize("seed", range(3))
+def test_training_finds_a_planted_distribution(counts, seed):
+    weights = np.kron(np.eye(2), np.full((3, 1), 2.0 if counts else 4.0))
+    truth = Machine(weights, np.full(6, -2.0), np.full(2, -1.2 if counts else -6.5), counts)
+    visible = outcomes(6, counts, 4)
     chances = np.exp(logsumexp(log_joint(truth, visible), axis=1))
     drawn = np.random.default_rng(0).choice(visible, 5000, p=chances)
-    model = (ts.ReplicatedSoftmax if counts else ts.RBM)(4).fit(drawn)
+    model = (ts.ReplicatedSoftmax if counts else ts.RBM)(4, random_state=seed).fit(drawn)
 
     means = chances @ visible / (4 if counts else 1)
     independent = visible @ np.log(means) + (0 if counts else (1 - visible) @ np.log1p(-means))
     learnt = model.score_samples(visible)
     assert np.isclose(logsumexp(learnt), 0)
-    assert chances @ (np.log(chances) - learnt) < 0.2 * chances @ (np.log(chances) - independent)
+    assert chances @ (np.log(chances) - learnt) < 0.1 * chances @ (np.log(chances) - independent)
     shown = Machine(model.components_.T, model.intercept_visible_, model.intercept_hidden_, counts)
     assert np.allclose(logsumexp(log_joint(shown, visible), axis=1), learnt)

@@ -51,6 +51,19 @@ class Landscape:
         chances = np.empty((len(states), len(self._bias)))
         return self._run(states, scales, rng, n_jobs, chances), chances
 
+    def heights(self, states: Floats) -> Floats:
+        """F of each state."""
+        rates, shifts = self._rates(states, self._bias, self._weights)
+        masses = self._masses(rates, np.ones((1, len(self._bias))))[:, 0]
+        return np.asarray(masses + shifts + states @ self.machine.unit_bias)
+
+    def neighbours(self, states: Floats) -> Floats:
+        """States x units: F with that one unit flipped."""
+        rates, shifts = self._rates(states, self._bias, self._weights)
+        masses = np.where(states > 0, *(self._masses(rates, x) for x in (self._down, self._up)))
+        bias = self.machine.unit_bias
+        return np.asarray(masses + (shifts + states @ bias)[:, None] + (1 - 2 * states) * bias)
+
     def pairing(self, firsts: Floats) -> Callable[[Floats], Floats]:
         """Given states of the first units: a function from states of the last to F of each pair."""
         split, bias = firsts.shape[1], self.machine.unit_bias
@@ -59,10 +72,7 @@ class Landscape:
 
         def heights(lasts: Floats) -> Floats:
             factors, more = self._rates(lasts, 0.0, self._weights[split:])
-            if self.machine.counts:
-                masses = np.log(rates @ factors.T)
-            else:
-                _pair(rates, factors, masses := np.zeros((len(firsts), len(lasts))))
+            masses = self._masses(rates, factors)
             return np.asarray(masses + shifts[:, None] + (more + lasts @ bias[split:]))
 
         return heights
@@ -91,6 +101,13 @@ class Landscape:
         groups = [(first, min(first + step, len(states))) for first in range(0, len(states), step)]
         with quiet():
             return np.concatenate(map_stretches(redraw, groups, n_jobs, ""))
+
+    def _masses(self, rates: Floats, factors: Floats) -> Floats:
+        """The words' part of F, for each row of x times each row of factors."""
+        if self.machine.counts:
+            return np.asarray(np.log(rates @ factors.T))
+        _pair(rates, factors, masses := np.zeros((len(rates), len(factors))))
+        return masses
 
     def _rates(
         self, states: Floats, bias: Floats | float, weights: Floats

@@ -20,6 +20,7 @@ from topicsmith.storage.checked import within
 
 _LARGEST_BIAS = 1e6
 _N_CHAINS, _N_SWEEPS = 16, 10
+_MOST_LANDMARKS = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,10 +28,11 @@ class FittedMachine:
     machine: Machine
     sizes: Floats  # by unit: the share of training documents in which it is on
     profiles: Floats  # words x units: the share of those that hold the word
+    landmarks: Floats  # states of the units in some documents, the longest above all
 
     @cached_property
     def normaliser(self) -> Normaliser:
-        return Normaliser(self.machine)
+        return Normaliser(self.machine, self.landmarks)
 
     def topic_words(self, share: Floats, n_words: int) -> list[Offsets]:
         """For each unit, the words that do most to switch it on: those whose part in its input
@@ -54,7 +56,11 @@ class FittedMachine:
         learnt = {
             name: getattr(self.machine, name) for name in ("weights", "word_bias", "unit_bias")
         }
-        return learnt | {"sizes": self.sizes, "profiles": self.profiles}
+        return learnt | {
+            "sizes": self.sizes,
+            "profiles": self.profiles,
+            "landmarks": self.landmarks,
+        }
 
     @classmethod
     def from_arrays(
@@ -68,7 +74,10 @@ class FittedMachine:
             counts,
         )
         sizes = within(arrays, "sizes", (n_units,), *share)
-        return cls(machine, sizes, within(arrays, "profiles", (n_words, n_units), *share))
+        profiles = within(arrays, "profiles", (n_words, n_units), *share)
+        n_landmarks = min(arrays["landmarks"].size // max(n_units, 1), _MOST_LANDMARKS)
+        landmarks = within(arrays, "landmarks", (n_landmarks, n_units), *share).round()
+        return cls(machine, sizes, profiles, landmarks)
 
 
 def fit_machine(
@@ -87,4 +96,7 @@ def fit_machine(
         return units.sum(axis=0), as_matrix(presence(block), len(block.vocabulary)).T @ units
 
     use, hits = summed(count, tokens, n_jobs)
-    return FittedMachine(machine, use / len(tokens), hits / (use + 1e-300)), n_sweeps
+    ranks = np.unique(np.geomspace(1, len(tokens), _MOST_LANDMARKS).round().astype(np.int64)) - 1
+    examples = tokens.take(np.argsort(-tokens.lengths, kind="stable")[ranks])
+    landmarks = np.unique(machine.posteriors(examples).round(), axis=0)
+    return FittedMachine(machine, use / len(tokens), hits / (use + 1e-300), landmarks), n_sweeps

@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import logsumexp
 from threadpoolctl import threadpool_limits
 
 from topicsmith.binary.boltzmann.chains import Landscape
 from topicsmith.binary.boltzmann.machine import Machine
+from topicsmith.binary.boltzmann.summits import find_summits, names
 from topicsmith.engine.priors import Floats
 from topicsmith.engine.workers import map_stretches
 from topicsmith.errors import TopicsmithError
@@ -23,6 +25,7 @@ _NEGLIGIBLE = 60.0  # nats below the highest state
 _N_CHAINS, _N_RUNGS, _N_PILOTS = 64, 500, 16
 _TOP_LENGTH = 1000.0  # longer documents reweigh the chains of the last rung
 _LEAST_EFFECTIVE = 8.0
+_WINDOW = 8  # rungs whose estimates of one scale are averaged
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,26 +41,39 @@ class Enumeration:
 
 @dataclass(frozen=True, eq=False)
 class Annealing:
-    """Weighted chains at each rung of a ladder of scales, so one run serves every length."""
+    """Weighted chains at each rung of a ladder of scales, so one run serves every length.
+
+    The states of `summits` are summed exactly, and a chain has no weight while it is in one.
+    """
 
     scales: Floats
     log_weights: Floats  # rungs x chains; their mean weight estimates Z at that rung
     heights: Floats  # rungs x chains
+    summed: NDArray[np.bool_]  # rungs x chains: whether in one of the summits
+    summits: Floats  # their F
 
     def log_z(self, scale: float) -> tuple[float, float, bool]:
-        rung = np.searchsorted(self.scales, scale, side="right") - 1
-        logs = self.log_weights[rung] + (scale - self.scales[rung]) * self.heights[rung]
-        value = logsumexp(logs) - np.log(len(logs))
-        weights = np.exp(logs - value)
-        effective = len(logs) / np.square(weights).mean()
-        return value, weights.std(ddof=1) / np.sqrt(len(logs)), effective >= _LEAST_EFFECTIVE
+        middle = np.searchsorted(self.scales, scale) - _WINDOW // 2
+        first = np.clip(middle, 0, len(self.scales) - _WINDOW)
+        rungs, n_chains = slice(first, first + _WINDOW), self.heights.shape[1]
+        logs = self.log_weights[rungs] + (scale - self.scales[rungs, None]) * self.heights[rungs]
+        known = logsumexp(scale * self.summits) if len(self.summits) else -np.inf
+        unit = max(known, logs.max())
+        sampled = np.exp(logs - unit)
+        weights = (sampled * ~self.summed[rungs]).mean(axis=0) + np.exp(known - unit)
+        # Where chains seldom leave the summits, their spread hides what one more would add.
+        unseen = (sampled * self.summed[rungs]).mean() / n_chains
+        error = np.sqrt(weights.var(ddof=1) / n_chains + unseen**2) / weights.mean()
+        effective = weights.sum() ** 2 / np.square(weights).sum()
+        return unit + np.log(weights.mean()), error, effective >= _LEAST_EFFECTIVE
 
 
 class Normaliser:
     """Turns a machine's unnormalised scores into likelihoods, keeping what that took."""
 
-    def __init__(self, machine: Machine) -> None:
+    def __init__(self, machine: Machine, landmarks: Floats | None = None) -> None:
         self._machine = machine
+        self._landmarks = np.empty((0, len(machine.unit_bias))) if landmarks is None else landmarks
         self._found: dict[tuple[int, int] | None, Enumeration | Annealing] = {}
 
     def scores(self, unnormalised: Floats, scales: Floats, request: Request) -> Scores:
@@ -80,7 +96,7 @@ class Normaliser:
                 self._found[key] = (
                     _enumerate(landscape, request.n_jobs)
                     if exact
-                    else _anneal(landscape, n_chains, request.seed, request.n_jobs)
+                    else _anneal(landscape, self._landmarks, n_chains, request.seed, request.n_jobs)
                 )
         distinct, rows = np.unique(scales, return_inverse=True)
         found = np.array([self._found[key].log_z(scale) for scale in distinct]).reshape(-1, 3)
@@ -107,7 +123,9 @@ def _states(first: int, last: int, n_units: int) -> Floats:
     return (np.arange(first, last)[:, None] >> np.arange(n_units) & 1).astype(np.float64)
 
 
-def _anneal(landscape: Landscape, n_chains: int, seed: int, n_jobs: int | None) -> Annealing:
+def _anneal(
+    landscape: Landscape, landmarks: Floats, n_chains: int, seed: int, n_jobs: int | None
+) -> Annealing:
     """From scale 0, where every state is as likely (Neal 2001)."""
     machine, rng = landscape.machine, np.random.default_rng(seed)
     n_units = len(machine.unit_bias)
@@ -117,12 +135,16 @@ def _anneal(landscape: Landscape, n_chains: int, seed: int, n_jobs: int | None) 
     top = _TOP_LENGTH if machine.counts else 1.0
     scales = np.expm1(np.linspace(0, np.log1p(top * spread), _N_RUNGS)) / spread
 
+    summits = find_summits(landscape, np.vstack([pilot, landmarks]), rng, n_jobs)
+    summed = np.empty((_N_RUNGS, n_chains), np.bool_)
     states, heights = np.zeros((n_chains, n_units)), np.empty((_N_RUNGS, n_chains))
     with progress("Normalising", "rungs", _N_RUNGS) as advance:
         for rung, scale in enumerate(scales):
             heights[rung] = landscape.sweep(states, np.full(n_chains, scale), rng, n_jobs)
+            summed[rung] = [name in summits for name in names(states)]
             advance(1)
     gains = np.vstack(
         [np.full(n_chains, n_units * np.log(2)), np.diff(scales)[:, None] * heights[:-1]]
     )
-    return Annealing(scales, np.cumsum(gains, axis=0), heights)
+    exact = np.array(list(summits.values()))
+    return Annealing(scales, np.cumsum(gains, axis=0), heights, summed, exact)

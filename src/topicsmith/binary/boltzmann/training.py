@@ -5,15 +5,18 @@ vocabulary for each of a few chains, however large the batch.
 """
 
 import math
+from collections import deque
 
 import numpy as np
 from scipy.special import expit, logit
 from threadpoolctl import threadpool_limits
 
 from topicsmith.binary.boltzmann.chains import Landscape
+from topicsmith.binary.boltzmann.levelling import Leveller
 from topicsmith.binary.boltzmann.machine import LARGEST_WEIGHT, Machine
+from topicsmith.binary.boltzmann.summits import one_word_heights, one_word_states
 from topicsmith.binary.presence import as_matrix, summed
-from topicsmith.corpus.tokens import Tokens
+from topicsmith.corpus.tokens import Offsets, Tokens
 from topicsmith.engine.priors import Floats
 from topicsmith.notes import progress
 from topicsmith.numerics.declare import kernel
@@ -22,9 +25,12 @@ _BATCH = 512
 _STEPS, _MOST_SWEEPS = 1000, 300  # unless the sweeps are given
 _N_CHAINS = 32
 _N_SCOUTS = 8  # further chains at shorter lengths, which move freely and pass on what they find
+_N_PROBES = 2  # and two that look for summits: from a word, and from a long document
+_N_SUSPECTS = 16  # the words that it chooses from
 _FIRST_INPUT, _FIRST_SPREAD = -4.0, 0.01
+_N_CANDIDATES = 16  # documents, for each unit to start from
 _MEMORY = 0.99  # of squared gradients
-_RATE = 0.3
+_RATE, _FULL_RATE_UNITS = 0.3, 20
 
 
 def train(
@@ -45,8 +51,23 @@ def train(
             for rows in np.array_split(rng.permutation(usable), n_batches):
                 learner.step(tokens.take(rows), n_jobs)
             advance(1)
+        if counts:
+            learner.finish(n_jobs)
     (use,) = summed(lambda block: [learner.machine.posteriors(block).sum(axis=0)], tokens, n_jobs)
     return learner.machine.flipped(use > len(tokens) / 2), n_sweeps
+
+
+def _first_weights(tokens: Tokens, n_units: int, rng: np.random.Generator) -> Floats:
+    """Each unit leans to a document unlike the others'. From noise, all may learn one theme."""
+    n_words, usable = len(tokens.vocabulary), np.flatnonzero(tokens.lengths)
+    weights, taken = rng.normal(0, _FIRST_SPREAD, (n_words, n_units)), np.zeros(n_words)
+    for unit in range(n_units):
+        some = tokens.take(rng.choice(usable, _N_CANDIDATES))
+        best = (as_matrix(some, n_words) @ taken / some.lengths).argmin()
+        words = some.ids[some.starts[best] : some.starts[best + 1]]
+        weights[words, unit] -= _FIRST_INPUT / len(words)
+        taken[words] += 1
+    return weights
 
 
 class _Learner:
@@ -64,25 +85,29 @@ class _Learner:
         self._scale = float(lengths.mean()) if counts else 1.0
         # A unit's input sums a weight for each word, so long documents need short steps.
         self._rate = min(0.1, _RATE / math.sqrt(lengths.mean()))
+        if counts:  # and a word's sums one for each unit, times the length
+            self._rate *= min(1, _FULL_RATE_UNITS / n_units)
         self.machine = Machine(
-            rng.normal(0, _FIRST_SPREAD, (n_words, n_units)),
+            _first_weights(tokens, n_units, rng),
             np.log(self._word_means) if counts else logit(self._word_means),
             np.full(n_units, _FIRST_INPUT / self._scale),
             counts,
         )
         self._squares = np.zeros((n_words + 1, n_units + 1))
-        self._scales = np.ones(_N_CHAINS)
+        self._scales = np.ones(_N_PROBES + _N_CHAINS)
         if counts:  # the lengths of the documents that evenly spaced tokens are in
             places = (np.arange(_N_CHAINS) + 0.5) / _N_CHAINS * lengths.sum()
             typical = lengths[np.searchsorted(np.cumsum(lengths), places)]
-            self._scales = np.append(np.geomspace(1, typical[0], _N_SCOUTS, False), typical)
+            scouts = np.geomspace(1, typical[0], _N_SCOUTS, False)
+            self._scales = np.concatenate([np.full(_N_PROBES, typical[-1]), scouts, typical])
         self._states = np.zeros((len(self._scales), n_units))
+        self._long_documents = deque[Floats](maxlen=_N_CHAINS)
 
     def step(self, batch: Tokens, n_jobs: int | None) -> None:
         machine = self.machine
         units, scales = machine.posteriors(batch), machine.scales(batch)
-        heights, words = Landscape(machine).dream(self._states, self._scales, self._rng, n_jobs)
-        dreamt, words = self._states[-_N_CHAINS:], words[-_N_CHAINS:]
+        heights, chances = Landscape(machine).dream(self._states, self._scales, self._rng, n_jobs)
+        dreamt, words = self._states[-_N_CHAINS:], chances[-_N_CHAINS:]
         seen = scales @ units / scales.sum()
         self._unit_means += 0.05 * (seen - self._unit_means)
 
@@ -108,13 +133,46 @@ class _Learner:
             1 / self._total,
             self._scale,
         )
+        self._long_documents.append(units[batch.lengths.argmax()].round())
+        peaks = one_word_heights(machine)
+        idle = self._level(heights, peaks) if machine.counts else self._recruit(heights)
+        suspects = np.argpartition(-peaks, min(_N_SUSPECTS, len(peaks)) - 1)[:_N_SUSPECTS]
+        starts = one_word_states(machine, self._rng.choice(suspects, 1)), self._long_documents[-1]
+        self._states[idle] = np.vstack(starts)[idle]
         if machine.counts:
             self._exchange(heights)
+
+    def finish(self, n_jobs: int | None) -> None:
+        """Over counts: level the summits that the probes have missed."""
+        leveller = self._leveller(Landscape(self.machine).heights(self._states))
+        leveller.lower_all(np.array(self._long_documents), 1 / self._scale, self._rng, n_jobs)
+
+    def _leveller(self, heights: Floats) -> Leveller:
+        """With a ceiling above the chains by about the entropy of their states."""
+        margin = (5 + len(self._unit_means) / 3) / self._scales[-1]
+        return Leveller(self.machine, self._unit_means, np.median(heights[-_N_CHAINS:]) + margin)
+
+    def _level(self, heights: Floats, peaks: Floats) -> Offsets:
+        """Over counts: lower what the probes have found. Returns those that are free again."""
+        leveller = self._leveller(heights)
+        leveller.shrink(peaks)
+        excess = heights[:_N_PROBES] - leveller.ceiling
+        for probe in np.flatnonzero(excess > 0):
+            leveller.lower(self._states[probe])
+        return np.flatnonzero(excess * self._scales[-1] < 1)
+
+    def _recruit(self, heights: Floats) -> Offsets:
+        """Over sets: move a chain to the highest state, if that outweighs all of theirs, so that
+        the gradient sees it. Returns the probes, which are all free again."""
+        if heights.max() - heights[_N_PROBES:].mean() > 2 + len(self._unit_means) / 2:
+            chain = self._rng.integers(_N_PROBES, len(heights))
+            self._states[chain] = self._states[heights.argmax()]
+        return np.arange(_N_PROBES)
 
     def _exchange(self, heights: Floats) -> None:
         """Parallel tempering: chains of neighbouring lengths may swap their states."""
         states, scales = self._states, self._scales
-        low = np.arange(self._n_done % 2, len(scales) - 1, 2)
+        low = np.arange(_N_PROBES + self._n_done % 2, len(scales) - 1, 2)
         gain = (scales[low + 1] - scales[low]) * (heights[low] - heights[low + 1])
         low = low[gain > -self._rng.exponential(size=len(low))]
         states[low], states[low + 1] = states[low + 1], states[low]
