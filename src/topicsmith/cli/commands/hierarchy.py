@@ -35,9 +35,11 @@ def hierarchy(
     top
         Words to show for each topic.
     """
+    from topicsmith.api.latent import LatentTree
+
     check_out(out, model)
     with quiet(output.quiet):
-        if not isinstance(loaded := ts.load(model), ts.LatentTree):
+        if not isinstance(loaded := ts.load(model), LatentTree):
             raise ts.TopicsmithError(
                 f"{model} holds a {type(loaded).__name__}, not a latent tree. "
                 "Fit one with --model latent-tree."
