@@ -4,10 +4,12 @@ import pytest
 from cities import crowd, f1_by_event, same_groups
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
+from scipy.stats import entropy
 from sklearn.cluster import DBSCAN
 from sklearn.metrics.pairwise import haversine_distances
 
 import topicsmith as ts
+from topicsmith.events.scan.neighbours import ENTROPY, ROUGHNESS
 
 
 def scattered(seed, lat, lon, n_topics=5):
@@ -68,6 +70,12 @@ def test_the_result_is_that_of_brute_force(seed, lat, lon, settings):
     assert labels.max() >= 1 and 0 < len(cores) < (labels >= 0).sum() < len(posts)
     assert np.array_equal(scan.core_sample_indices_, cores)
     assert same_groups(scan.labels_, labels)
+
+
+def test_the_polynomial_is_as_near_the_entropy_as_the_scan_assumes():
+    share = np.sin(np.linspace(0, np.pi / 4, 10_001)) ** 2
+    rough = np.polyval([*ENTROPY[::-1], 0], 2 * np.sqrt(share * (1 - share)))
+    assert abs(rough - entropy([share, 1 - share], base=2)).max() < ROUGHNESS - 1e-4
 
 
 def test_without_text_and_users_its_cores_are_those_of_dbscan():

@@ -10,7 +10,12 @@ from topicsmith.numerics.declare import inlined, kernel
 from topicsmith.numerics.span import Span, span
 from topicsmith.numerics.vector import LANES, lane_sum, load, splat
 
-_ROUNDING = 1e-4  # far more than single precision loses
+# Roots of the topic shares, and their width; the shares, and theirs; each item's row of shares;
+# and the most divergence between neighbours.
+Text = tuple[Span, int, Span, int, Span, float]
+
+ENTROPY = 0.05639, 2.18734, -2.5977, 1.9935, -0.64006  # coefficients of u, u^2, ...
+ROUGHNESS = 0.0008  # their greatest error, with room for single precision
 _LOG_2 = math.log(2)
 
 
@@ -33,22 +38,36 @@ def _divergence(topics: Span, width: int, a: int, b: int) -> float:
 
 
 @inlined
-def _is_alike(text: tuple[Span, int, Span, int, Span, float], i: int, j: int) -> bool:
-    """Hellinger's H^2 <= divergence <= H^2 / log 2 settles most pairs without a logarithm."""
-    roots, n_lanes, topics, width, rows, most = text
-    overlap = splat(0.0)
+def _rough_divergence(text: Text, i: int, j: int) -> float:
+    """The divergence of two items to within `ROUGHNESS`, without a logarithm.
+
+    It is 1 - sum of m H(p / 2m), with m = (p + q) / 2 and H the binary entropy, which is nearly a
+    polynomial in sqrt(p q) / m.
+    """
+    roots, n_lanes = text[:2]
+    a, b, c, d, e = ENTROPY
+    total = splat(0.0)
     for t in range(0, n_lanes, LANES):
-        overlap += load(roots, i * n_lanes + t) * load(roots, j * n_lanes + t)
-    hellinger = 1 - lane_sum(overlap)
-    if hellinger - _ROUNDING > most:
-        return False
-    if most >= 1 or hellinger + _ROUNDING < most * _LOG_2:
+        p, q = load(roots, i * n_lanes + t), load(roots, j * n_lanes + t)
+        both = p * q
+        u = (both + both) / (p * p + q * q + 1e-30)
+        total += both * (a + u * (b + u * (c + u * (d + u * e))))
+    return float(1 - lane_sum(total))
+
+
+@inlined
+def _is_alike(text: Text, i: int, j: int) -> bool:
+    _, _, topics, width, rows, most = text
+    if most >= 1:
         return True
+    rough = _rough_divergence(text, i, j)
+    if abs(rough - most) > ROUGHNESS:
+        return bool(rough < most)
     return bool(_divergence(topics, width, rows[i], rows[j]) <= most)
 
 
 @inlined
-def _text_of(grid: Grid) -> tuple[Span, int, Span, int, Span, float]:
+def _text_of(grid: Grid) -> Text:
     roots, topics, most = grid.roots, grid.topics, grid.radii.text**2
     return span(roots), roots.shape[1], span(topics), topics.shape[1], span(grid.rows), most
 
@@ -164,9 +183,16 @@ def connect(
                 distance = max(
                     metres / reach, ((seconds[i] - seconds[j]) / grid.radii.seconds) ** 2
                 )
-                if metres > reach or distance > least or not _is_alike(text, i, j):
+                if metres > reach or distance > least:
                     continue
-                distance = max(distance, _divergence(topics, width, rows[i], rows[j]) / most)
+                rough = _rough_divergence(text, i, j)
+                if rough - ROUGHNESS > most * min(least, 1.0):
+                    continue
+                if rough + ROUGHNESS > most * distance:
+                    exact = _divergence(topics, width, rows[i], rows[j])
+                    if exact > most and most < 1:
+                        continue
+                    distance = max(distance, exact / most)
                 if distance < least or (
                     distance == least and _comes_before(grid, j, cores[nearest[i]])
                 ):
