@@ -29,6 +29,9 @@ BENCHMARKS = {
     "expert-models": ("experts", "run_models"),
     "expert-fitting": ("experts", "run_fitting"),
     "figures": ("thesis_figures", "run"),
+    "events": ("events", "run"),
+    "events-thesis": ("events_thesis", "run"),
+    "events-speed": ("events_speed", "run"),
 }
 WITH_MALLET = ("sweeps", "left-to-right")
 

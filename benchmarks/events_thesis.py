@@ -64,7 +64,9 @@ def _tweet_scan(title: str, days: list[Day]) -> None:
             results.append((_scores(day, labels)[2], labels.max() + 1))
         return tuple(np.mean(results, axis=0))
 
-    print_head(f"Tweet-SCAN's F by text radius: {title}", "Pool, metres, seconds", *map(str, TEXT_RADII))
+    print_head(
+        f"Tweet-SCAN's F by text radius: {title}", "Pool, metres, seconds", *map(str, TEXT_RADII)
+    )
     sizes = [("keyword", metres, seconds) for metres in (250, 500) for seconds in (1800, 3600)]
     for pool, metres, seconds in (*sizes, ("hashtag", 250, 3600)):
         row = (measure(pool, radius_m=metres, radius_s=seconds, radius_text=r) for r in TEXT_RADII)
