@@ -117,15 +117,24 @@ def test_topics_are_recovered_alike_on_any_number_of_threads(
     assert match(phi, one)[1].max() < (0.35 if script else 0.08)
 
 
-def test_the_default_uses_cvb0_on_long_text_and_still_has_assignments(long_texts, tmp_path):
-    corpus = long_texts[0]
-    model = ts.LDA(12).fit(corpus)
-    assert model.inference_ == "cvb0"
+def test_cvb0_learns_the_prior_and_stops_by_itself(long_texts):
+    model = ts.LDA(12, inference="cvb0").fit(long_texts[0])
     assert model.n_sweeps_ < 100
     assert np.median(model.priors_["alpha"]) == pytest.approx(0.15, rel=0.25)
+
+
+@pytest.mark.parametrize(
+    "model", [ts.LDA(12), ts.Model(EXPERTS, {"n_topics": 12})], ids=["lda", "experts"]
+)
+def test_the_default_uses_cvb0_on_long_text_and_still_has_assignments(long_texts, model, tmp_path):
+    corpus = long_texts[0]
+    assert model.fit(corpus).inference_ == "cvb0"
     drawn = np.zeros(model.topic_word_.shape)
     np.add.at(drawn, (model.assignments_["topic"], corpus.tokens.ids), 1)
-    assert np.abs(drawn / drawn.sum(axis=1)[:, None] - model.topic_word_).sum(axis=1).max() < 0.12
+    sizes, phi = drawn.sum(axis=1).astype(int), model.topic_word_
+    afresh = np.random.default_rng(0).multinomial(sizes, phi / phi.sum(axis=1, keepdims=True))
+    # Given the words, the draws should be no further from the topics than new tokens would be.
+    assert np.abs(drawn - sizes[:, None] * phi).sum() < np.abs(afresh - sizes[:, None] * phi).sum()
     model.save(tmp_path / "m")
     again = ts.load(tmp_path / "m")
     assert again.inference_ == "cvb0"

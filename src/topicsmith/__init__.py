@@ -14,10 +14,16 @@ from topicsmith.errors import (
 from topicsmith.notes import quiet
 
 if TYPE_CHECKING:
+    from topicsmith import metrics
+    from topicsmith.api.choosing import auto_model
+    from topicsmith.api.chordal import Chordal, PoissonNetwork
+    from topicsmith.api.comparing import compare
     from topicsmith.api.events import simulate_city
     from topicsmith.api.explaining import explain
+    from topicsmith.api.latent import RBM, BernoulliMixture, LatentTree, ReplicatedSoftmax
     from topicsmith.api.loading import load
     from topicsmith.api.models import Model
+    from topicsmith.api.poisson import BPFA, PFA
     from topicsmith.api.tweet_scan import TweetScan
     from topicsmith.api.warble import Warble
     from topicsmith.api.zoo import (
@@ -47,11 +53,16 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "BPFA",
     "HDP",
     "LDA",
+    "PFA",
+    "RBM",
     "AuthorTopic",
     "BackgroundLDA",
+    "BernoulliMixture",
     "Biterm",
+    "Chordal",
     "Corpus",
     "CorrelatedTopics",
     "CorrespondenceLDA",
@@ -62,6 +73,7 @@ __all__ = [
     "GaussianTopics",
     "HierarchicalPachinko",
     "LabeledLDA",
+    "LatentTree",
     "LinkLDA",
     "MixtureOfUnigrams",
     "Model",
@@ -70,14 +82,19 @@ __all__ = [
     "MultimodalLDA",
     "NotFittedError",
     "Pachinko",
+    "PoissonNetwork",
     "RelationalTopics",
+    "ReplicatedSoftmax",
     "ScriptError",
     "SupervisedLDA",
     "TopicsmithError",
     "TweetScan",
     "Warble",
+    "auto_model",
+    "compare",
     "explain",
     "load",
+    "metrics",
     "quiet",
     "read",
     "simulate_city",

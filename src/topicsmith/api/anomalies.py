@@ -77,6 +77,8 @@ def _training_summary(model: Scoring) -> tuple[int, Floats, float]:
         n_docs, totals = _IMAGINED_DOCUMENTS, totals * _IMAGINED_DOCUMENTS / totals.sum()
     elif text.unit is Unit.PAIRS:  # which count a token once for each of its partners
         totals *= _paired_lengths(use.sum(axis=1), text.reach).sum() / totals.sum()
+    else:  # pooling counts a token once for each of its pools
+        totals *= use.sum(dtype=np.float64) / totals.sum()
     # A topic model keeps only a word's tokens; take those to have fallen at random.
     return n_docs, -n_docs * np.expm1(-totals / n_docs), totals.sum() / n_docs
 

@@ -8,12 +8,10 @@ from typing import Any, ClassVar, cast
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 from scipy.special import log_expit, logit
 
 from topicsmith.api.base import Arrays, Header, seed_from
 from topicsmith.api.binary import BagModel, BinaryModel, refuse_large_result
-from topicsmith.api.inputs import training_corpus
 from topicsmith.api.naming import topic_number
 from topicsmith.api.views import HasTopics
 from topicsmith.binary.boltzmann.fitted import FittedMachine, fit_machine
@@ -63,13 +61,6 @@ class LatentModel(HasTopics, BagModel):
         """Documents x topics: the probability that each is on."""
         known = self._known(self._new_corpus(documents))
         return self._by_block(self._posteriors, known, "Labelling")
-
-    def fit_transform(self, documents: Any, y: Any = None) -> Floats:
-        corpus = training_corpus(documents)
-        return self.fit(corpus).transform(corpus)
-
-    def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
-        return np.array([f"topic{k}" for k in range(self._count_topics())], dtype=object)
 
     @property
     def n_sweeps_(self) -> int:

@@ -4,9 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self, cast
 
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from topicsmith.api import results
 from topicsmith.api.base import Arrays, Header
@@ -48,9 +46,6 @@ class TopicModel(HasTopics):
                 self._fit.training.expected[USE]
             )
         return self._doc_topic
-
-    def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
-        return np.array([f"topic{k}" for k in range(self._count_topics())], dtype=object)
 
     def _use(self, corpus: Corpus) -> Any:
         """Documents x topics, sparse: how many tokens each is expected to emit."""

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from topicsmith import metrics
 from topicsmith.api import naming
 from topicsmith.api.base import Header, TextModel
+from topicsmith.api.inputs import training_corpus
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.series import as_series
 from topicsmith.corpus.times import local_times
@@ -42,6 +43,13 @@ class HasTopics(TextModel):
 
     def _relevant_table(self, n_words: int, relevance: float) -> pl.DataFrame:
         raise TopicsmithError(f"A {type(self).__name__} cannot rank words by relevance.")
+
+    def fit_transform(self, documents: Any, y: Any = None) -> Floats:
+        corpus = training_corpus(documents)
+        return self.fit(corpus).transform(corpus)
+
+    def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
+        return np.array([f"topic{k}" for k in range(self._count_topics())], dtype=object)
 
     def topics(self, n_words: int = 10, *, relevance: float = 1.0) -> pl.DataFrame:
         """Each topic's number, its `name` if any has one, its `size`, and its top `words`.

@@ -50,8 +50,8 @@ class Carried:
         priors, network = starting_priors(self._shapes, {}), self._shapes.network
         for node in network.nodes.values():
             group = network.first_draw(node).group
-            rows = [0] if group is None else self._values(group)
-            columns = [0] if node.emits else self._outcomes(node)
+            rows = np.arange(1) if group is None else self._values(group)
+            columns = np.arange(1) if node.emits else self._outcomes(node)
             priors[node.prior][np.ix_(rows, columns)] = self._earlier.estimates.priors[node.prior]
         return priors
 

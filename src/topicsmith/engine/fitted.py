@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topicsmith.engine.assignments import Assignments
+from topicsmith.engine.drawn import Drawn
 from topicsmith.engine.encoding import Documents, Encoding
 from topicsmith.engine.estimates import Estimates
 from topicsmith.engine.fold_in import Expected, FoldIn
 from topicsmith.engine.priors import Floats
 from topicsmith.engine.trace import Trace
-from topicsmith.engine.warm_start import Drawn
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 from topicsmith.compiler.plan import DENSE_LIMIT
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.engine.assignments import Assignments
+from topicsmith.engine.drawn import Drawn
 from topicsmith.engine.estimates import Estimates
 from topicsmith.engine.layout import LEAST_BATCHES
 from topicsmith.engine.live import keep_live
@@ -22,10 +23,10 @@ from topicsmith.engine.variational import search
 from topicsmith.engine.variational.convergence import Method, converge
 from topicsmith.engine.variational.general import Collapsed, MeanField
 from topicsmith.engine.variational.mixtures import Mixtures, is_lda
-from topicsmith.engine.warm_start import Drawn, WarmStart, topic_variable
+from topicsmith.engine.warm_start import WarmStart, topic_variable
 from topicsmith.engine.workers import Team, thread_count
 from topicsmith.notes import note
-from topicsmith.script.network import Family, Network
+from topicsmith.script.network import Family, Kind, Network
 
 _TOKENS_PER_THREAD = 512  # in one batch; with fewer, threads only wait for each other
 # With fewer tokens than these, in a document or in all, averaged Gibbs sampling ends better.
@@ -63,8 +64,8 @@ def solve(problem: Problem, corpus: Corpus) -> tuple[Estimates, Trace, Assignmen
             return _sample(problem, corpus, team, topics)
         method.start(topics, team)
         estimates, trace = converge(method, warm=topics is not None)
-    drawn = Drawn(estimates, problem.documents, problem.settings.seed)
-    return estimates, trace, drawn if isinstance(method, Mixtures) else None
+    is_default = problem.settings.inference == "auto"
+    return estimates, trace, Drawn(problem, estimates) if is_default else None
 
 
 def _starting_topics(problem: Problem, team: Team) -> Any:
@@ -82,20 +83,13 @@ def _starting_topics(problem: Problem, team: Team) -> Any:
 
 def _variational_method(problem: Problem, warm: bool) -> Method | None:
     """None stands for Gibbs sampling."""
-    settings, network, text = problem.settings, problem.shapes.network, problem.text
+    settings, network = problem.settings, problem.shapes.network
+    is_default = settings.inference == settings.strategy == "auto"
     method: Method
     if settings.inference == "vb":
         method = MeanField(problem)
-    elif settings.inference == "cvb0":
+    elif settings.inference == "cvb0" or (is_default and warm and _suits_cvb0(problem)):
         method = Mixtures(problem) if is_lda(network) else Collapsed(problem)
-    elif (
-        settings.inference == settings.strategy == "auto"
-        and warm
-        and is_lda(network)
-        and problem.shapes.components(network.topic_node) <= DENSE_LIMIT
-        and len(text.ids) >= max(_LARGE_CORPUS, _LONG_DOCUMENT * np.count_nonzero(text.lengths))
-    ):
-        method = Mixtures(problem)
     else:
         return None
     if method.n_bytes <= settings.memory:
@@ -105,6 +99,22 @@ def _variational_method(problem: Problem, warm: bool) -> Method | None:
         f"memory_gb (--memory) allows {settings.memory / 2**30:,.3g}."
     )
     return None
+
+
+def _suits_cvb0(problem: Problem) -> bool:
+    """CVB0 ends as well as averaged sampling, and far sooner, where counts are large."""
+    network, text = problem.shapes.network, problem.text
+    if not_conjugate(network) or network.head.variables:
+        return False
+    # It learns the groups of a prior badly: one of them takes all the tokens.
+    if any(node.group_axis is not None for node in network.nodes.values()):
+        return False
+    own_counts = network.local_nodes or any(
+        v.kind is Kind.ENTRY for v in network.variables.values()
+    )
+    least = _LONG_DOCUMENT * int(np.count_nonzero(text.lengths)) if own_counts else 0
+    narrow = problem.shapes.combinations[network.text_loop.name] <= DENSE_LIMIT
+    return narrow and len(text.ids) >= max(_LARGE_CORPUS, least)
 
 
 def _sample(

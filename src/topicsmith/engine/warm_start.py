@@ -1,6 +1,5 @@
 """Hidden values drawn from topics that are already known."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,9 +7,6 @@ from numba import float32
 from numpy.typing import NDArray
 
 from topicsmith.corpus.tokens import Offsets, Tokens, blocks
-from topicsmith.engine.encoding import Documents
-from topicsmith.engine.estimates import Estimates
-from topicsmith.engine.priors import Floats
 from topicsmith.engine.workers import Team
 from topicsmith.numerics.declare import kernel
 from topicsmith.numerics.draw import BLOCK, draw
@@ -40,7 +36,7 @@ def topic_variable(network: Network) -> Variable | None:
 class WarmStart:
     """From counts, words x topics, and the priors on a topic's words and a document's topics."""
 
-    def __init__(self, counts: Any, beta: float, alpha: Floats | float) -> None:
+    def __init__(self, counts: Any, beta: float, alpha: float) -> None:
         n_words, self._n_topics = counts.shape
         self._phi = np.zeros((n_words, padded(self._n_topics)), dtype=np.float32)
         totals = counts.sum(axis=0, dtype=np.float64) + beta * n_words
@@ -69,25 +65,6 @@ class WarmStart:
             (counts[first:last].astype(np.float32) @ logs).argmax(axis=1) for first, last in runs
         ]
         return np.concatenate(best).astype(np.uint16)
-
-
-@dataclass(frozen=True, eq=False)
-class Drawn:
-    """Stands in for a last sweep, where a mixture of topics was fitted without sampling."""
-
-    estimates: Estimates
-    documents: Documents
-    seed: int
-
-    def in_input_order(self) -> dict[str, NDArray[np.int32]]:
-        loop, priors = self.estimates.shapes.network.text_loop, self.estimates.priors
-        (source, emission), tokens = loop.draws, self.documents.of(loop)
-        counts = self.estimates.counts[emission.node.name].toarray()
-        start = WarmStart(counts, priors[emission.node.prior].item(), priors[source.node.prior][0])
-        topics = np.zeros(len(tokens.ids), dtype=np.uint16)
-        with Team(1) as team:
-            start.draw_tokens(tokens.ids, tokens.starts, self.seed % 2**63, team, topics)
-        return {source.output: topics.astype(np.int32)}
 
 
 @kernel

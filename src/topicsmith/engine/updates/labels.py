@@ -32,7 +32,8 @@ class Labels(Update):
         self._evidence = dirichlet.Restricted(found, counts.sum(axis=1), self._allowed)
         if settled and self._learnt:
             default = dirichlet.default_value(self._sampler.shapes, self._node)
-            better = dirichlet.minka_step(self._alpha, *self._evidence.slopes(self._alpha), default)
+            gained, lost = self._evidence.slopes(self._alpha)
+            better = dirichlet.minka_step(self._alpha, gained, lost, default)
             self._sampler.priors[self._node.prior] = better
             self._publish()
 
