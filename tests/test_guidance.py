@@ -193,6 +193,9 @@ def test_a_refused_update_leaves_the_model_whole(texts):
 def test_the_model_is_picked_from_the_documents(texts, corpus, capsys):
     assert type(ts.auto_model(texts)) is ts.MixtureOfUnigrams
     assert "Picked mixture" in capsys.readouterr().err
+    words = [[word] for word in THEMES["fruit"].split()]
+    assert ts.auto_model(ts.Corpus.from_tokens(words, user=[1, 2] * 4)).pool == "user"
+    assert ts.auto_model(ts.Corpus.from_tokens(words, user=range(8))).pool is None
     assert type(ts.auto_model(texts, pool="keyword")) is type(ts.auto_model(corpus)) is ts.LDA
     assert (
         ts.auto_model(texts, 4, beta=0.5).get_params().items()

@@ -51,7 +51,7 @@ if TYPE_CHECKING:
     from topicsmith.corpus.corpus import Corpus
     from topicsmith.corpus.read import read
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "BPFA",
     "HDP",

@@ -10,7 +10,9 @@ from topicsmith.api import models
 from topicsmith.api.base import TextModel
 from topicsmith.api.catalogue import CATALOGUE
 from topicsmith.api.inputs import training_corpus
+from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.lexicon import require_words
+from topicsmith.corpus.series import as_text, is_list
 from topicsmith.errors import TopicsmithError, did_you_mean, listing, whole_number
 from topicsmith.notes import note
 
@@ -27,6 +29,8 @@ def auto_model(documents: Any, n_topics: int | str = DEFAULT_TOPICS, **parameter
     corpus = training_corpus(documents)
     require_words(corpus)
     length = corpus.n_tokens / np.count_nonzero(corpus.tokens.lengths)
+    if "pool" not in parameters and _needs_users(corpus):
+        parameters["pool"] = "user"
     pool = parameters.get("pool")
     short = length <= _SHORT_TEXT and pool is None
     priors = dict.fromkeys(("alpha", "beta"), _MIXTURE_PRIOR) if short else {}
@@ -39,6 +43,15 @@ def auto_model(documents: Any, n_topics: int | str = DEFAULT_TOPICS, **parameter
         f"documents have {length:,.0f} words on average."
     )
     return model
+
+
+def _needs_users(corpus: Corpus) -> bool:
+    """Are most texts one word, so that only their users can show which words go together?"""
+    lengths, users = corpus.tokens.lengths, corpus.find_column("user")
+    if users is None or is_list(users) or np.median(lengths[lengths > 0]) > 1:
+        return False
+    named = as_text(users.filter(lengths > 0)).str.strip_chars().replace("", None).drop_nulls()
+    return 1 < named.n_unique() < len(named) / 2
 
 
 def choose_model(

@@ -6,7 +6,10 @@ from inspect import signature
 from typing import Any, TypeVar, cast
 
 from numba import njit
+from numba.core import event
 from numba.extending import intrinsic
+
+from topicsmith.notes import note
 
 # What Numba calls to emit the instructions: (context, builder, signature, arguments) -> value.
 Emitter = Callable[[Any, Any, Any, Any], Any]
@@ -47,6 +50,28 @@ def kernel(function: Function) -> Function:
     """
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
     try:
-        return cast(Function, njit(cache=True, **options)(function))
+        compiled = njit(cache=True, **options)(function)
     except RuntimeError:  # there is no folder that it may write to
-        return cast(Function, njit(**options)(function))
+        compiled = njit(**options)(function)
+    _notice.kernels.add(compiled)
+    return cast(Function, compiled)
+
+
+class _Notice(event.Listener):
+    """Explains the first wait for a hand-written kernel."""
+
+    def __init__(self) -> None:
+        self.kernels: set[Any] = set()
+        self._given = False
+
+    def on_start(self, event: Any) -> None:
+        if not self._given and event.data["dispatcher"] in self.kernels:
+            self._given = True
+            note("Compiling: a few seconds, the first time only.")
+
+    def on_end(self, event: Any) -> None:
+        pass
+
+
+_notice = _Notice()
+event.register("numba:compile", _notice)
