@@ -24,7 +24,7 @@ from benchmarks.expert_queries import (
 )
 from benchmarks.quality import perplexity
 
-N_TOPICS = {"acl-abstracts": 100, "nips": 50}
+N_TOPICS, N_COMPARED_TOPICS = 100, 50
 PEER_SWEEPS = 40  # of its default 1,000, which would take most of an hour
 MODELS = (ts.AuthorTopic, ts.ExpertTagTopic, ts.ExpertTagSwitch, ts.ExpertTagDocument)
 
@@ -43,11 +43,11 @@ class Fit:
 
 
 @cache
-def _fitted(data: Path, name: str, kind: type, **options: Any) -> Fit:
+def _fitted(data: Path, name: str, kind: type, n_topics: int = N_TOPICS, **options: Any) -> Fit:
     # A child of the fork server does not inherit this process's peak.
     pool = ProcessPoolExecutor(1, multiprocessing.get_context("forkserver"))
     with pool, tempfile.TemporaryDirectory() as folder:
-        path, model = Path(folder) / "model.topics", kind(N_TOPICS[name], **options)
+        path, model = Path(folder) / "model.topics", kind(n_topics, **options)
         return Fit(*pool.submit(_fit_alone, data, name, model, path).result(), ts.load(path))
 
 
@@ -91,7 +91,7 @@ def run_models(data: Path) -> None:
     papers = _papers(data, "nips")
     asked = {"query": papers.title_queries(), "tags": papers.tag_queries()}
     print_head(
-        f"Author models on nips, K = {N_TOPICS['nips']}: average precision at 10 for "
+        f"Author models on nips, K = {N_COMPARED_TOPICS}: average precision at 10 for "
         f"{len(asked['query'])} titles and {len(asked['tags'])} tags, with standard errors",
         *(
             "Model",
@@ -104,7 +104,7 @@ def run_models(data: Path) -> None:
         ),
     )
     for kind in MODELS:
-        fit = _fitted(data, "nips", kind)
+        fit = _fitted(data, "nips", kind, N_COMPARED_TOPICS)
         model = fit.model
         precisions = [
             average_precisions(hits(searching(model, by, method), queries), queries)
@@ -125,7 +125,7 @@ def _fit_peer(papers: Papers) -> tuple[float, float]:
 
     rows = zip(papers.train.token_lists(), papers.train.column("authors").to_list(), strict=True)
     documents, authors = map(list, zip(*(row for row in rows if all(row)), strict=True))
-    model = topica.AuthorTopic(N_TOPICS["acl-abstracts"], alpha=0.1)
+    model = topica.AuthorTopic(N_TOPICS, alpha=0.1)
     with warnings.catch_warnings(action="ignore"):
         seconds, _ = timed(lambda: model.fit(documents, authors, iters=PEER_SWEEPS, progress=False))
     return seconds, _perplexity(papers, model.topic_word, model.vocabulary)
@@ -133,7 +133,7 @@ def _fit_peer(papers: Papers) -> tuple[float, float]:
 
 def run_fitting(data: Path) -> None:
     columns = "Tool", "Seconds", "Held-out perplexity", "Peak MB"
-    print_head(f"Author-topic on acl-abstracts, K = {N_TOPICS['acl-abstracts']}", *columns)
+    print_head(f"Author-topic on acl-abstracts, K = {N_TOPICS}", *columns)
     settings = {
         f"{PEER_SWEEPS} sweeps, one thread": {"n_sweeps": PEER_SWEEPS, "n_jobs": 1},
         "defaults": {},
