@@ -25,7 +25,8 @@ from benchmarks.expert_queries import (
 from benchmarks.quality import perplexity
 
 N_TOPICS, N_COMPARED_TOPICS = 100, 50
-PEER_SWEEPS = 40  # of its default 1,000, which would take most of an hour
+COMPARED_SWEEPS = 80
+PEER_SWEEPS = 10  # of its default 1,000, which would take hours
 MODELS = (ts.AuthorTopic, ts.ExpertTagTopic, ts.ExpertTagSwitch, ts.ExpertTagDocument)
 
 _papers = cache(Papers.read)
@@ -91,7 +92,7 @@ def run_models(data: Path) -> None:
     papers = _papers(data, "nips")
     asked = {"query": papers.title_queries(), "tags": papers.tag_queries()}
     print_head(
-        f"Author models on nips, K = {N_COMPARED_TOPICS}: average precision at 10 for "
+        f"Author models on nips, K = {N_COMPARED_TOPICS}, {COMPARED_SWEEPS} sweeps: AP at 10 for "
         f"{len(asked['query'])} titles and {len(asked['tags'])} tags, with standard errors",
         *(
             "Model",
@@ -104,7 +105,7 @@ def run_models(data: Path) -> None:
         ),
     )
     for kind in MODELS:
-        fit = _fitted(data, "nips", kind, N_COMPARED_TOPICS)
+        fit = _fitted(data, "nips", kind, N_COMPARED_TOPICS, n_sweeps=COMPARED_SWEEPS)
         model = fit.model
         precisions = [
             average_precisions(hits(searching(model, by, method), queries), queries)
