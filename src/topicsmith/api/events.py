@@ -18,12 +18,13 @@ from topicsmith.api.inputs import new_corpus, training_corpus
 from topicsmith.api.zoo import HDP, LDA
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.engine.workers import thread_count
-from topicsmith.errors import NotFittedError, TopicsmithError, whole_number
+from topicsmith.errors import DataError, NotFittedError, TopicsmithError, whole_number
 from topicsmith.events import city
 from topicsmith.events.arrays import Floats, Ints
 from topicsmith.events.files import write_results
 from topicsmith.events.found import Found, describe
 from topicsmith.events.posts import Posts, read_posts
+from topicsmith.notes import note
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,11 +154,16 @@ class EventDetector(Estimator, ABC):
         self._fitted = Detection(corpus, posts, found.ranked(), zone)
         return self
 
-    def _topic_model(self, n_topics: int | None, pool: str | None) -> LDA | HDP:
-        options: dict[str, Any] = {"random_state": self.random_state, "n_jobs": self.n_jobs}
-        return (
-            HDP(pool=pool, **options) if n_topics is None else LDA(n_topics, pool=pool, **options)
-        )
+    def _fit_topics(self, corpus: Corpus, n_topics: int | None, pool: str | None) -> LDA | HDP:
+        model = HDP() if n_topics is None else LDA(n_topics)
+        model.set_params(pool=pool, random_state=self.random_state, n_jobs=self.n_jobs)
+        try:
+            return model.fit(corpus)
+        except DataError as error:
+            if pool != "keyword":
+                raise
+            note(f"{error} The posts are taken one by one.")
+            return model.set_params(pool=None).fit(corpus)
 
 
 def number(name: str, value: object, least: float, most: float = math.inf) -> float:

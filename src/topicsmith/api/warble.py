@@ -101,6 +101,6 @@ class Warble(EventDetector):
         if self.topics == "own" or not corpus.n_tokens:
             return None
         if self.topics == "fixed":
-            fixed = self._topic_model(self.n_topics, "keyword").fit(corpus).topic_word_
+            fixed = self._fit_topics(corpus, self.n_topics, "keyword").topic_word_
             return lambda rng: fixed
         return lambda rng: rng.dirichlet(np.ones(corpus.shape[1]), self.n_topics)

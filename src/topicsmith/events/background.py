@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from topicsmith.events.arrays import DAY, HOUR, Floats, Ints, numbered, totals, window_sums
 from topicsmith.events.cells import N_LEVELS, SMALLEST, Cells
@@ -22,7 +23,7 @@ _SAME_TIME, _SAME_FESTIVAL = 12 * HOUR, 3 * DAY  # either side of a post; the se
 _BURST, _N_CUTS = 4 * HOUR, 6
 _PSEUDO_COUNTS = 4.0 ** np.arange(-1, 9)
 _MOST_TRIED = 20_000  # items on which the pseudo-counts are tried
-_ONE_SPOT = 500.0  # metres
+_FEW_SPOTS, _SPOT, _FEW_HOURS = 3, 300.0, 12  # a spot's radius is in metres
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,9 +47,7 @@ class Surroundings:
         self._cells = Cells(posts.lat[self._placed], posts.lon[self._placed])
         self.span = span = float(np.ptp(np.quantile(posts.seconds, [0.01, 0.99])))
         self._same_time = max(min(_SAME_TIME, span / 4), min(_SAME_FESTIVAL, span / 30))
-        # Posts of one spot and one day have nothing to be compared with but an empty Earth.
-        points = posts.points[self._placed]
-        self.is_one_gathering = span < DAY and bool(np.all(np.ptp(points, axis=0) < 2 * _ONE_SPOT))
+        self.is_only_gatherings = _is_only_gatherings(posts)
 
     def cells(self, level: int) -> Ints:
         """Each post's cell, from 1; 0 for those without a place."""
@@ -82,7 +81,7 @@ class Surroundings:
         """Each cell shares its posts among its quarters as it did at other times: a Polya tree."""
         posts, placed = self.posts, self._placed
         seconds, counted = posts.seconds[placed], weights[placed]
-        reference = counted * (not self.is_one_gathering)
+        reference = counted * (not self.is_only_gatherings)
         above = self._at_other_times(np.zeros(len(placed), dtype=np.int64), seconds, reference)
         share, shares, n_above = np.ones(len(placed)), {}, 1
         for level in reversed(range(N_LEVELS)):
@@ -105,7 +104,7 @@ class Surroundings:
         overall = totals(words, posts.weights[post])
         usual = overall[words] / overall.sum()
         lengths, by_word = weights * posts.words.lengths, weights[post]
-        if self.is_one_gathering:
+        if self.is_only_gatherings:
             return dict.fromkeys(WORD_LEVELS, usual)
 
         # A word that the rest of the map is using too, such as the day's name, is no surprise.
@@ -135,6 +134,20 @@ class Surroundings:
         filled = np.ones(len(self.posts))
         filled[self._placed] = values
         return filled
+
+
+def _is_only_gatherings(posts: Posts) -> bool:
+    """Is nearly every post from a few spots and hours, which leaves nothing to learn from?"""
+    hours = np.bincount(numbered(posts.seconds // HOUR))
+    if len(hours) > len(posts) / 3 or np.sort(hours)[-_FEW_HOURS:].sum() < 0.95 * len(posts):
+        return False
+    left = everyone = posts.points[posts.placed]
+    for _ in range(_FEW_SPOTS):
+        tried = left[:: len(left) // 200 + 1]
+        if len(tried):
+            centre = tried[(cdist(tried, tried) < _SPOT).sum(axis=1).argmax()]
+            left = left[np.linalg.norm(left - centre, axis=1) > _SPOT]
+    return len(left) < 0.1 * len(everyone)
 
 
 def _smoothed(part: Floats, whole: Floats, guess: Floats, weights: Floats) -> Floats:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from topicsmith.errors import TopicsmithError
+from topicsmith.errors import DataError, TopicsmithError
 from topicsmith.events.arrays import Floats, totals
 from topicsmith.events.background import Surroundings
 from topicsmith.events.found import Found
@@ -17,11 +17,12 @@ from topicsmith.events.warble.mixture import Mixture, Words
 from topicsmith.events.warble.search import Search, Settings, likely, strongest, with_shares
 from topicsmith.events.warble.topics import SharedTopics
 from topicsmith.events.warble.words import OwnWords, Vocabularies
-from topicsmith.notes import progress
+from topicsmith.notes import note, progress
 
 # Each round learns the background again, without the events found so far. The first are lenient:
 # a stadium's matches make each other look usual, until they have all been set aside.
 _SEVERITIES = (0.0, 0.5, 1.0)
+_TOPIC_STEPS = 20
 _MOST_PAIRS = 5_000_000  # without a background, every post is paired with every event
 
 
@@ -39,6 +40,13 @@ def fit_warble(
 ) -> tuple[Found, Mixture[Any]]:
     """The events of the start with the highest bound, and its mixture."""
     surroundings, members, rng = Surroundings(posts), Members.none(), np.random.default_rng(seed)
+    if surroundings.is_only_gatherings:
+        note("The posts are from a few spots and hours, so nothing shows what is usual there.")
+    elif posts.seconds[0] == posts.seconds[-1] and len(posts) >= settings.min_users:
+        raise DataError(
+            "Every post has the same time, so none can stand out in time. If the time of day is "
+            "in another column, join the two, and name the result with --time."
+        )
     with progress("Finding events", "rounds", len(_SEVERITIES) + n_starts) as advance:
         for severity in _SEVERITIES:
             search = Search(surroundings, members, settings)
@@ -101,4 +109,8 @@ def _vary(
         text = SharedTopics(pairs, posts, variant.topics(rng), variant.learns_topics)
     usual, priors = search.background.log_intensity, search.settings.priors
     anchors = Extents.of(pairs, posts)
-    return Mixture(pairs, anchors, text, posts, usual, priors, variant.has_background)
+    mixture = Mixture(pairs, anchors, text, posts, usual, priors, variant.has_background)
+    # Topics settle before any post moves, or their random start would scatter the events.
+    for _ in range(_TOPIC_STEPS if variant.topics else 0):
+        mixture.update()
+    return mixture

@@ -68,7 +68,8 @@ def _is_unusual(
     is_watched &= _DAYS != 0
     n_days = is_watched.sum(axis=1)
     ordered = np.sort(np.where(is_watched, crowds.reshape(shape), np.inf), axis=1)
-    median = np.where(n_days >= _LEAST_DAYS, ordered[np.arange(shape[0]), (n_days - 1) // 2], 0)
+    middles = np.take_along_axis(ordered, (n_days[:, None] - [1, 0]) // 2, axis=1)
+    median = np.where(n_days >= _LEAST_DAYS, middles.mean(axis=1), 0)
     is_rare = _stands_out(crowd, median * n_days, n_days.astype(np.float64), bar)
     return crowd, is_burst & (is_rare | (median == 0))
 

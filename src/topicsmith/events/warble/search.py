@@ -98,7 +98,7 @@ class Search:
         """An event that looks routine is tried again without the posts of those that do not: by its
         words, and then by its crowd alone."""
         posts, n_jobs = self.posts, self.settings.n_jobs
-        kept = np.full(members.n_events, self.surroundings.is_one_gathering)
+        kept = np.full(members.n_events, self.surroundings.is_only_gatherings)
         for by_words in True, True, False:
             tried = members.of_events(~kept)
             extents = self.settings.priors.widened(Extents.of(tried, posts))
