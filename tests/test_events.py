@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import numpy as np
 import polars as pl
 import pytest
-from cities import crowd
+from cities import crowd, f1_by_event, same_groups
 
 import topicsmith as ts
 from topicsmith.events.columns import read_places, read_seconds
@@ -43,6 +43,23 @@ def test_an_event_may_straddle_the_antimeridian_and_be_all_there_is(detector):
     assert posts["lon"].min() < 0 < posts["lon"].max()
     (event,) = detector.fit(posts).events_.to_dicts()
     assert event["n_posts"] == 40 and abs(event["lon"]) > 179.999 and event["radius_m"] < 200
+
+
+def test_two_crowds_and_a_stray_need_no_background():
+    crowds = [crowd(30, 12, lat, 2.2, text) for lat, text in [(41.4, "gig"), (41.5, "match")]]
+    labels = ts.Warble().fit_predict(pl.concat([*crowds, crowd(1, 12, -33.9, 151.2, "hello")]))
+    assert same_groups(labels, [0] * 30 + [1] * 30 + [-1])
+
+
+def test_posts_that_all_have_one_date_and_no_time_of_day_are_refused(posts):
+    with pytest.raises(ts.DataError, match="same time"):
+        ts.Warble().fit(posts.with_columns(time=pl.lit("2025-06-02")))
+
+
+def test_dates_alone_will_do_over_several_days():
+    city = ts.simulate_city(6000, n_days=10, n_events=3).with_columns(pl.col("time").dt.date())
+    labels = ts.Warble().fit_predict(city)
+    assert labels.max() == 2 and min(f1_by_event(city, labels).values()) > 0.8
 
 
 def test_thousands_of_posts_at_one_point(posts):

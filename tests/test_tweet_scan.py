@@ -110,7 +110,7 @@ def test_a_post_equally_near_two_events_joins_the_same_one_in_any_order():
 
 def test_many_posts_at_one_point_are_an_event_unless_they_are_one_account():
     many = crowd(5000, 12, 41.4, 2.2, "fireworks", metres=0)
-    scan = ts.TweetScan(radius_text=1).fit(many)
+    scan = ts.TweetScan(n_topics=2).fit(many)
     assert scan.events_.select("n_posts", "radius_m").rows() == [(5000, 0)]
     assert np.isfinite(scan.events_["strength"][0])
     assert scan.fit(many.with_columns(user=pl.lit("bot"))).events_.is_empty()

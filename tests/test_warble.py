@@ -8,7 +8,10 @@ from sklearn.base import clone
 
 import topicsmith as ts
 from topicsmith.events.members import Members
+from topicsmith.events.posts import read_posts
 from topicsmith.events.warble.gaussians import Gaussians
+from topicsmith.events.warble.mixture import Mixture
+from topicsmith.events.warble.topics import SharedTopics
 
 PARK = 41.43, 2.12  # in the simulated city's outskirts
 
@@ -48,9 +51,6 @@ def test_the_gaussians_bound_is_the_exact_evidence_when_assignments_are_known(n_
 
 
 def test_the_bound_of_one_shared_topic_is_the_exact_evidence(city):
-    from topicsmith.events.posts import read_posts
-    from topicsmith.events.warble.topics import SharedTopics
-
     posts = read_posts(ts.read(city), None, None, None)
     n_words = len(posts.words.vocabulary)
     text = SharedTopics(Members.none(), posts, np.full((1, n_words), 1 / n_words), learnt=True)
@@ -65,8 +65,6 @@ def test_the_bound_of_one_shared_topic_is_the_exact_evidence(city):
 @pytest.mark.parametrize("topics", ["own", "joint", "fixed"])
 def test_the_bound_never_falls(city, topics, background, monkeypatch):
     """In every ascent of the search, made to go on long after it would stop."""
-    from topicsmith.events.warble.mixture import Mixture
-
     ascents, run = [], Mixture.run
 
     def run_on(mixture, n_steps, tolerance):
@@ -122,6 +120,21 @@ def test_a_daily_routine_is_no_event_but_two_matches_in_a_week_are(quiet_city):
     days = [crowd(40, 24 * day + 19, *PARK, "match goal", seed=day) for day in range(6)]
     assert found_in(quiet_city, *days)[0].events_.is_empty()
     assert found_in(quiet_city, days[1], days[4])[0].events_["n_posts"].to_list() == [40, 40]
+
+
+def test_matches_on_three_days_running_are_three_events(quiet_city):
+    days = [crowd(30, hour, *PARK, "match goal", minutes=70, seed=hour) for hour in (44, 68, 86)]
+    assert found_in(quiet_city, *days)[0].events_["n_posts"].to_list() == [30, 30, 30]
+
+
+def test_an_earthquake_felt_in_several_towns_is_one_event(quiet_city):
+    towns = [(41.39, 2.17, 3000), (41.55, 2.1, 1500), (41.5, 2.3, 500), (41.45, 2.2, 15_000)]
+    felt = [
+        crowd(150, 52, lat, lon, "earthquake shaking", minutes=5, metres=metres, seed=metres)
+        for lat, lon, metres in towns
+    ]
+    warble, scores = found_in(quiet_city, *felt)
+    assert len(warble.events_) == 1 and scores["earthquake shaking"] > 0.95
 
 
 def test_earlier_posts_show_what_is_usual(quiet_city):

@@ -132,4 +132,4 @@ class Extents:
     def log_peak(self) -> Floats:
         """Of posts a second and square metre at the centre, if the event is Gaussian."""
         volume = (2 * np.pi) ** 1.5 * self.metres**2 * self.seconds
-        return np.log((self.size + 1e-9) / volume)
+        return np.asarray(np.log((self.size + 1e-9) / volume))

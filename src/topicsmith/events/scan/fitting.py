@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 
 from topicsmith.corpus.tokens import offsets
 from topicsmith.engine.workers import map_stretches
-from topicsmith.events.arrays import Flags, Floats, Ints, stretches
+from topicsmith.events.arrays import Flags, Floats, Ints, stretches, totals
 from topicsmith.events.background import Surroundings
 from topicsmith.events.found import Found
 from topicsmith.events.members import Extents, Members
@@ -99,5 +99,5 @@ def _against_background(members: Members, posts: Posts) -> Found:
     late = np.square(posts.seconds[post] - extents.middle[event])
     spread = away / extents.metres[event] ** 2 + late / extents.seconds[event] ** 2
     excess = extents.log_peak[event] - spread / 2 - background.log_intensity[post]
-    outside = 1.0 - np.bincount(post, minlength=len(posts))
+    outside = 1 - totals(post, members.share, len(posts))
     return Found(members, members.strength(posts, excess), outside, background)

@@ -64,7 +64,7 @@ def as_events(bursts: list[Burst], n_posts: int, noise: Floats) -> Members:
     """
     taken, chosen = np.zeros(n_posts, dtype=np.int8), []
     scores = noise * [burst.score for burst in bursts]
-    for number in np.lexsort((-scores, [not burst.is_of_word for burst in bursts])):
+    for number in np.lexsort((-scores, np.array([not burst.is_of_word for burst in bursts]))):
         _, posts, is_of_word = bursts[number]
         if 2 * np.count_nonzero(taken[posts] >= (_MOST_RIVALS if is_of_word else 1)) < len(posts):
             taken[posts] = np.minimum(taken[posts] + 1, _MOST_RIVALS)

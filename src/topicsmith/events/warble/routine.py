@@ -45,7 +45,7 @@ def is_routine(
     )
     crowd, is_unusual = _is_unusual(signs, extents.middle[event], half[event], posts, rhythm, bar)
     is_unusual &= crowd > _TELLING * extents.size[event]
-    return np.bincount(event[is_unusual], minlength=alike.n_events) == 0
+    return ~np.isin(np.arange(alike.n_events), event[is_unusual])
 
 
 def _is_unusual(

@@ -16,6 +16,7 @@ from topicsmith.events.warble.splitting import split_by_time, split_by_words
 from topicsmith.events.warble.words import OwnWords, Vocabularies
 
 _GROWTH = 1.5  # an event may reach this much further than it did
+_LEAST_PROMISE = 0.7  # nats for each post; log 2 is even odds
 _NEGLIGIBLE = 0.02  # a share of a post
 _LEAST_RARITY = 8.0  # nats of evidence that an event is not its place's routine
 _LEAST_WIDE_EXCESS = np.log(0.5)  # of the posts that a wide event adds, over the usual ones
@@ -49,7 +50,7 @@ class Search:
         weights = self._unexplained(known)
         bursts = find_bursts(self.surroundings, self.background, self._usual_by_level, weights)
         noise = np.ones(len(bursts)) if rng is None else rng.uniform(0.2, 1, len(bursts))
-        members = known + as_events(bursts, len(self.posts), noise)
+        members = known + self._promising(as_events(bursts, len(self.posts), noise))
         # Rivals for one event share its evidence until they merge, so the bar rises in steps.
         for bar in np.array([0, 0.5, 1]) * severity * self.settings.min_strength:
             mixture = self.mixture(members)
@@ -73,15 +74,17 @@ class Search:
                 return mixture
             members = likely(mixture.pairs).of_events(kept)
 
-    def mixture(self, members: Members) -> Mixture[OwnWords]:
-        """Each event starts from its members, and may take any post within its reach."""
+    def mixture(self, members: Members, grows: bool = True) -> Mixture[OwnWords]:
+        """Each event starts from its members and, if it `grows`, may take any post in reach."""
         posts, priors = self.posts, self.settings.priors
         extents, own = Extents.of(members, posts), Vocabularies.of(members, posts, self.usual)
-        wider, usual = priors.widened(extents, _GROWTH), (self.background.log_intensity, self.usual)
-        pairs = within_reach(wider, own, posts, *usual, self.settings.n_jobs)
-        pairs = with_shares(pairs[posts.rows[pairs.post] >= 0], members)
+        pairs, intensity = members, self.background.log_intensity
+        if grows:
+            wider = priors.widened(extents, _GROWTH)
+            pairs = within_reach(wider, own, posts, intensity, self.usual, self.settings.n_jobs)
+            pairs = with_shares(pairs[posts.rows[pairs.post] >= 0], members)
         text = OwnWords(pairs, own, posts, self.usual)
-        return Mixture(pairs, extents, text, posts, self.background.log_intensity, priors)
+        return Mixture(pairs, extents, text, posts, intensity, priors)
 
     def strength(self, mixture: Mixture[OwnWords], numbers: Ints) -> Floats:
         """Of the events once renumbered; minus infinity for any that breaks a rule."""
@@ -93,6 +96,15 @@ class Search:
         is_fashion &= members.mean(excess, posts.weights[members.post]) < _LEAST_WIDE_EXCESS
         is_seen = members[posts.placed[members.post]].n_users(posts) >= self.settings.min_users
         return np.where(is_seen & ~is_fashion, strength, -np.inf)
+
+    def _promising(self, bursts: Members) -> Members:
+        """Those that explain their own posts better than the background does. Most others are
+        chance, and in a dense city it takes long to find all that they reach."""
+        mixture = self.mixture(replace(bursts, share=np.ones(len(bursts.post))), grows=False)
+        mixture.run(n_steps=1, tolerance=0)
+        odds = mixture.log_excess + mixture.text.cautious_scores()
+        gain = bursts.mean(np.logaddexp(0, odds), self.posts.weights[bursts.post])
+        return bursts.of_events(gain > _LEAST_PROMISE)
 
     def _without_routines(self, members: Members, least_evidence: float) -> Members:
         """An event that looks routine is tried again without the posts of those that do not: by its

@@ -9,7 +9,7 @@ from topicsmith.events.warble.words import Vocabularies
 
 _LEAST_USERS = 4.5  # on each side
 # Posts with words of both sides: the fewest that chance must predict, and the share of them seen.
-_LEAST_DUE, _MOST_SEEN = 6.0, 0.15
+_LEAST_DUE, _MOST_SEEN = 5.0, 0.15
 _LEAST_PAUSE = 2.0  # between two sessions' middles, over the sum of their standard deviations
 _LEAST_GAIN, _SHORTEST = 8.0, HOUR  # nats; a session's standard deviation
 
@@ -76,7 +76,10 @@ def _leaning(has: Floats, weights: Floats) -> Floats | None:
     first, second = has[:, ~side].sum(axis=1), has[:, side].sum(axis=1)
     if min(weights[first > second].sum(), weights[second > first].sum()) < _LEAST_USERS:
         return None
-    n_words = first + second
+    n_words, weights = (
+        first + second,
+        np.minimum(2 * weights, 1),
+    )  # a second post says a little more
     chance = np.average(second, weights=weights) / np.average(n_words, weights=weights)
     due = (weights * np.maximum(1 - chance**n_words - (1 - chance) ** n_words, 0)).sum()
     if due < _LEAST_DUE or weights[(first > 0) & (second > 0)].sum() > _MOST_SEEN * due:
