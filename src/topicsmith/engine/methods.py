@@ -28,6 +28,7 @@ from topicsmith.engine.workers import Team, thread_count
 from topicsmith.notes import note
 from topicsmith.script.network import Family, Kind, Network
 
+_SAMPLED_TOKENS = 20_000
 _TOKENS_PER_THREAD = 512  # in one batch; with fewer, threads only wait for each other
 # With fewer tokens than these, in a document or in all, averaged Gibbs sampling ends better.
 _LONG_DOCUMENT, _LARGE_CORPUS = 100, 100_000
@@ -85,20 +86,30 @@ def _variational_method(problem: Problem, warm: bool) -> Method | None:
     """None stands for Gibbs sampling."""
     settings, network = problem.settings, problem.shapes.network
     is_default = settings.inference == settings.strategy == "auto"
-    method: Method
-    if settings.inference == "vb":
-        method = MeanField(problem)
-    elif settings.inference == "cvb0" or (is_default and warm and _suits_cvb0(problem)):
-        method = Mixtures(problem) if is_lda(network) else Collapsed(problem)
-    else:
+    if settings.inference != "vb" and not (
+        settings.inference == "cvb0" or (is_default and warm and _suits_cvb0(problem))
+    ):
         return None
-    if method.n_bytes <= settings.memory:
-        return method
+    kind = MeanField if settings.inference == "vb" else Mixtures if is_lda(network) else Collapsed
+    # Laying the tokens out takes memory too, so a hopeless case is told from a sample.
+    n_bytes = _n_distinct(problem) * kind.least_bytes(problem)
+    if n_bytes <= 2 * settings.memory:
+        method = kind(problem)
+        if (n_bytes := method.n_bytes) <= settings.memory:
+            return method
     note(
-        f"Using Gibbs sampling: {method.name} would need {method.n_bytes / 2**30:,.3g} GB, and "
+        f"Using Gibbs sampling: {kind.name} would need {n_bytes / 2**30:,.3g} GB, and "
         f"memory_gb (--memory) allows {settings.memory / 2**30:,.3g}."
     )
     return None
+
+
+def _n_distinct(problem: Problem) -> float:
+    """About how many distinct words the documents have between them."""
+    text, shapes = problem.text, problem.shapes
+    sample = text.take(np.arange(0, len(text), max(1, len(text.ids) // _SAMPLED_TOKENS)))
+    n_found: int = sample.counts(shapes.outcomes(shapes.network.topic_node)).nnz
+    return n_found * len(text.ids) / max(1, len(sample.ids))
 
 
 def _suits_cvb0(problem: Problem) -> bool:

@@ -9,6 +9,7 @@ So a document's length is an inverse temperature, and both machines anneal alike
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -26,7 +27,8 @@ _LARGEST_LOG = 600.0
 _WORK_PER_GROUP, _LEAST_GROUP = 2**22, 4  # chains x words x units; chains
 
 # Free to reorder its sum or product, and so to use the processor's vectors.
-_reduction = njit(fastmath={"reassoc", "contract"}, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+_UNWRAPPED: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_reduction = njit(fastmath={"reassoc", "contract"}, **_UNWRAPPED)
 
 
 class Landscape:

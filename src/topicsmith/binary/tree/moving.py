@@ -28,7 +28,9 @@ def move_words(tree: Tree, present: Tokens, near: Ids, n_jobs: int | None) -> tu
     def infer(block: Tokens) -> tuple[Floats, Floats]:
         beliefs = tree.infer(block, Tokens(options[block.ids].ravel(), block.starts * width))
         cells = block.ids[:, None].astype(np.int64) * width + np.arange(width)
-        return beliefs.visited, np.bincount(cells.ravel(), beliefs.posteriors[:, 1], options.size)
+        return beliefs.visited, np.bincount(
+            cells.ravel(), beliefs.posteriors[:, 1], options.size
+        ).astype(float)
 
     visited, both = summed(infer, present, n_jobs)
     counts, both = tree.expected_counts(visited, len(present)), both.reshape(options.shape)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from topicsmith.cli.app import Threads, app
+from topicsmith.cli.app import Seed, Threads, app
 from topicsmith.cli.opening import Pretokenized, open_topics, read_for
 from topicsmith.cli.options import Columns, Output, refuse_overwriting
 from topicsmith.cli.printing import print_topics
@@ -19,6 +19,7 @@ def update(
     *,
     out: Path,
     pretokenized: Pretokenized = False,
+    seed: Seed = 0,
     threads: Threads = -1,
     columns: Columns = Columns(),
     output: Output = Output(),
@@ -43,7 +44,7 @@ def update(
         if not isinstance(loaded, ScriptedModel):
             raise TopicsmithError(f"A {type(loaded).__name__} cannot be updated. Fit a new one.")
         corpus, n_words = read_for(loaded, data, pretokenized, columns), len(loaded.vocabulary_)
-        loaded.partial_fit(corpus).save(out)
+        loaded.set_params(random_state=seed).partial_fit(corpus).save(out)
         print_topics(loaded.topics().to_dicts(), output.json)
         n_new = len(loaded.vocabulary_) - n_words
         note(f"Saved {out}, with {len(corpus):,} more documents and {n_new:,} new words.")

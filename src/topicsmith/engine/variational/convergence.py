@@ -22,13 +22,18 @@ _COLD_SWEEPS = 20  # from a random start; earlier counts are near uniform
 
 
 class Method(ABC):
-    """Making one allocates nothing large, so that `n_bytes` can be asked first."""
+    """Making one allocates no beliefs or tables, so that `n_bytes` can be asked first."""
 
     name: str
     n_bytes: float
 
     def __init__(self, problem: Problem) -> None:
         self.problem, self.priors = problem, problem.priors
+
+    @staticmethod
+    def least_bytes(problem: Problem) -> float:
+        """For each distinct word of a document."""
+        return 8
 
     @abstractmethod
     def start(self, topics: Any, team: Team) -> None:

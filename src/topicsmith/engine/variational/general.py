@@ -59,6 +59,7 @@ class _General(Method):
         ]
         n_local = sum(n_cells(problem, node) for node in network.local_nodes)
         self.n_bytes = 4 * (2 * n_local + (n_shards + 2) * n_shared + sum(self._needs.values()))
+        self.n_bytes += sum(np.asarray(value).nbytes for value in self._state.values())
 
     def _lay_out(self, loop: Loop) -> Offsets:
         """Make room for the loop's beliefs, and return the running total of their items."""
@@ -170,6 +171,10 @@ class Collapsed(_General):
         super().__init__(problem)
         self.n_bytes += 4 * sum(self._stored.values())
         self._n_sweeps = 0
+
+    @staticmethod
+    def least_bytes(problem: Problem) -> float:
+        return 8 + 4 * problem.shapes.combinations[problem.shapes.network.text_loop.name]
 
     def _begin(self) -> None:
         for name, length in self._stored.items():

@@ -41,6 +41,10 @@ class Mixtures(Method):
         self.n_bytes = tiled_bytes(self._counts.nnz, sum(self._counts.shape), self._n_topics)
         self._lengths = Histogram.of(0, problem.text.lengths)
 
+    @staticmethod
+    def least_bytes(problem: Problem) -> float:
+        return tiled_bytes(1, 0, problem.shapes.components(problem.shapes.network.topic_node))
+
     def start(self, topics: Any, team: Team) -> None:
         problem = self.problem
         state = self._state = Tiled(self._counts, self._n_topics, team)
