@@ -22,7 +22,7 @@ MOST_TOPICS = 1000
 ALPHA = 0.1
 _LEAST_TOKENS, _LEAST_PER_TOPIC = 2000, 20
 _SPARE_TOPICS, _TOKENS_PER_SPARE = 44, 100
-_SAMPLE_PER_TOPIC, _LEAST_LENGTH = 5000, 100  # tokens
+_SAMPLE_PER_TOPIC, _LEAST_LENGTH = (5000, 20_000), 100  # tokens
 # A large prior lets documents spread over topics until those have formed.
 _ANNEALED = np.geomspace(0.7, ALPHA, 20)
 _PUSH = 1.5
@@ -49,7 +49,9 @@ def search(problem: Problem, team: Team) -> NDArray[np.float32] | None:
     if affordable < min(len(problem.text.ids), max(least, _LEAST_TOKENS)):
         return None
     rng = np.random.default_rng(settings.seed)
-    text = _sample(problem.text, min(affordable, _SAMPLE_PER_TOPIC * most), rng)
+    half = np.minimum(problem.text.lengths, _LEAST_LENGTH).sum() // 2
+    wanted = int(np.clip(half, *np.multiply(_SAMPLE_PER_TOPIC, most)))
+    text = _sample(problem.text, min(affordable, wanted), rng)
     state = Tiled(text.counts(n_words), most, team)
     state.scatter(int(rng.integers(2**63)))
     n_seeded = len(settings.seed_words)
