@@ -25,6 +25,14 @@ def _prepare(folder: Path, n_posts: int, n_days: int) -> None:
     np.save(folder / "topics.npy", ts.LDA(30, pool="keyword").fit(corpus[::20]).transform(corpus))
 
 
+def _shuffle(folder: Path) -> None:
+    """DBSCAN's tree is much slower to search when the rows are not in order of time."""
+    city = pl.read_parquet(folder / "city.parquet")
+    order = np.random.default_rng(0).permutation(len(city))
+    city[order].write_parquet(folder / "city.parquet")
+    np.save(folder / "topics.npy", np.load(folder / "topics.npy")[order])
+
+
 def _fit(method: str, folder: Path) -> None:
     """Print the seconds of a fit, the peak memory of this process, and the mean event F1."""
     city = pl.read_parquet(folder / "city.parquet")
@@ -47,11 +55,11 @@ def _fit(method: str, folder: Path) -> None:
     print(seconds, int(kilobytes) * 1024 / 1e9, mean_event_f1(city["event"], labels))
 
 
-def _measure(method: str, folder: Path, n_posts: int, n_days: int) -> tuple[float, float]:
+def _measure(method: str, folder: Path, n_posts: int, days: str) -> tuple[float, float]:
     command = [sys.executable, "-m", __name__, method, str(folder)]
     printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     seconds, gigabytes, f1 = map(float, printed.split())
-    print_row(method, f"{n_posts:,}", n_days, f"{seconds:.2f}", f"{gigabytes:.2f}", f"{f1:.3f}")
+    print_row(method, f"{n_posts:,}", days, f"{seconds:.2f}", f"{gigabytes:.2f}", f"{f1:.3f}")
     return seconds, gigabytes
 
 
@@ -68,16 +76,20 @@ def run(data: Path, n_posts: int = N_POSTS) -> None:
     with tempfile.TemporaryDirectory() as name:
         _prepare(folder := Path(name), n_posts, 30)
         peer, scan, warble = (
-            _measure(method, folder, n_posts, 30) for method in ("DBSCAN", "TweetScan", "Warble")
+            _measure(method, folder, n_posts, "30") for method in ("DBSCAN", "TweetScan", "Warble")
         )
+        _shuffle(folder)
+        shuffled = [_measure(m, folder, n_posts, "30, shuffled") for m in ("DBSCAN", "TweetScan")]
         _prepare(folder, n_posts, 1)
-        _, dense = _measure("TweetScan", folder, n_posts, 1)
+        _, dense = _measure("TweetScan", folder, n_posts, "1")
 
-    slowest, ratio = max(small.values()), peer[0] / scan[0]
+    slowest = max(small.values())
     print_target("WARBLE at La Mercè's size", f"{slowest:.2f} s", "1 s", slowest <= 1)
     figure, met = f"{warble[0]:.0f} s, {warble[1]:.1f} GB", warble[0] <= 120 and warble[1] < 4
     print_target(f"WARBLE on {n_posts:,} posts", figure, "120 s, 4 GB", met)
-    print_target("Tweet-SCAN against DBSCAN", f"{ratio:.1f}x", "3x", ratio >= 3)
+    for rows, (theirs, ours) in ("in order of time", (peer, scan)), ("shuffled", shuffled):
+        ratio = theirs[0] / ours[0]
+        print_target(f"Tweet-SCAN against DBSCAN, rows {rows}", f"{ratio:.1f}x", "3x", ratio >= 3)
     print_target("Tweet-SCAN on one day", f"{dense:.2f} GB", "2 GB", dense < 2)
 
 

@@ -116,6 +116,17 @@ def test_many_posts_at_one_point_are_an_event_unless_they_are_one_account():
     assert scan.fit(many.with_columns(user=pl.lit("bot"))).events_.is_empty()
 
 
+def test_a_sample_gives_nearly_the_strengths_of_all_posts(monkeypatch):
+    city = ts.simulate_city(8000, n_days=8, n_events=0)
+    crowds = [crowd(n, n % 150, 41.33, 2.1, "gig", seed=n) for n in (30, 200, 1000)]
+    posts, scan = pl.concat([city, *crowds]), ts.TweetScan(radius_text=1, min_posts=25)
+    whole = scan.fit(posts).events_.head(3)
+    monkeypatch.setattr("topicsmith.events.scan.fitting._ENOUGH_POSTS", 2000)
+    sampled = scan.fit(posts).events_.head(3)
+    assert sampled["n_posts"].to_list() == whole["n_posts"].to_list() == [1000, 200, 30]
+    assert sampled["strength"].to_numpy() == pytest.approx(whole["strength"].to_numpy(), rel=0.2)
+
+
 def test_learnt_topics_separate_two_crowds_in_one_place():
     words = ["wine cava cellar tasting", "tacos burger paella queue"]
     posts = pl.concat([crowd(40, 12, 41.4, 2.2, text, seed=n) for n, text in enumerate(words)])

@@ -21,6 +21,7 @@ from topicsmith.engine.workers import thread_count
 from topicsmith.errors import DataError, NotFittedError, TopicsmithError, whole_number
 from topicsmith.events import city
 from topicsmith.events.arrays import Floats, Ints
+from topicsmith.events.background import Background, Surroundings
 from topicsmith.events.files import write_results
 from topicsmith.events.found import Found, describe
 from topicsmith.events.posts import Posts, read_posts
@@ -38,6 +39,11 @@ class Detection:
     def events(self) -> pl.DataFrame:
         table = describe(self.found, self.posts)
         return table.with_columns(pl.col("start", "end").dt.convert_time_zone(self.time_zone))
+
+    @cached_property
+    def background(self) -> Background:
+        """Of the posts outside events."""
+        return Surroundings(self.posts).background(self.posts.weights * self.found.outside)
 
     def by_row(self, of_posts: Any, of_members: Any, missing: float) -> Any:
         """A value for each input row: its own as a member, or else as a post, or else `missing`."""
@@ -113,7 +119,7 @@ class EventDetector(Estimator, ABC):
         """For each input row: its `time`, `lat` and `lon` as read, the usual `posts_per_hour` on
         the whole map then, and the usual `share_per_km2` of them there."""
         detection = self._detection
-        posts, background = detection.posts, detection.found.background
+        posts, background = detection.posts, detection.background
         columns = {
             "time": np.rint(posts.seconds * 1e6),
             "lat": posts.lat,

@@ -26,6 +26,18 @@ def numbered(keys: NDArray[Any]) -> Ints:
     return number_items(pl.Series(keys))[0].astype(np.int64)
 
 
+def ranked(keys: Ints) -> tuple[Ints, Ints]:
+    """The distinct keys in order, and each key's place among them; quick where they are few."""
+    numbers, distinct = number_items(pl.Series(keys))
+    order = distinct.arg_sort().to_numpy()
+    return distinct.to_numpy()[order], np.argsort(order)[numbers]
+
+
+def order_by(keys: Ints) -> Ints:
+    """A stable `argsort` of numbers below 2^31, several times as fast."""
+    return np.sort(keys << 32 | np.arange(len(keys))) & 0xFFFFFFFF
+
+
 def stretches(n_items: int, size: int) -> list[tuple[int, int]]:
     return list(pairwise([*range(0, n_items, size), n_items]))
 

@@ -138,7 +138,7 @@ class Surroundings:
 
 def _is_only_gatherings(posts: Posts) -> bool:
     """Is nearly every post from a few spots and hours, which leaves nothing to learn from?"""
-    hours = np.bincount(numbered(posts.seconds // HOUR))
+    hours = np.bincount(numbered(np.floor(posts.seconds / HOUR)))
     if len(hours) > len(posts) / 3 or np.sort(hours)[-_FEW_HOURS:].sum() < 0.95 * len(posts):
         return False
     left = everyone = posts.points[posts.placed]

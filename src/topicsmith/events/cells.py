@@ -3,7 +3,7 @@
 import numpy as np
 
 from topicsmith.events import earth
-from topicsmith.events.arrays import Floats, Ints
+from topicsmith.events.arrays import Floats, Ints, ranked
 
 SMALLEST = 100.0  # metres along a side; each level doubles it
 N_LEVELS = 19  # the next would hold the whole Earth
@@ -25,11 +25,11 @@ class Cells:
             _spaced_bits(np.floor(angle * earth.RADIUS / SMALLEST).astype(np.int64) + _ORIGIN)
             for angle in (east, np.radians(lat))
         )
-        self._codes, self._smallest = np.unique(x | y << 1, return_inverse=True)
+        self._codes, self._smallest = ranked(x | y << 1)
 
     def of_level(self, level: int) -> Ints:
         """Each place's cell, numbered from 0."""
-        return np.asarray((np.cumsum(self._begins(level)) - 1)[self._smallest])
+        return np.take(np.cumsum(self._begins(level)) - 1, self._smallest)
 
     def count(self, level: int) -> int:
         return int(self._begins(level).sum())

@@ -93,5 +93,5 @@ def read_users(column: pl.Series) -> Ints:
     if column.dtype.is_float():
         column = column.fill_nan(None)
     names = as_text(column).str.strip_chars()
-    numbers, distinct = number_items(names)
+    numbers, distinct = number_items(names.hash())
     return np.where((names == "").to_numpy(), len(distinct) + np.arange(len(names)), numbers)

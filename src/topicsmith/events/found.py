@@ -7,7 +7,6 @@ import polars as pl
 
 from topicsmith.events import earth
 from topicsmith.events.arrays import Flags, Floats, totals
-from topicsmith.events.background import Background
 from topicsmith.events.members import Extents, Members
 from topicsmith.events.posts import Posts
 
@@ -22,7 +21,6 @@ class Found:
     members: Members  # a post is in one event at most
     strength: Floats
     outside: Floats  # each post's probability of being in no event
-    background: Background
 
     def ranked(self) -> "Found":
         """With the events numbered from the strongest; the earliest first among equals."""
@@ -36,16 +34,14 @@ class Found:
         """Only these events. The others' shares of posts, in `pairs`, go to the background."""
         dropped = pairs[~wanted[pairs.event]]
         outside = self.outside + totals(dropped.post, dropped.share, len(self.outside))
-        return Found(
-            self.members.of_events(wanted), self.strength[wanted], outside, self.background
-        )
+        return Found(self.members.of_events(wanted), self.strength[wanted], outside)
 
 
 def describe(found: Found, posts: Posts) -> pl.DataFrame:
     """A row for each event."""
     members = found.members
-    centre = Extents.of(members, posts).centre
-    lat, lon = earth.to_degrees(centre)
+    extents = Extents.of(members, posts)
+    lat, lon = earth.to_degrees(extents.centre)
     words, typicality = _distinguishing_words(members, posts)
     each = pl.DataFrame(
         {
@@ -53,7 +49,7 @@ def describe(found: Found, posts: Posts) -> pl.DataFrame:
             "row": posts.rows[members.post],
             "user": posts.users[members.post],
             "time": np.rint(posts.seconds[members.post] * 1e6).astype(np.int64),
-            "away": np.linalg.norm(posts.points[members.post] - centre[members.event], axis=1),
+            "away": np.sqrt(extents.squared_metres(members, posts)),
             "typicality": typicality * members.share,
         }
     ).sort("typicality", "time", "row", descending=[True, False, False])

@@ -86,18 +86,20 @@ class Members:
     def n_users(self, posts: Posts) -> Ints:
         return np.rint(self.total(self.votes(posts))).astype(np.int64)
 
-    def strength(self, posts: Posts, log_ratios: Floats) -> Floats:
+    def strength(self, posts: Posts, log_ratios: Floats, scale: Floats | float = 1.0) -> Floats:
         """The evidence for each event in nats, given how much likelier it makes each of its posts.
 
         This is the gain in Poisson log-likelihood, with one vote for each account. The best post
         gives nothing, since the event could have been put anywhere; and the event's five other
-        numbers cost half of log(n) each.
+        numbers cost half of log(n) each. If these pairs are a sample, each event has `scale` times
+        as many people.
         """
         votes = self.votes(posts)
         gains = np.minimum(np.logaddexp(0, log_ratios), _MOST_EVIDENCE)
         best = np.zeros(self.n_events)
         np.maximum.at(best, self.event, gains)
-        return self.total(votes * (gains - 1)) - best - 2.5 * np.log1p(self.total(votes))
+        crowd = scale * self.total(votes)
+        return scale * self.total(votes * (gains - 1)) - best - 2.5 * np.log1p(crowd)
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,11 +115,12 @@ class Extents:
     @classmethod
     def of(cls, members: Members, posts: Posts) -> "Extents":
         weights = members.share * posts.weights[members.post]
-        points, seconds = posts.points[members.post], posts.seconds[members.post]
+        points, seconds = posts.points.take(members.post, 0), posts.seconds[members.post]
         if_placed = weights * posts.placed[members.post]
         centre = np.stack([members.mean(axis, if_placed) for axis in points.T], axis=1)
         centre *= earth.RADIUS / np.maximum(np.linalg.norm(centre, axis=1, keepdims=True), 1e-9)
-        away = np.square(points - centre[members.event]).sum(axis=1)
+        points -= centre.take(members.event, 0)
+        away = np.einsum("pi,pi->p", points, points)
         middle = members.mean(seconds, weights)
         late = np.square(seconds - middle[members.event])
         return cls(
@@ -127,6 +130,11 @@ class Extents:
             middle,
             np.sqrt(members.mean(late, weights) + posts.time_blur**2),
         )
+
+    def squared_metres(self, members: Members, posts: Posts) -> Floats:
+        """From each pair's post to its event's centre."""
+        away = posts.points.take(members.post, 0) - self.centre.take(members.event, 0)
+        return np.asarray(np.einsum("pi,pi->p", away, away))
 
     @cached_property
     def log_peak(self) -> Floats:

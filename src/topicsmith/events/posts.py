@@ -28,6 +28,11 @@ class Posts:
     def __len__(self) -> int:
         return len(self.rows)
 
+    def __getitem__(self, some: Ints) -> "Posts":
+        columns = self.rows, self.seconds, self.lat, self.lon, self.users
+        rows, seconds, lat, lon, users = (column[some] for column in columns)
+        return Posts(rows, seconds, lat, lon, users, self.tokens)
+
     @cached_property
     def placed(self) -> Flags:
         return ~np.isnan(self.lat)
@@ -57,7 +62,7 @@ class Posts:
     def tick(self) -> float:
         """The seconds to which times are rounded."""
         steps = np.diff(self.seconds)
-        steps = steps[steps > 0]
+        steps = steps[steps > 0][:: len(steps) // 100_000 + 1]
         # Days differ by an hour where clocks change, and a few times may be exact.
         rounded = (
             tick

@@ -30,14 +30,18 @@ class Rhythm:
 
 def learn_rhythm(seconds: Floats, weights: Floats, tick: float) -> Rhythm:
     """From posts in order of time, which is rounded to `tick` seconds."""
-    bins = (seconds % DAY // _BIN).astype(np.int64)
+    bins = np.floor(seconds / _BIN).astype(np.int64) % _N_BINS
     counts = totals(bins, weights, _N_BINS)
     running = np.concatenate([[0], np.cumsum(weights)])
+    # The level is worked out at the first post of each minute.
+    is_knot = np.diff(np.floor(seconds / MINUTE), prepend=-np.inf) > 0
+    knots, knot_of = seconds[is_knot], np.cumsum(is_knot) - 1
     sparse_since, sparse_until = (
-        np.interp(running[1:] + shift, running[1:], seconds) for shift in (-_ENOUGH, _ENOUGH)
+        np.interp(running[1:][is_knot] + shift, running[1:], seconds)
+        for shift in (-_ENOUGH, _ENOUGH)
     )
-    since = sparse_since.clip(seconds - _SLOW_DRIFT, seconds - _DRIFT)
-    until = sparse_until.clip(seconds + _DRIFT, seconds + _SLOW_DRIFT)
+    since = sparse_since.clip(knots - _SLOW_DRIFT, knots - _DRIFT)
+    until = sparse_until.clip(knots + _DRIFT, knots + _SLOW_DRIFT)
     first, last = np.searchsorted(seconds, since, "left"), np.searchsorted(seconds, until, "right")
     nearby = running[last] - running[first] + 0.5
     gaps = np.zeros(len(seconds) - 1, dtype=np.bool_)
@@ -46,7 +50,7 @@ def learn_rhythm(seconds: Floats, weights: Floats, tick: float) -> Rhythm:
         steps = np.diff(_busy_time(seconds, daily))
         open_time = np.concatenate([[0], np.cumsum(steps * ~gaps)])
         ends = (np.interp(end, seconds, open_time) for end in (until, since))
-        level = nearby / np.maximum(np.subtract(*ends), max(tick, HOUR))
+        level = (nearby / np.maximum(np.subtract(*ends), max(tick, HOUR)))[knot_of]
         if not is_final:
             busier = np.maximum(level[1:], level[:-1])
             gaps = (steps * busier > _GAP) & (np.diff(seconds) > max(1.5 * tick, 10 * MINUTE))
@@ -74,6 +78,7 @@ def _daily(counts: Floats, seconds: Floats, gaps: Flags, tick: float) -> Floats:
 
 def _busy_time(seconds: Floats, daily: Floats) -> Floats:
     """A clock that runs as fast as people post."""
-    days, clock = np.divmod(seconds, DAY)
+    days = np.floor(seconds / DAY)
+    clock = seconds - days * DAY
     edges = np.arange(_N_BINS + 1) * _BIN
     return np.asarray(days * DAY + np.interp(clock, edges, np.append(0, np.cumsum(daily) * _BIN)))

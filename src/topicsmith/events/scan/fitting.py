@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from threading import get_ident
 
 import numpy as np
@@ -10,7 +11,7 @@ from scipy.sparse.csgraph import connected_components
 
 from topicsmith.corpus.tokens import offsets
 from topicsmith.engine.workers import map_stretches
-from topicsmith.events.arrays import Flags, Floats, Ints, stretches, totals
+from topicsmith.events.arrays import Flags, Floats, Ints, order_by, stretches
 from topicsmith.events.background import Surroundings
 from topicsmith.events.found import Found
 from topicsmith.events.members import Extents, Members
@@ -18,6 +19,7 @@ from topicsmith.events.posts import Posts
 from topicsmith.events.scan.grid import N_RUNS, Grid, Radii, lay_out
 from topicsmith.events.scan.neighbours import connect, find_cores
 
+_ENOUGH_POSTS, _ENOUGH_MEMBERS = 100_000, 100
 _AT_ONCE = 512  # posts; few enough that Ctrl-C is heard where all share a point
 
 
@@ -25,14 +27,14 @@ def scan(
     posts: Posts, topics: Floats, radii: Radii, min_posts: int, diversity: float, n_jobs: int | None
 ) -> tuple[Found, Ints]:
     """The events, and which posts are cores. `topics` has a row for each row of the input."""
-    grid, chosen = lay_out(posts, topics, radii)
-    is_core = _cores(grid, posts.users[chosen], min_posts, diversity, n_jobs)
+    grid, chosen = lay_out(posts, topics, radii, n_jobs)
+    is_core = _cores(grid, chosen, posts.users[chosen], min_posts, diversity, n_jobs)
     labels = _labels(grid, is_core, n_jobs)
     event = np.full(len(posts), -1)
     event[chosen] = labels
     post = np.flatnonzero(event >= 0)
     members = Members(event[post], post, np.ones(len(post)), labels.max() + 1)
-    return _against_background(members, posts), chosen[is_core]
+    return Found(members, _strength(members, posts), 1.0 * (event < 0)), chosen[is_core]
 
 
 def _each_stretch(
@@ -46,15 +48,18 @@ def _each_stretch(
     scratches: dict[int, Ints] = defaultdict(scratch)
 
     def one(first: int, last: int) -> None:
-        work(first, last, np.empty((N_RUNS, 3), dtype=np.int64), scratches[get_ident()])
+        work(first, last, np.empty((3, N_RUNS), dtype=np.int64), scratches[get_ident()])
 
     map_stretches(one, stretches(len(grid.cell), _AT_ONCE), n_jobs, doing, "posts")
     return list(scratches.values())
 
 
-def _cores(grid: Grid, users: Ints, min_posts: int, diversity: float, n_jobs: int | None) -> Flags:
+def _cores(
+    grid: Grid, chosen: Ints, users: Ints, min_posts: int, diversity: float, n_jobs: int | None
+) -> Flags:
     # Two neighbours of a post are within twice its radius of each other.
-    by_user = np.lexsort((grid.seconds, users))
+    in_time = order_by(chosen)
+    by_user = in_time[order_by(users[in_time])]
     is_soon = np.diff(grid.seconds[by_user]) <= 2.001 * grid.radii.seconds
     is_repeat = np.zeros(len(users), dtype=np.bool_)
     is_repeat[by_user[1:]] = is_soon & (np.diff(users[by_user]) == 0)
@@ -90,14 +95,24 @@ def _labels(grid: Grid, is_core: Flags, n_jobs: int | None) -> Ints:
     return np.where(nearest >= 0, events[nearest], -1)
 
 
-def _against_background(members: Members, posts: Posts) -> Found:
-    """Strength takes each event as a Gaussian in space and time."""
-    surroundings = Surroundings(posts)
-    background = surroundings.background(posts.weights)
-    extents, event, post = Extents.of(members, posts), members.event, members.post
-    away = np.square(posts.points[post] - extents.centre[event]).sum(axis=1)
-    late = np.square(posts.seconds[post] - extents.middle[event])
-    spread = away / extents.metres[event] ** 2 + late / extents.seconds[event] ** 2
-    excess = extents.log_peak[event] - spread / 2 - background.log_intensity[post]
-    outside = 1 - totals(post, members.share, len(posts))
-    return Found(members, members.strength(posts, excess), outside, background)
+def _strength(members: Members, posts: Posts) -> Floats:
+    """Each event is taken as a Gaussian in space and time. In large data, a sample of the posts
+    stands for the background, and a sample of a large event's posts for the event."""
+    step = len(posts) // _ENOUGH_POSTS + 1
+    by_event = members[order_by(members.event)]
+    sizes = np.bincount(members.event, minlength=members.n_events)
+    rank = np.arange(len(members.post)) - offsets(sizes)[by_event.event]
+    some = by_event[rank % (sizes // _ENOUGH_MEMBERS + 1).clip(max=step)[by_event.event] == 0]
+    is_taken = np.zeros(len(posts), dtype=np.bool_)
+    is_taken[::step] = is_taken[some.post] = True
+    taken = np.flatnonzero(is_taken)
+    sample, some = posts[taken], replace(some, post=np.searchsorted(taken, some.post))
+    background = Surroundings(sample).background(posts.weights[taken] * (taken % step == 0))
+
+    extents, event = Extents.of(some, sample), some.event
+    late = (sample.seconds[some.post] - extents.middle[event]) / extents.seconds[event]
+    spread = extents.squared_metres(some, sample) / extents.metres[event] ** 2 + late**2
+    log_peak = replace(extents, size=members.total(posts.weights[members.post])).log_peak
+    excess = log_peak[event] - spread / 2 - background.log_intensity[some.post] - np.log(step)
+    scale = members.n_users(posts) / some.n_users(sample)
+    return np.asarray(some.strength(sample, excess, scale))

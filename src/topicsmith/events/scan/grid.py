@@ -1,20 +1,28 @@
 """Posts in order of cell and then time, so that a post's neighbours lie in a few runs."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from topicsmith.corpus.tokens import offsets
+from topicsmith.engine.workers import map_stretches
 from topicsmith.events import earth
-from topicsmith.events.arrays import Floats, Ints
+from topicsmith.events.arrays import Floats, Ints, order_by, ranked, stretches
 from topicsmith.events.posts import Posts
-from topicsmith.numerics.declare import inlined
+from topicsmith.notes import quiet
+from topicsmith.numerics.declare import inlined, kernel
+from topicsmith.numerics.span import Span
 from topicsmith.numerics.vector import padded
 
+Runs = tuple[Span, Span, Span]  # the first item of each, the one after its last, and its cell
+
 N_RUNS = 27  # a cubic cell and those that touch it
+ROOT_SCALE = 32_000
 _BITS = 20  # of a cell's number along each axis
 _SMALLEST = 4 * earth.RADIUS / 2**_BITS
-_BLOCK = 2**14  # posts
+_BLOCK = 2**16  # posts
 
 
 class Radii(NamedTuple):
@@ -31,33 +39,46 @@ class Grid(NamedTuple):
     points: Floats
     rows: Ints  # of `topics`
     topics: Floats
-    roots: NDArray[np.float32]  # of the topic shares, in whole vectors
+    roots: NDArray[np.int16]  # of the topic shares, times ROOT_SCALE; in whole vectors
     radii: Radii  # with the straight distance for metres
 
 
-def lay_out(posts: Posts, topics: Floats, radii: Radii) -> tuple[Grid, Ints]:
+def lay_out(posts: Posts, topics: Floats, radii: Radii, n_jobs: int | None) -> tuple[Grid, Ints]:
     """The grid of the input's posts that have a place, and which post each of its items is."""
     radii = radii._replace(metres=earth.chord(radii.metres))
     chosen = np.flatnonzero(posts.placed & (posts.rows >= 0))
     side = max(radii.metres * (1 + 1e-9), _SMALLEST)
-    x, y, z = np.floor(posts.points[chosen].T / side).astype(np.int64) + 2 ** (_BITS - 1)
-    keys, cell, sizes = np.unique(
-        (x << _BITS | y) << _BITS | z, return_inverse=True, return_counts=True
-    )
-    order = np.sort(cell << 32 | np.arange(len(cell))) & 0xFFFFFFFF
+    x, y, z = np.floor(posts.points.take(chosen, 0).T / side).astype(np.int64) + 2 ** (_BITS - 1)
+    keys, cell = ranked((x << _BITS | y) << _BITS | z)
+    order = order_by(cell)
     chosen = chosen[order]
     rows = posts.rows[chosen]
-    roots = np.zeros((len(rows), padded(topics.shape[1])), dtype=np.float32)
-    for first in range(0, len(rows), _BLOCK):
-        block = slice(first, first + _BLOCK)
-        roots[block, : topics.shape[1]] = np.sqrt(topics.take(rows[block], 0).astype(np.float32))
-    keys, starts = np.append(keys, np.iinfo(np.int64).max), np.append(0, np.cumsum(sizes))
+    roots = np.zeros((len(rows), padded(topics.shape[1])), dtype=np.int16)
+    # Reading in order and writing at random is much the quicker way round.
+    item_of_row = np.full(len(topics), -1)
+    item_of_row[rows] = np.arange(len(rows))
+    fill = partial(_fill_roots, topics, item_of_row, roots)
+    with quiet():
+        map_stretches(fill, stretches(len(topics), _BLOCK), n_jobs, "")
+    keys, starts = np.append(keys, np.iinfo(np.int64).max), offsets(np.bincount(cell))
     where = posts.seconds[chosen], posts.points.take(chosen, 0)
     return Grid(keys, starts, cell[order], *where, rows, topics, roots, radii), chosen
 
 
+@kernel
+def _fill_roots(
+    topics: Floats, item_of_row: Ints, roots: NDArray[np.int16], first: int, last: int
+) -> None:
+    for row in range(first, last):
+        item = item_of_row[row]
+        if item >= 0:
+            shares, into = topics[row], roots[item]
+            for t in range(len(shares)):
+                into[t] = np.sqrt(np.float32(shares[t])) * np.float32(ROOT_SCALE) + np.float32(0.5)
+
+
 @inlined
-def _first_from(values: Floats, low: int, high: int, least: float) -> int:
+def _first_from(values: Span, low: int, high: int, least: float) -> int:
     while low < high:
         middle = (low + high) >> 1
         if values[middle] < least:
@@ -68,36 +89,32 @@ def _first_from(values: Floats, low: int, high: int, least: float) -> int:
 
 
 @inlined
-def open_runs(grid: Grid, i: int, runs: Ints) -> int:
-    """Fill a row of (first, last, cell) for each cell around item i, its own first; how many."""
-    keys, starts, own = grid.keys, grid.starts, grid.cell[i]
-    runs[0, 2], n_runs = own, 1
+def open_runs(keys: Span, starts: Span, seconds: Span, own: int, since: float, runs: Runs) -> int:
+    """Begin a run at `since` in each cell around the cell `own`, that one first; how many."""
+    firsts, lasts, cells = runs
+    cells[0], n_runs = own, 1
     for column in range(9):
         key = keys[own] + ((column // 3 - 1) << 2 * _BITS) + ((column % 3 - 1) << _BITS)
         cell = _first_from(keys, 0, len(keys) - 1, key - 1)
         while keys[cell] <= key + 1:
             if cell != own:
-                runs[n_runs, 2] = cell
+                cells[n_runs] = cell
                 n_runs += 1
             cell += 1
-    since = grid.seconds[i] - grid.radii.seconds
     for run in range(n_runs):
-        cell = runs[run, 2]
-        runs[run, 0] = runs[run, 1] = _first_from(
-            grid.seconds, starts[cell], starts[cell + 1], since
-        )
+        cell = cells[run]
+        firsts[run] = lasts[run] = _first_from(seconds, starts[cell], starts[cell + 1], since)
     return n_runs
 
 
 @inlined
-def slide_runs(
-    seconds: Floats, starts: Ints, now: float, radius: float, runs: Ints, n: int
-) -> None:
+def slide_runs(starts: Span, seconds: Span, now: float, radius: float, runs: Runs, n: int) -> None:
     """Move the runs on to hold the items within `radius` of a later time."""
+    firsts, lasts, cells = runs
     for run in range(n):
-        first, last, end = runs[run, 0], runs[run, 1], starts[runs[run, 2] + 1]
+        first, last, end = firsts[run], lasts[run], starts[cells[run] + 1]
         while first < end and now - seconds[first] > radius:
             first += 1
         while last < end and seconds[last] - now <= radius:
             last += 1
-        runs[run, 0], runs[run, 1] = first, last
+        firsts[run], lasts[run] = first, last

@@ -5,14 +5,14 @@ import math
 import numpy as np
 
 from topicsmith.events.arrays import Flags, Ints
-from topicsmith.events.scan.grid import Grid, open_runs, slide_runs
+from topicsmith.events.scan.grid import N_RUNS, ROOT_SCALE, Grid, Runs, open_runs, slide_runs
 from topicsmith.numerics.declare import inlined, kernel
-from topicsmith.numerics.span import Span, span
+from topicsmith.numerics.span import Span, row, span
 from topicsmith.numerics.vector import LANES, lane_sum, load, splat
 
 # Roots of the topic shares, and their width; the shares, and theirs; each item's row of shares;
-# and the most divergence between neighbours.
-Text = tuple[Span, int, Span, int, Span, float]
+# the most divergence between neighbours; and the greatest error of the rough divergence.
+Text = tuple[Span, int, Span, int, Span, float, float]
 
 ENTROPY = 0.05639, 2.18734, -2.5977, 1.9935, -0.64006  # coefficients of u, u^2, ...
 ROUGHNESS = 0.0008  # their greatest error, with room for single precision
@@ -39,7 +39,7 @@ def _divergence(topics: Span, width: int, a: int, b: int) -> float:
 
 @inlined
 def _rough_divergence(text: Text, i: int, j: int) -> float:
-    """The divergence of two items to within `ROUGHNESS`, without a logarithm.
+    """The divergence of two items to within the roughness, without a logarithm.
 
     It is 1 - sum of m H(p / 2m), with m = (p + q) / 2 and H the binary entropy, which is nearly a
     polynomial in sqrt(p q) / m.
@@ -52,16 +52,16 @@ def _rough_divergence(text: Text, i: int, j: int) -> float:
         both = p * q
         u = (both + both) / (p * p + q * q + 1e-30)
         total += both * (a + u * (b + u * (c + u * (d + u * e))))
-    return float(1 - lane_sum(total))
+    return float(1 - lane_sum(total) * (1 / ROOT_SCALE**2))
 
 
 @inlined
 def _is_alike(text: Text, i: int, j: int) -> bool:
-    _, _, topics, width, rows, most = text
+    _, _, topics, width, rows, most, roughness = text
     if most >= 1:
         return True
     rough = _rough_divergence(text, i, j)
-    if abs(rough - most) > ROUGHNESS:
+    if abs(rough - most) > roughness:
         return bool(rough < most)
     return bool(_divergence(topics, width, rows[i], rows[j]) <= most)
 
@@ -69,7 +69,14 @@ def _is_alike(text: Text, i: int, j: int) -> bool:
 @inlined
 def _text_of(grid: Grid) -> Text:
     roots, topics, most = grid.roots, grid.topics, grid.radii.text**2
-    return span(roots), roots.shape[1], span(topics), topics.shape[1], span(grid.rows), most
+    width = topics.shape[1]
+    roughness = ROUGHNESS + 4 * math.sqrt(width) / ROOT_SCALE  # and that of rounding the roots
+    return span(roots), roots.shape[1], span(topics), width, span(grid.rows), most, roughness
+
+
+@inlined
+def _runs_in(room: Span) -> Runs:
+    return row(room, 0, N_RUNS), row(room, 1, N_RUNS), row(room, 2, N_RUNS)
 
 
 @kernel
@@ -77,7 +84,7 @@ def find_cores(
     grid: Grid,
     first: int,
     last: int,
-    runs: Ints,
+    room: Ints,
     users: Ints,
     repeats: Ints,
     users_of_cell: Ints,
@@ -92,24 +99,31 @@ def find_cores(
     is a running count of the items that might have an earlier one by their user among neighbours.
     """
     points, text, n_runs = span(grid.points), _text_of(grid), 0
-    reach, seconds, starts, cells = grid.radii.metres**2, grid.seconds, grid.starts, grid.cell
+    keys, starts, cell, seconds = (
+        span(grid.keys),
+        span(grid.starts),
+        span(grid.cell),
+        span(grid.seconds),
+    )
+    reach, wait = grid.radii.metres**2, grid.radii.seconds
+    runs = firsts, lasts, cells = _runs_in(span(room))
     for i in range(first, last):
-        if i == first or cells[i] != cells[i - 1]:
-            n_runs = open_runs(grid, i, runs)
-        slide_runs(seconds, starts, seconds[i], grid.radii.seconds, runs, n_runs)
+        if i == first or cell[i] != cell[i - 1]:
+            n_runs = open_runs(keys, starts, seconds, cell[i], seconds[i] - wait, runs)
+        slide_runs(starts, seconds, seconds[i], wait, runs, n_runs)
         n_left = most_repeats = most_users = 0
         for run in range(n_runs):
-            low, high = runs[run, 0], runs[run, 1]
+            low, high = firsts[run], lasts[run]
             n_left += high - low
             most_repeats += repeats[high] - repeats[low]
-            most_users += min(high - low, users_of_cell[runs[run, 2]])
+            most_users += min(high - low, users_of_cell[cells[run]])
         n_posts = n_users = 0
         is_settled = False
         for run in range(n_runs):
             if is_settled or n_posts + n_left < min_posts:
                 break
-            n_left -= runs[run, 1] - runs[run, 0]
-            for j in range(runs[run, 0], runs[run, 1]):
+            n_left -= lasts[run] - firsts[run]
+            for j in range(firsts[run], lasts[run]):
                 if _squared_metres(points, i, j) <= reach and _is_alike(text, i, j):
                     n_posts += 1
                     n_users += seen_by[users[j]] != i
@@ -149,7 +163,7 @@ def connect(
     grid: Grid,
     first: int,
     last: int,
-    runs: Ints,
+    room: Ints,
     cores: Ints,
     cores_before: Ints,
     parents: Ints,
@@ -158,17 +172,24 @@ def connect(
     """Join each core to the earlier cores that it neighbours, in the forest `parents`; and give
     any other item its nearest core, by the largest of the three distances over their radii."""
     points, text, parent, n_runs = span(grid.points), _text_of(grid), span(parents), 0
-    reach, seconds, starts, cells = grid.radii.metres**2, grid.seconds, grid.starts, grid.cell
-    _, _, topics, width, rows, most = text
+    keys, starts, cell, seconds = (
+        span(grid.keys),
+        span(grid.starts),
+        span(grid.cell),
+        span(grid.seconds),
+    )
+    reach, wait = grid.radii.metres**2, grid.radii.seconds
+    runs = firsts, lasts, _ = _runs_in(span(room))
+    _, _, topics, width, rows, most, roughness = text
     for i in range(first, last):
-        if i == first or cells[i] != cells[i - 1]:
-            n_runs = open_runs(grid, i, runs)
-        slide_runs(seconds, starts, seconds[i], grid.radii.seconds, runs, n_runs)
+        if i == first or cell[i] != cell[i - 1]:
+            n_runs = open_runs(keys, starts, seconds, cell[i], seconds[i] - wait, runs)
+        slide_runs(starts, seconds, seconds[i], wait, runs, n_runs)
         me = cores_before[i]
         if cores_before[i + 1] > me:
             nearest[i], mine = me, _root(parent, me)
             for run in range(n_runs):
-                for core in range(cores_before[runs[run, 0]], min(cores_before[runs[run, 1]], me)):
+                for core in range(cores_before[firsts[run]], min(cores_before[lasts[run]], me)):
                     if parent[core] == mine or _squared_metres(points, i, cores[core]) > reach:
                         continue
                     theirs = _root(parent, core)
@@ -177,18 +198,16 @@ def connect(
             continue
         least = np.inf
         for run in range(n_runs):
-            for core in range(cores_before[runs[run, 0]], cores_before[runs[run, 1]]):
+            for core in range(cores_before[firsts[run]], cores_before[lasts[run]]):
                 j = cores[core]
                 metres = _squared_metres(points, i, j)
-                distance = max(
-                    metres / reach, ((seconds[i] - seconds[j]) / grid.radii.seconds) ** 2
-                )
+                distance = max(metres / reach, ((seconds[i] - seconds[j]) / wait) ** 2)
                 if metres > reach or distance > least:
                     continue
                 rough = _rough_divergence(text, i, j)
-                if rough - ROUGHNESS > most * min(least, 1.0):
+                if rough - roughness > most * min(least, 1.0):
                     continue
-                if rough + ROUGHNESS > most * distance:
+                if rough + roughness > most * distance:
                     exact = _divergence(topics, width, rows[i], rows[j])
                     if exact > most and most < 1:
                         continue

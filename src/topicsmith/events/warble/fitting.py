@@ -82,7 +82,7 @@ def _finish(
         kept = members[posts.placed[members.post]].n_users(posts) > 0
         if not variant.has_background:  # as in the thesis, the largest component stands for it
             kept[mixture.size.argmax()] = False
-    found = Found(members, strength, mixture.outside, search.background)
+    found = Found(members, strength, mixture.outside)
     return found.keeping(kept, pairs), mixture
 
 
