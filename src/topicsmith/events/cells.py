@@ -29,7 +29,7 @@ class Cells:
 
     def of_level(self, level: int) -> Ints:
         """Each place's cell, numbered from 0."""
-        return np.take(np.cumsum(self._begins(level)) - 1, self._smallest)
+        return np.asarray(np.take(np.cumsum(self._begins(level)) - 1, self._smallest))
 
     def count(self, level: int) -> int:
         return int(self._begins(level).sum())

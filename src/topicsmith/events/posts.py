@@ -29,9 +29,8 @@ class Posts:
         return len(self.rows)
 
     def __getitem__(self, some: Ints) -> "Posts":
-        columns = self.rows, self.seconds, self.lat, self.lon, self.users
-        rows, seconds, lat, lon, users = (column[some] for column in columns)
-        return Posts(rows, seconds, lat, lon, users, self.tokens)
+        when_and_where = self.seconds[some], self.lat[some], self.lon[some]
+        return Posts(self.rows[some], *when_and_where, self.users[some], self.tokens)
 
     @cached_property
     def placed(self) -> Flags:

@@ -34,7 +34,9 @@ def scan(
     event[chosen] = labels
     post = np.flatnonzero(event >= 0)
     members = Members(event[post], post, np.ones(len(post)), labels.max() + 1)
-    return Found(members, _strength(members, posts), 1.0 * (event < 0)), chosen[is_core]
+    return Found(members, _strength(members, posts), (event < 0).astype(np.float64)), chosen[
+        is_core
+    ]
 
 
 def _each_stretch(
