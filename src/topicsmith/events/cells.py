@@ -35,7 +35,7 @@ class Cells:
         return int(self._begins(level).sum())
 
     def _begins(self, level: int) -> Ints:
-        return (np.diff(self._codes >> 2 * level, prepend=-1) != 0).astype(np.int64)
+        return np.asarray(np.diff(self._codes >> 2 * level, prepend=-1) != 0, dtype=np.int64)
 
 
 def _spaced_bits(numbers: Ints) -> Ints:
