@@ -4,7 +4,7 @@ import html
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from numbers import Real
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import polars as pl
@@ -22,6 +22,9 @@ from topicsmith.errors import DataError, TopicsmithError, listing, whole_number
 from topicsmith.notes import note
 from topicsmith.summaries.groups import PERIODS, Groups, mean_shares
 from topicsmith.summaries.typical import N_TOP_WORDS, typical_rows
+
+if TYPE_CHECKING:
+    from topicsmith.report.page import Page
 
 Floats = NDArray[np.float64]
 
@@ -178,6 +181,33 @@ class HasTopics(TextModel):
         return table.with_columns(
             coherence=pl.when(pl.col("words").list.len() > 1).then(pl.Series(scores))
         )
+
+    def report(
+        self,
+        documents: Any = None,
+        *,
+        title: str = "Topics",
+        excerpts: bool = True,
+        by: str | None = None,
+        period: str | None = None,
+        time_zone: str | None = None,
+        date_order: str | None = None,
+    ) -> "Page":
+        """A page for exploring the model, to `save` or show in a notebook, with its `figures`.
+
+        Parameters
+        ----------
+        documents : optional
+            For the topics' coherence, typical documents and shares.
+        excerpts : bool
+            False leaves out every document's text and title.
+        by, period, time_zone, date_order
+            As in `shares_by`. By default shares are over time, if the documents have times.
+        """
+        from topicsmith.api.reporting import model_report
+
+        timing = {"period": period, "time_zone": time_zone, "date_order": date_order}
+        return model_report(self, documents, title, excerpts, by, **timing)
 
     def _repr_html_(self) -> str:
         title = f"<code>{html.escape(repr(self))}</code>"

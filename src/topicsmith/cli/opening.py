@@ -20,6 +20,10 @@ Pretokenized = Annotated[
 AlsoTo = Annotated[
     Path | None, Parameter(help="Also write the table to this .csv, .parquet or .jsonl file.")
 ]
+NoDocuments = Annotated[
+    bool, Parameter(help="Leave every document's text and title out of the page.")
+]
+Report = Annotated[Path | None, Parameter(help="Also write a page to explore, as this .html file.")]
 
 
 def open_topics(path: Path, threads: int | None = None) -> "HasTopics":
@@ -47,6 +51,17 @@ def read_for(model: "TextModel", data: Path, pretokenized: bool, columns: Column
 
     tokenizer = PRETOKENIZED if pretokenized else model.tokenizer_
     return ts.read(data, tokenizer=tokenizer, **columns.for_read())
+
+
+def check_page(page: Path | None, *others: Path | None) -> None:
+    """Refuse a page that could not be written, or would replace another of the command's files."""
+    if page is None:
+        return
+    from topicsmith.report.page import check_page_path
+
+    if any(page.resolve() == other.resolve() for other in others if other):
+        raise ts.TopicsmithError(f"{page} is also an input or output. Choose another for the page.")
+    check_page_path(page)
 
 
 def check_out(out: Path | None, *inputs: Path | None) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import topicsmith as ts
 from topicsmith.cli.app import Repeated, Seed, Threads, app
+from topicsmith.cli.opening import NoDocuments, Report, check_page
 from topicsmith.cli.options import Columns, Output, Words, named_values, refuse_overwriting
 from topicsmith.cli.printing import print_topics
 from topicsmith.cli.rankings import curve_text
@@ -29,6 +30,8 @@ def fit(
     memory: float | None = None,
     criterion: str | None = None,
     smoothing: str | None = None,
+    report: Report = None,
+    no_documents: NoDocuments = False,
     seed: Seed = 0,
     threads: Threads = -1,
     columns: Columns = Columns(),
@@ -72,6 +75,7 @@ def fit(
     from topicsmith.api.trials import unfitted
 
     check_writable(out)
+    check_page(report, data, out, Path(model))
     refuse_overwriting(out, data, Path(model))
     sizes, priors = named_values("--size", size, int), named_values("--prior", prior, float)
     seeds, names = _seeds(seed_words)
@@ -105,6 +109,10 @@ def fit(
         chosen.fit(corpus).name_topics(names).save(out)
         print_topics(chosen.topics().to_dicts(), output.json)
         note(f"Saved {out}.")
+        if report is not None:
+            title = f"Topics in {data.name}"
+            chosen.report(corpus, title=title, excerpts=not no_documents).save(report)
+            note(f"Saved {report}.")
 
 
 def _number_of_topics(text: str | None) -> int | None:

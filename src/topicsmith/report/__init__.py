@@ -1,0 +1,1 @@
+"""Results as charts, and as HTML pages that work offline."""

@@ -1,0 +1,58 @@
+"""The passage of a document that best shows some words, with those words marked."""
+
+import re
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import polars as pl
+
+from topicsmith.corpus.tokenizer import Tokenizer
+from topicsmith.corpus.tokens import offsets
+from topicsmith.report.charts import clipped
+
+# Plain and marked text in turn, starting with plain.
+Excerpt = list[str]
+
+_LENGTH, _SEARCHED, _LONGEST_PIECE = 360, 5_000, 100  # characters
+_PUNCTUATION = re.escape("\"'“”‘’„«»()[]{}<>.,;:!?*…`")
+_PARTS = re.compile(rf"([{_PUNCTUATION}]*)(.+?)([{_PUNCTUATION}]*)")
+
+
+def excerpts(
+    texts: Sequence[str | None], words: Sequence[Collection[str]], tokenizer: Tokenizer
+) -> list[Excerpt]:
+    """One for each text and its words. The tokeniser decides what counts as a word's use."""
+    split = [[clipped(p, _LONGEST_PIECE) for p in (t or "")[:_SEARCHED].split()] for t in texts]
+    distinct = list({piece: None for pieces in split for piece in pieces})
+    if not distinct:
+        return [[""] for _ in texts]
+    tokens = tokenizer(pl.Series(distinct, dtype=pl.String))
+    spelt, starts = tokens.vocabulary.gather(tokens.ids).to_list(), tokens.starts.tolist()
+    read_as = {piece: spelt[starts[n] : starts[n + 1]] for n, piece in enumerate(distinct)}
+    found = []
+    for text, pieces, own in zip(texts, split, words, strict=True):
+        wanted = {*own, *(part for word in own for part in word.split("_") if tokenizer.phrases)}
+        hits = [not wanted.isdisjoint(read_as[piece]) for piece in pieces]
+        found.append(_excerpt(pieces, hits, goes_on=len(text or "") > _SEARCHED))
+    return found
+
+
+def _excerpt(pieces: list[str], hits: list[bool], goes_on: bool) -> Excerpt:
+    if not pieces:
+        return [""]
+    starts = offsets(np.array([len(piece) + 1 for piece in pieces]))
+    ends = np.searchsorted(starts, starts[:-1] + _LENGTH, "right") - 1
+    before = offsets(np.array(hits))
+    opens = np.array([True, *(piece[-1] in ".!?" for piece in pieces[:-1])])
+    # A passage that opens a sentence reads better, and is worth a few marked words.
+    first = int(np.argmax((before[ends] - before[:-1]) * (1 + 0.5 * opens)))
+    last = int(ends[first])
+    parts = ["… " if first else ""]
+    for piece, hit in zip(pieces[first:last], hits[first:last], strict=True):
+        if hit and (match := _PARTS.fullmatch(piece)):
+            parts[-1] += match[1]
+            parts += [match[2], f"{match[3]} "]
+        else:
+            parts[-1] += f"{piece} "
+    parts[-1] = parts[-1] + "…" if goes_on or last < len(pieces) else parts[-1].rstrip()
+    return parts
