@@ -54,7 +54,9 @@ def test_committed_tables_equal_a_fresh_count(corpus, name):
 
 
 def test_seeds_differ(corpus):
-    first, second = (ts.LDA(5, n_sweeps=2, random_state=s).fit(corpus) for s in (0, 1))
+    first, second = (
+        ts.LDA(5, n_sweeps=2, random_state=s, inference="gibbs").fit(corpus) for s in (0, 1)
+    )
     assert (first.assignments_["topic"] != second.assignments_["topic"]).mean() > 0.5
 
 

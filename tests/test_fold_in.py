@@ -47,6 +47,13 @@ def test_a_one_word_document_is_exact_in_a_deeper_network(corpus):
     assert shares_of(model, []) == pytest.approx(prior, abs=3e-4)
 
 
+def test_a_switchs_prior_does_not_blur_the_shares(corpus):
+    model = ts.BackgroundLDA(5, gamma=500.0, alpha=0.05, n_sweeps=100).fit(corpus)
+    words = np.argsort(-model.topic_word_[1] + model.topic_word_[2:].max(axis=0))[:8]
+    shares = shares_of(model, words)
+    assert shares[1] > 0.9 * shares[1:].sum()
+
+
 def test_authors_known_new_and_missing(corpus):
     model = ts.Model(networks.EXPERTS, {"n_topics": 5}, n_sweeps=60).fit(corpus)
     before = model.parameters_["theta"].copy()

@@ -292,8 +292,12 @@ def test_an_interrupt_reaches_a_long_kernel():
             heard.wait(0.01)
         return Scores.exact(np.zeros(1))
 
-    with pytest.raises(KeyboardInterrupt):
-        running.score_stretches(work, np.array([1e10]), 1)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs ignore it
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            running.score_stretches(work, np.array([1e10]), 1)
+    finally:
+        signal.signal(signal.SIGINT, before)
     assert heard.wait(30)
 
 

@@ -131,7 +131,14 @@ def test_files_of_every_format_version_still_open(saved):
     model = ts.load(saved)
     assert type(model).__name__ == expected["class"]
     assert model.topics(3)["words"].to_list() == expected["words"]
-    assert model.doc_topic_[:3] == pytest.approx(np.array(expected["doc_topic"]), abs=1e-6)
+    if "doc_topic" in expected:
+        assert model.doc_topic_[:3] == pytest.approx(np.array(expected["doc_topic"]), abs=1e-6)
+    if "log_likelihood" in expected:
+        found = model.score_samples(expected["texts"])
+        assert found == pytest.approx(expected["log_likelihood"], abs=0.02)
+    if "expert" in expected:
+        assert model.experts("moon")["author"][0] == expected["expert"]
+    assert model.topic_names_[0] == expected.get("name")
     assert model.transform(expected["texts"]) == pytest.approx(
         np.array(expected["shares"]), abs=1e-3
     )

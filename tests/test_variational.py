@@ -183,6 +183,13 @@ def test_a_sample_thins_long_documents_evenly_before_dropping_any():
     )
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("inference", ["auto", "cvb0", "vb"])
+def test_no_token_is_lost_where_nothing_tells_topics_apart(inference):
+    model = ts.LDA(2, inference=inference).fit(ts.Corpus.from_tokens([["a"]] * 20_000))
+    assert model._fit.estimates.counts["phi"].sum() == pytest.approx(20_000, rel=1e-3)
+
+
 def test_rounding_keeps_each_cells_mean():
     table = np.random.default_rng(0).gamma(0.3, 20, (50, 16)).astype(np.float32)
     table[:, 11:] = 0

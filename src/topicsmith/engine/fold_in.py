@@ -89,7 +89,9 @@ class FoldIn:
         }
         use = infer(estimates, self._one_token(), 0, 1, self.arguments | silent)[USE][0]
         loop = network.text_loop
-        local = [draw.node for draw in loop.draws if draw.node.local and draw.node.prior]
+        # A switch's prior is often large, and says nothing of how topics vary within a branch.
+        choices = (draw.node for draw in loop.draws if draw.output not in loop.switches)
+        local = [node for node in choices if node.local and node.prior]
         strength = (
             1.0 if any(variable.kind is Kind.ENTRY for variable in loop.variables) else _FAINT
         )

@@ -131,9 +131,8 @@ def default_value(shapes: Shapes, node: Node) -> float:
     if node.emits:
         return 0.01
     loop, draw = shapes.network.uses(node)[0]
-    tested = (name for other in loop.draws if other.guard for name in other.guard.names)
     # A sparse prior on a switch would give each document one branch, and leave the other idle.
-    if draw.output in loop.sources(tested) and not draw.inputs:
+    if draw.output in loop.switches and not draw.inputs:
         return 50.0
     return min(0.1, 10 / shapes.outcomes(node))
 

@@ -154,6 +154,11 @@ class Loop:
         indices = (Kind.HIDDEN, Kind.SEGMENT)
         return [v.name for v in (*self.context, *self.variables) if v.kind in indices]
 
+    @property
+    def switches(self) -> set[str]:
+        """The variables that decide whether others are drawn."""
+        return self.sources(name for draw in self.draws if draw.guard for name in draw.guard.names)
+
     def sources(self, names: Iterable[str]) -> set[str]:
         """These variables, and all that they are computed from."""
         found = set(names)

@@ -43,7 +43,7 @@ def search(problem: Problem, team: Team) -> NDArray[np.float32] | None:
     if not 1 < n_topics <= MOST_TOPICS or len(problem.text.ids) < least:
         return None
     most = (n_topics + max(_SPARE_TOPICS, n_topics // 2)) // LANES * LANES
-    most = max(n_topics, min(most, len(problem.text.ids) // _TOKENS_PER_SPARE))
+    most = max(n_topics + LANES, min(most, len(problem.text.ids) // _TOKENS_PER_SPARE))
     per_token = tiled_bytes(1, 1 / max(1.0, problem.text.lengths.mean()), most)
     affordable = int((settings.memory - tiled_bytes(0, n_words, most)) / per_token)
     if affordable < min(len(problem.text.ids), max(least, _LEAST_TOKENS)):

@@ -142,8 +142,10 @@ def _revise(
             total = splat(0)
             for k in range(0, width, LANES):
                 own = load(belief, k)
-                weight = (load(in_doc, k) - own + load(alpha, k)) * (load(in_word, k) - own + beta)
-                weight /= load(seen, k) + load(gained, k) - own
+                # Rounding can take what was once a large count below zero.
+                weight = larger(load(in_word, k) - own, splat(0)) + beta
+                weight /= larger(load(seen, k) + load(gained, k) - own, splat(beta))
+                weight *= load(in_doc, k) - own + load(alpha, k)
                 store(old, k, own)
                 store(new, k, weight)
                 total += weight
