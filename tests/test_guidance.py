@@ -109,6 +109,15 @@ def test_seeded_topics_come_first_in_the_order_given(options, order):
     assert model._fit.estimates.counts["phi"].sum() == pytest.approx(corpus.n_tokens, rel=1e-3)
 
 
+def test_one_rare_seed_brings_its_whole_theme():
+    corpus, phi, _ = planted(n_docs=1500, length=60, n_words=1500, alpha=(0.05,) * 12, beta=0.02)
+    own = phi * (phi > 0.95 * phi.sum(axis=0))
+    seeds = [[corpus.vocabulary[np.argsort(-own[k])[15]]] for k in (7, 2, 9)]
+    paired, distances = match(phi, ts.LDA(12, seed_words=seeds).fit(corpus).topic_word_)
+    assert paired[[7, 2, 9]].tolist() == [0, 1, 2]
+    assert distances.max() < 0.1
+
+
 def test_seeds_are_tokenised_named_and_checked(texts, capsys):
     seeds = {"space": ["Comets", "MOON", "quasar"], "pets": "dog, cat"}
     model = ts.MixtureOfUnigrams(3, seed_words=seeds).fit(ts.Corpus.from_texts(texts, stem=True))

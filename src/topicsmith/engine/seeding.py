@@ -17,7 +17,7 @@ from topicsmith.script.shapes import Shapes
 def seed_counts(
     seed_words: Sequence[Sequence[str]], encoding: Encoding, shapes: Shapes, text: Tokens
 ) -> dict[str, Any]:
-    """Topic k starts with as many tokens of each of its seeds as the whole text has."""
+    """Topic k starts with a third as many tokens of each of its seeds as the whole text has."""
     network = shapes.network
     node, vocabulary = network.topic_node, encoding.words[network.topic_node.name]
     if any(n.concentration or n.capped for n in network.nodes.values()):
@@ -41,7 +41,7 @@ def seed_counts(
         if unknown:
             note(f"Seed words that are not in the vocabulary: {listing(unknown)}.{hint}")
         for word in (word for words in found.values() for word in words):
-            counts[word, topic] = frequency[word]
+            counts[word, topic] = -(-frequency[word] // 3)
     return {node.name: counts.tocsr()}
 
 

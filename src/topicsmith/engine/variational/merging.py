@@ -30,19 +30,20 @@ def merge_gains(state: Tiled, alpha: float, beta: float) -> Floats:
 
 
 def best_merges(
-    gains: Floats, n_merges: int, n_kept: int
+    gains: Floats, n_merges: int, kept: NDArray[np.int64]
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """(sources, targets), to merge in turn. The first `n_kept` topics are only targets.
+    """(sources, targets), to merge in turn. The topics in `kept` are only targets.
 
     A merged topic gains from a third no more than either of its parts would have.
     """
     gains = np.triu(gains, 1)
     gains += gains.T
     np.fill_diagonal(gains, -np.inf)
-    gains[:n_kept, :n_kept] = -np.inf
+    gains[np.ix_(kept, kept)] = -np.inf
     pairs = np.empty((2, n_merges), dtype=np.int64)
     for merge in range(n_merges):
-        target, source = pairs[:, merge] = divmod(int(gains.argmax()), len(gains))
+        pair = divmod(int(gains.argmax()), len(gains))
+        target, source = pairs[:, merge] = pair[::-1] if pair[1] in kept else pair
         gains[target] = gains[:, target] = np.minimum(gains[target], gains[source])
         gains[source] = gains[:, source] = -np.inf
     return pairs[1], pairs[0]

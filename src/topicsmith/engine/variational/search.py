@@ -54,31 +54,42 @@ def search(problem: Problem, team: Team) -> NDArray[np.float32] | None:
     text = _sample(problem.text, min(affordable, wanted), rng)
     state = Tiled(text.counts(n_words), most, team)
     state.scatter(int(rng.integers(2**63)))
-    n_seeded = len(settings.seed_words)
-    if n_seeded:
-        share = len(text.ids) / len(problem.text.ids)
-        state.add(problem.known[node.name][:, :n_seeded].toarray() * share)
-    _anneal_and_merge(state, n_topics, n_seeded, len(text.ids))
-    return state.word_topic()
-
-
-def _anneal_and_merge(state: Tiled, n_topics: int, n_seeded: int, n_tokens: int) -> None:
-    def beta() -> float:
-        return word_prior(n_tokens, len(state.by_word), state.n_topics)
-
     with progress("Finding topics", "sweeps", None) as advance:
 
         def sweep(alphas: Any) -> None:
             for alpha in alphas:
-                state.sweep(alpha, beta(), _PUSH)
+                state.sweep(alpha, word_prior(len(text.ids), n_words, state.n_topics), _PUSH)
                 advance(1)
 
         sweep(_ANNEALED)
+        seeded = _plant_seeds(state, problem, len(text.ids) / len(problem.text.ids))
+        sweep([ALPHA] * _SWEEPS_PER_MERGE * bool(len(seeded)))
         while state.n_topics > n_topics:
-            fewer = min(state.n_topics - 1, ceil(state.n_topics / _SHRINKING))
-            gains = merge_gains(state, ALPHA, beta())
-            state.merge(*best_merges(gains, state.n_topics - max(fewer, n_topics), n_seeded))
+            fewer = max(n_topics, min(state.n_topics - 1, ceil(state.n_topics / _SHRINKING)))
+            gains = merge_gains(state, ALPHA, word_prior(len(text.ids), n_words, state.n_topics))
+            seeded = state.merge(*best_merges(gains, state.n_topics - fewer, seeded))[seeded]
             sweep([ALPHA] * _SWEEPS_PER_MERGE)
+    return state.word_topic().take([*seeded, *np.setdiff1d(np.arange(n_topics), seeded)], axis=1)
+
+
+def _plant_seeds(state: Tiled, problem: Problem, share: float) -> NDArray[np.int64]:
+    """Give each group of seeds to the topic that holds most of them, and return those topics.
+
+    Given to a topic that has not yet formed, seeds would often stay its only words.
+    """
+    n_seeded = len(problem.settings.seed_words)
+    if not n_seeded:
+        return np.zeros(0, dtype=np.int64)
+    from scipy.optimize import linear_sum_assignment  # slow to import
+
+    seeds = problem.known[problem.shapes.network.topic_node.name][:, :n_seeded].toarray()
+    counts = state.word_topic()
+    held = (seeds > 0).T @ (counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))
+    topics: NDArray[np.int64] = linear_sum_assignment(held, maximize=True)[1]
+    counts.fill(0)
+    counts[:, topics] = seeds * share
+    state.add(counts)
+    return topics
 
 
 def _sample(text: Tokens, n_tokens: int, rng: np.random.Generator) -> Tokens:

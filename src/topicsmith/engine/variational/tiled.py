@@ -61,11 +61,13 @@ class Tiled:
         counts *= np.float32(1 / ONE)
         return np.maximum(counts, 0, out=counts)
 
-    def merge(self, sources: NDArray[np.int64], targets: NDArray[np.int64]) -> None:
-        """Add each source topic to its target in turn. The last topics fill the gaps."""
+    def merge(self, sources: NDArray[np.int64], targets: NDArray[np.int64]) -> NDArray[np.int64]:
+        """Add each source topic to its target in turn, and return the others' new numbers."""
+        numbers = np.arange(self.n_topics)
         width, self.n_topics = len(self.totals), self.n_topics - len(sources)
         tail = np.setdiff1d(np.arange(len(sources)) + self.n_topics, sources)
         gaps = sources[sources < self.n_topics]
+        numbers[tail] = gaps
         moves = np.concatenate([sources, tail]), np.concatenate([targets, gaps])
         narrower, starts = padded(self.n_topics), self.tiles.starts
 
@@ -83,6 +85,7 @@ class Tiled:
         for source, target in zip(*moves, strict=True):
             self.totals[target], self.totals[source] = self.totals[target] + self.totals[source], 0
         self.totals = self.totals[:narrower]
+        return numbers
 
     def _run(
         self, job: int, alpha: Any = 0, beta: float = 0, push: float = 0, key: int = 0
