@@ -10,6 +10,7 @@ demo: $(VENV)/.has-package
 
 test: $(VENV)/.has-test
 	$(BIN)/pytest -q -n auto
+	@$(BIN)/python tests/browser.py
 
 lint: $(VENV)/.has-lint
 	$(BIN)/ruff check .

@@ -32,6 +32,7 @@ BENCHMARKS = {
     "events": ("events", "run"),
     "events-thesis": ("events_thesis", "run"),
     "events-speed": ("events_speed", "run"),
+    "pages": ("pages", "run"),
 }
 WITH_MALLET = ("sweeps", "left-to-right")
 

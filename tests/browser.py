@@ -8,6 +8,7 @@ from playwright.sync_api import sync_playwright
 
 NAMES = ("chromium", "chromium-browser", "google-chrome")
 CHROMIUM = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, NAMES)), None)
+MISSING = "Pages were not tested in a browser: install Chromium, or set CHROMIUM to its path."
 FLAGS = [
     "--disable-gpu",
     "--disable-quic",
@@ -42,3 +43,7 @@ def visit(browser, path, faults, width=1280, height=900):
     tab.on("request", requested)
     tab.goto(path.resolve().as_uri())
     return tab
+
+
+if __name__ == "__main__" and not CHROMIUM:
+    print(MISSING)

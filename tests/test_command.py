@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import networks
 import polars as pl
@@ -115,10 +117,14 @@ def test_models(command):
 
 
 def test_demo_finds_the_topic_of_files(tmp_path, command):
-    status, printed, _ = command("demo", "--json", "--out", tmp_path / "demo")
+    status, printed, notes = command("demo", "--json", "--out", tmp_path / "demo")
     assert status == 0
     assert any({"file", "path"} <= set(topic["words"]) for topic in json.loads(printed))
     assert len(ts.load(tmp_path / "demo" / "docstrings.topics").doc_topic_) > 1000
+    page = Path(notes.splitlines()[-1])
+    links = re.findall(r'<a class="card" href="(.*?)"', page.read_text())
+    titles = [re.search("<title>(.*)</title>", (page.parent / to).read_text())[1] for to in links]
+    assert "docstrings" in titles[0] and "simulated" in titles[1]
 
 
 def test_help_imports_no_heavy_library():

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from topicsmith.api.loading import load
     from topicsmith.api.models import Model
     from topicsmith.api.poisson import BPFA, PFA
+    from topicsmith.api.reporting import comparison_report
     from topicsmith.api.tweet_scan import TweetScan
     from topicsmith.api.warble import Warble
     from topicsmith.api.zoo import (
@@ -92,6 +93,7 @@ __all__ = [
     "Warble",
     "auto_model",
     "compare",
+    "comparison_report",
     "explain",
     "load",
     "metrics",
@@ -108,6 +110,7 @@ _HOMES = {
     "load": "api.loading",
     "auto_model": "api.choosing",
     "compare": "api.comparing",
+    "comparison_report": "api.reporting",
     "explain": "api.explaining",
     "TweetScan": "api.tweet_scan",
     "Warble": "api.warble",

@@ -15,6 +15,7 @@ import polars as pl
 from topicsmith.api.base import seed_from
 from topicsmith.api.estimator import Estimator
 from topicsmith.api.inputs import new_corpus, training_corpus
+from topicsmith.api.reporting import events_report
 from topicsmith.api.zoo import HDP, LDA
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.engine.workers import thread_count
@@ -22,10 +23,11 @@ from topicsmith.errors import DataError, NotFittedError, TopicsmithError, whole_
 from topicsmith.events import city
 from topicsmith.events.arrays import Floats, Ints
 from topicsmith.events.background import Background, Surroundings
-from topicsmith.events.files import write_results
+from topicsmith.events.files import PAGE, write_results
 from topicsmith.events.found import Found, describe
 from topicsmith.events.posts import Posts, read_posts
 from topicsmith.notes import note
+from topicsmith.report.page import Page
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,9 +135,21 @@ class EventDetector(Estimator, ABC):
         frame = pl.DataFrame(table, nan_to_null=True)
         return frame.with_columns(time.dt.convert_time_zone(detection.time_zone))
 
-    def write(self, folder: str | os.PathLike[str]) -> None:
-        """Write `posts.csv`, `events.csv` and `events.geojson`, making the folder if need be."""
-        write_results(self.posts_, self.events_, Path(folder).expanduser())
+    def report(self, *, title: str = "Events", excerpts: bool = True) -> Page:
+        """A map and a timeline to `save` or show. `excerpts=False` leaves out the example posts."""
+        corpus = self._detection.corpus
+        return events_report(self.events_, self.background_, corpus, title, excerpts)
+
+    def write(
+        self, folder: str | os.PathLike[str], *, title: str = "Events", excerpts: bool = True
+    ) -> None:
+        """Write `posts.csv`, `events.csv`, `events.geojson` and the page `report.html`.
+
+        The folder is made if need be. `title` and `excerpts` are as in `report`.
+        """
+        folder, page = Path(folder).expanduser(), self.report(title=title, excerpts=excerpts)
+        write_results(self.posts_, self.events_, folder)
+        page.save(folder / PAGE)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_fitted")

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from scipy import sparse
 
 from topicsmith.api.latent import LatentTree
 from topicsmith.api.scripted import ScriptedModel
@@ -44,8 +45,10 @@ def gather_topics(
         shown.trace, shown.diagram = model.trace_, diagram(model._fit.encoding.network)
     if isinstance(model, Pachinko):
         shown.hierarchy = _super_topics(model)
+        shown.hierarchy_key = "Each percentage is a share of the words that reach the line above."
     elif isinstance(model, LatentTree):
         shown.hierarchy = _latent_tree(model, shown.remarks)
+        shown.hierarchy_key = "Each percentage is a share of all documents."
     if documents is None:
         if by or any(timing.values()):
             raise TopicsmithError("Shares by a column or over time need the documents.")
@@ -106,8 +109,7 @@ def _add_shares(
     if not asked and "time" not in corpus.columns:
         return
     try:
-        with quiet():
-            shown.shares = model.shares_by(corpus, by or "time", **timing)
+        shown.shares = model.shares_by(corpus, by or "time", **timing)
     except TopicsmithError as error:
         if asked:
             raise
@@ -139,7 +141,7 @@ def _correlations(shares: Floats) -> Floats:
     return np.asarray(centred.T @ centred)
 
 
-def _labels(table: pl.DataFrame) -> list[str]:
+def topic_labels(table: pl.DataFrame) -> list[str]:
     return [
         clipped(f"{row['topic']} · {row.get('name') or ' '.join(row['words'])}", 100)
         for row in table.to_dicts()
@@ -148,9 +150,9 @@ def _labels(table: pl.DataFrame) -> list[str]:
 
 def _super_topics(model: Pachinko) -> list[Branch]:
     """Each super-topic, over the topics that take most of its tokens."""
-    labels, fit = _labels(model.topics(5)), model._fit
-    n_rows = len(model.priors_["alpha"])
-    paths = fit.training.expected["thetas"].sum(axis=0).reshape(n_rows, -1)
+    labels, fit = topic_labels(model.topics(5)), model._fit
+    totals = {n: sparse.csr_array(t.sum(axis=0)[None]) for n, t in fit.training.expected.items()}
+    paths = fit.fold_in.local_counts(fit.encoding.network.nodes["thetas"], totals)[0]
     emit = isinstance(model, HierarchicalPachinko)  # then the root and super-topics are topics too
     stops = int(isinstance(model, HierarchicalPachinko) and model.variant == 2)
     first = len(labels) - paths.shape[1] + stops
@@ -177,8 +179,10 @@ def _latent_tree(model: LatentTree, remarks: list[str]) -> list[Branch]:
         )
         table = table.sort("level", descending=True, maintain_order=True).head(_MOST_BRANCHES)
     rows = table.select("topic", "size", "parent").rows()
-    branches = {n: Branch(s, size, n) for (n, size, _), s in zip(rows, _labels(table), strict=True)}
+    branches = {
+        n: Branch(s, size, n) for (n, size, _), s in zip(rows, topic_labels(table), strict=True)
+    }
     tops: list[Branch] = []
     for number, _, parent in rows:
         (tops if parent is None else branches[parent].children).append(branches[number])
-    return tops
+    return sorted(tops, key=lambda branch: -branch.share)

@@ -10,7 +10,8 @@ from topicsmith.errors import TopicsmithError
 from topicsmith.storage.atomic import check_writable, replacing
 from topicsmith.storage.tables import write_table
 
-NAMES = ("posts.csv", "events.csv", "events.geojson")
+PAGE = "report.html"
+NAMES = ("posts.csv", "events.csv", "events.geojson", PAGE)
 
 
 def check_folder(folder: Path) -> None:
@@ -28,7 +29,7 @@ def write_results(posts: pl.DataFrame, events: pl.DataFrame, folder: Path) -> No
     check_folder(folder)
     folder.mkdir(parents=True, exist_ok=True)
     events = events.with_columns(pl.col("start", "end").dt.strftime("%Y-%m-%dT%H:%M:%S%:z"))
-    of_posts, of_events, of_map = (folder / name for name in NAMES)
+    of_posts, of_events, of_map, _ = (folder / name for name in NAMES)
     write_table(posts, of_posts)
     write_table(events, of_events)
     features = [_feature(event) for event in events.to_dicts()]

@@ -62,6 +62,7 @@ class Topics:
     shares: pl.DataFrame | None = None  # as `shares_by` gives
     grouped_by: str = ""
     hierarchy: Sequence[Branch] = ()
+    hierarchy_key: str = ""  # what its percentages mean
     trace: pl.DataFrame | None = None
     diagram: str = ""  # SVG
 
@@ -88,6 +89,7 @@ def topics_view(shown: Topics) -> View:
             "documents": any(topic.documents for topic in topics),
             "grouped_by": shown.grouped_by,
             "hierarchy": shown.hierarchy,
+            "hierarchy_key": shown.hierarchy_key,
             "numbers": {topic.number for topic in topics},
             "diagram": shown.diagram,
         },
@@ -122,7 +124,7 @@ def _sizes(topics: list[Topic]) -> Chart:
 
 def _map(topics: list[Topic], likeness: Floats) -> Chart:
     sizes = np.array([topic.size for topic in topics]) + 1e-12
-    smallest = 0.028 if len(topics) <= _MOST_NUMBERED else 0.008
+    smallest = 0.034 if len(topics) <= _MOST_NUMBERED else 0.008
     radii = np.sqrt(_MAP_FILLED * sizes / sizes.sum() / np.pi).clip(smallest, 0.13)
     points = place(likeness, radii)
     discs = {
@@ -156,7 +158,7 @@ def _shares(topics: list[Topic], table: pl.DataFrame, remarks: list[str]) -> Cha
                 "Choose a longer period (--period)."
             )
         marker = {"size": 5 if len(groups) < 100 else 2}
-        form = {"type": "scatter", "mode": "lines+markers", "marker": marker}
+        form: Chart = {"type": "scatter", "mode": "lines+markers", "marker": marker}
         form["x"] = list(map(str, groups[kind]))
         along, x, y = "y", {"type": "date", "showgrid": False}, share_axis
     else:

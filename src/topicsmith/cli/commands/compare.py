@@ -4,12 +4,12 @@ from pathlib import Path
 
 import topicsmith as ts
 from topicsmith.cli.app import Seed, Threads, app
-from topicsmith.cli.opening import AlsoTo, check_out
+from topicsmith.cli.opening import AlsoTo, Report, check_out, check_page
 from topicsmith.cli.options import Columns, Output, Words
 from topicsmith.cli.printing import deliver
 from topicsmith.cli.rankings import print_comparison
 from topicsmith.errors import TopicsmithError
-from topicsmith.notes import quiet
+from topicsmith.notes import note, quiet
 
 
 @app.command(sort_key=50)
@@ -21,6 +21,7 @@ def compare(
     topics: str = "10,20,50",
     held_out: float | Path | None = None,
     out: AlsoTo = None,
+    report: Report = None,
     seed: Seed = 0,
     threads: Threads = -1,
     columns: Columns = Columns(),
@@ -50,7 +51,9 @@ def compare(
             f"--topics takes numbers, as in 10,20,50, not `{topics}`. "
             "To have one chosen, use `topicsmith fit --topics auto`."
         )
-    check_out(out, data, held_out if isinstance(held_out, Path) else None)
+    inputs = data, held_out if isinstance(held_out, Path) else None
+    check_out(out, *inputs)
+    check_page(report, *inputs)
     with quiet(output.quiet):
         corpus = ts.read(data, **columns.for_read(), **words.for_read())
         others = (
@@ -62,3 +65,6 @@ def compare(
             corpus, names, map(int, sizes), held_out=others, random_state=seed, n_jobs=threads
         )
         deliver(table, print_comparison, output.json, out)
+        if report is not None:
+            ts.comparison_report(table, title=f"Models of {data.name}").save(report)
+            note(f"Saved {report}.")

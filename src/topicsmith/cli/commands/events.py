@@ -9,6 +9,7 @@ from cyclopts import Parameter
 
 import topicsmith as ts
 from topicsmith.cli.app import Seed, Threads, app
+from topicsmith.cli.opening import NoDocuments
 from topicsmith.cli.options import Columns, Output, Words, refuse_overwriting
 from topicsmith.cli.printing import Row, print_aligned, print_json
 from topicsmith.notes import note, quiet
@@ -57,6 +58,7 @@ def events(
     history: Path | None = None,
     time_zone: str | None = None,
     date_order: Literal["dmy", "mdy"] | None = None,
+    no_documents: NoDocuments = False,
     seed: Seed = 0,
     threads: Threads = -1,
     for_warble: WarbleOptions = WarbleOptions(),
@@ -72,7 +74,7 @@ def events(
     data
         The posts, in any table that `fit` reads, with time, lat, lon and preferably user.
     out
-        The folder for posts.csv, events.csv and events.geojson.
+        The folder for posts.csv, events.csv, events.geojson and the page report.html.
     method
         auto is warble, which needs no tuning.
     history
@@ -93,7 +95,8 @@ def events(
     with quiet(output.quiet):
         corpus = ts.read(data, **columns.for_read(), **words.for_read())
         earlier = history and ts.read(history, tokenizer=corpus.tokenizer, **columns.for_read())
-        detector.fit(corpus, history=earlier).write(out)
+        detector.fit(corpus, history=earlier)
+        detector.write(out, title=f"Events in {data.name}", excerpts=not no_documents)
         found = detector.events_
         (print_json if output.json else print_events)(found.to_dicts())
         note(

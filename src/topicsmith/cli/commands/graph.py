@@ -19,16 +19,19 @@ def graph(model: Path, /, *, out: Path, cliques: bool = False, output: Output = 
     model
         A file written by `fit`.
     out
-        A .graphml file, or a table of the edges: .csv, .parquet or .jsonl.
+        A .html page to explore, a .graphml file, or a table of the edges: .csv, .parquet or .jsonl.
     cliques
         Write a table of the cliques instead.
     """
     from topicsmith.api.chordal import GraphModel
+    from topicsmith.api.reporting import graph_report
+    from topicsmith.report.page import SUFFIXES
     from topicsmith.storage.tables import write_table
 
     refuse_overwriting(out, model)
     as_graphml = out.suffix.lower() == ".graphml" and not cliques
-    check_out(None if as_graphml else out)
+    as_page = out.suffix.lower() in SUFFIXES
+    check_out(None if as_graphml or as_page else out)
     if not isinstance(loaded := ts.load(model), GraphModel):
         raise ts.TopicsmithError(
             f"{model} holds a {type(loaded).__name__}, which has no graph of words. "
@@ -36,6 +39,8 @@ def graph(model: Path, /, *, out: Path, cliques: bool = False, output: Output = 
         )
     if as_graphml:
         loaded.save_graph(out)
+    elif as_page:
+        graph_report(loaded, f"Words in {model.name}").save(out)
     else:
         write_table(loaded.cliques_ if cliques else loaded.edges_, out)
     n_words, n_edges = len(loaded.vocabulary_), len(loaded.edges_)

@@ -19,6 +19,7 @@ const fill = (element, ...contents) => element.replaceChildren(...contents.flat(
 const whole = (number) => number.toLocaleString("en");
 const counted = (number, noun) => `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;
 const percent = (share) => `${(100 * share).toFixed(share < 0.001 ? 2 : 1)}%`;
+const signed = (number) => (Math.round(100 * number) / 100 + 0).toFixed(2).replace("-", "−");
 const fold = (text) => text.normalize("NFKC").toLowerCase().replaceAll("ß", "ss").replaceAll("ς", "σ");
 const typed = (input) => fold(input.value).split(/[\s,;]+/).filter(Boolean);
 const chip = (label, onclick) => el("button.chip.cut", { onclick, dir: "auto" }, label);

@@ -17,7 +17,7 @@ views.set("topics", (part, { topics, relevances }, charts) => {
       el("span.number", topics[n].number),
       el("b", { dir: "auto" }, topics[n].label),
       el("span.number", percent(topics[n].size)),
-      topics[n].coherence !== null && el("small.under", `coherence ${topics[n].coherence.toFixed(2)}`),
+      topics[n].coherence !== null && el("small.under", `coherence ${signed(topics[n].coherence)}`),
       bar(topics[n].size / topics[0].size),
     ]);
     const outcome = found.length ? `${counted(found.length, "topic")} found` : "No topic has that among its top words.";
@@ -62,7 +62,7 @@ views.set("topics", (part, { topics, relevances }, charts) => {
     list.mark(n);
     fill(part("name"), topic.label);
     fill(part("about"), `Topic ${topic.number} · size ${percent(topic.size)}`, topic.coherence !== null
-      && ` · coherence ${topic.coherence.toFixed(2)} (from −1 to 1: how much its words occur together)`);
+      && ` · coherence ${signed(topic.coherence)} (from −1 to 1: how much its words occur together)`);
     showWords();
     if (part("documents")) showDocuments(topic);
     if (charts.map) showMap(topic);
