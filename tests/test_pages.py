@@ -112,6 +112,14 @@ def click_point(tab, name, number):
     tab.mouse.click(x, y)
 
 
+def drag(tab, start, end):
+    tab.mouse.move(*start)
+    tab.mouse.down()
+    tab.mouse.move(*end, steps=3)
+    tab.mouse.up()
+    part(tab, "reset").wait_for()
+
+
 def test_topics_can_be_explored(opened, model, papers, texts):
     tab, topics = opened(model.report(papers)), model.topics(15)
     order = topics.sort(-pl.col("size"), "topic")["topic"].to_list()
@@ -218,17 +226,38 @@ def test_map_and_timeline_select_each_other(opened, detector):
     assert marked("map") == 0
 
     x, y = centre_of(part(tab, "timeline").locator(".point").first)
-    tab.mouse.move(x - 15, y + 20)
-    tab.mouse.down()
-    tab.mouse.move(x + 15, y + 20, steps=3)
-    tab.mouse.up()
-    part(tab, "reset").wait_for()
+    drag(tab, (x - 15, y + 20), (x + 15, y + 20))
     kept = texts_of(tab, "list", ".number:first-child")
     assert "0" in kept and len(kept) < len(events)
     opacities = part(tab, "map").evaluate("chart => chart.data[1].marker.opacity")
     assert [str(n) for n, opacity in enumerate(opacities) if opacity > 0.5] == kept
     part(tab, "reset").click()
     assert len(texts_of(tab, "list", "li")) == len(events)
+
+
+def test_the_map_opens_on_the_crowd_and_widens_for_a_far_event(opened, city, detector):
+    far = city.filter(detector.labels_ == 1).with_columns(pl.col("lat") + 5)
+    detector = ts.Warble().fit(pl.concat([city, far]))
+    tab, outlier = opened(detector.report()), detector.events_["lat"].arg_max()
+
+    def height():
+        return np.ptp(part(tab, "map").evaluate("chart => chart.layout.yaxis.range"))
+
+    part(tab, "list").locator("button").nth(outlier).click()
+    assert height() > 500
+    part(tab, "zoom").click()
+    assert height() < 50
+    part(tab, "zoom").click()
+    x, y = centre_of(part(tab, "map").locator(".point").nth(outlier))
+    drag(tab, (x - 30, y - 15), (x + 30, y + 45))
+    assert texts_of(tab, "list", ".number:first-child") == [str(outlier)]
+
+
+def test_a_notebook_shows_the_page_in_a_frame(opened, model, tmp_path):
+    (notebook := tmp_path / "notebook.html").write_text(model.report()._repr_html_())
+    frame = opened(notebook).frame_locator("iframe")
+    frame.locator("[data-part=map] .point").first.wait_for()
+    assert frame.locator("[data-part=list] li").count() == 3
 
 
 def test_the_map_keeps_distances_across_the_antimeridian(city, detector):

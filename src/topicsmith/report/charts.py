@@ -13,7 +13,13 @@ COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#0
 BLUE, PALE_BLUE, GREY, INK = COLOURS[0], "#a9cfe8", "#c5ccd3", "#1c2733"
 HIDDEN = {"visible": False}
 
-_AXIS = {"gridcolor": "#e9edf1", "zeroline": False, "automargin": True, "fixedrange": True}
+_AXIS = {
+    "gridcolor": "#e9edf1",
+    "zeroline": False,
+    "automargin": True,
+    "fixedrange": True,
+    "ticklabelstandoff": 5,
+}
 
 
 def chart(traces: list[Chart], x: Chart, y: Chart, **layout: Any) -> Chart:

@@ -5,6 +5,7 @@ from itertools import zip_longest
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from topicsmith.experts import ranking
 from topicsmith.experts.community import Community, Terms, best_first
@@ -99,7 +100,8 @@ def _tables(community: Community, cast: _Cast) -> tuple[dict[int, Any], dict[int
         for (terms, limit), table in zip(kinds, tables, strict=True)
     ]
     in_turn = [entry for pair in zip_longest(*queues) for entry in pair if entry]
-    with progress("Finding experts", "terms", len(in_turn)) as advance:
+    # BLAS threads spend longer waiting for each other than on products this small.
+    with threadpool_limits(1), progress("Finding experts", "terms", len(in_turn)) as advance:
         for terms, table, number in in_turn:
             if cast.n_bytes > _SHARE_FOR_TERMS * MOST_BYTES:
                 break

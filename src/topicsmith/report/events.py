@@ -106,10 +106,10 @@ def _maps(
 ) -> tuple[Chart, dict[str, Any] | None]:
     """The whole map; and a finer density and its ranges, if most events crowd in a small part."""
     points = _points(posts.drop_nulls(["lat", "lon"]))
-    middle = np.median(points, axis=0) if len(points) else np.array([earth.RADIUS, 0, 0])
+    middle = np.median(points, axis=0)
     places, spots = _projected(points, middle), _projected(_points(events), middle)
     placed = spots[np.isfinite(spots[:, 0])]
-    bulk = np.quantile(places, [_STRAYS, 1 - _STRAYS], axis=0) if len(places) else np.zeros((1, 2))
+    bulk = np.quantile(places, [_STRAYS, 1 - _STRAYS], axis=0)
     centre, reach = _square(np.vstack([bulk, placed]))
     discs = _markers(events, labels) | {"x": rounded(spots[:, 0], 7), "y": rounded(spots[:, 1], 7)}
     x, y = (

@@ -164,7 +164,7 @@ def _shares(topics: list[Topic], table: pl.DataFrame, remarks: list[str]) -> Cha
     else:
         if len(groups) > _MOST_GROUPS:
             remarks.append(f"Shares are of the {_MOST_GROUPS} largest of {len(groups):,} groups.")
-            groups = groups.sort(-pl.col("n_documents"), "place").head(_MOST_GROUPS)
+            groups = groups.sort(-pl.col("n_documents"), "place").head(_MOST_GROUPS).sort("place")
         places = list(range(len(groups)))
         form = {"type": "bar", "orientation": "h", "y": places}
         ticks = [

@@ -1,4 +1,4 @@
-views.set("events", (part, { events, close }, { map, timeline }) => {
+views.set("events", async (part, { events, close }, { map, timeline }) => {
   const list = choices(part("list"), visit), spots = map.data[1], spans = timeline.data[1];
   const distance = (metres) => (metres < 1000 ? `${whole(metres)} m` : `${whole(metres / 1000)} km`);
   const instant = (clock) => Date.parse(`${clock.replace(" ", "T")}${clock.length > 10 ? "" : "T00:00"}Z`);
@@ -45,6 +45,7 @@ views.set("events", (part, { events, close }, { map, timeline }) => {
     ]));
     fill(part("words"), event.words.map((word) => el("span.chip.cut", word)));
     fill(part("examples"), event.examples.map((parts) => el("li", excerpt(parts))));
+    if (!window.Plotly) return;
     // The chosen event has a shape and a number as well as a colour, and is drawn over the others.
     const opacity = [...events.keys()].map((other) => (kept.has(other) ? 0.85 : 0.15));
     const marking = (trace) => ({
@@ -58,7 +59,7 @@ views.set("events", (part, { events, close }, { map, timeline }) => {
   function visit(n) {
     select(n);
     const inSight = (ranges) => within(spots.x[n], ranges[0]) && within(spots.y[n], ranges[1]);
-    if (close && !area && !inSight(framing.ranges)) frame(far);
+    if (window.Plotly && close && !area && !inSight(framing.ranges)) frame(far);
   }
 
   function showScale() {
@@ -82,6 +83,8 @@ views.set("events", (part, { events, close }, { map, timeline }) => {
     marker: { symbol: "diamond", size: 24, color: "#b84f00", line: { color: "white", width: 1.5 } },
     textfont: { color: "white", size: 11 },
   });
+  filter();
+  await plotlyLoaded;
   map.layout.xaxis.visible = map.layout.yaxis.visible = false;
   map.layout.margin = { l: 0, r: 0, t: 0, b: 0 };
   timeline.layout.margin.t = 18;
@@ -108,6 +111,5 @@ views.set("events", (part, { events, close }, { map, timeline }) => {
   };
   if (close) frame(close);
   showScale();
-  filter();
-  if (events.length) visit(0);
+  if (events.length) visit(current);
 });

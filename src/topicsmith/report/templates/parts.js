@@ -1,6 +1,8 @@
 // The parts that views share. Users' text only ever becomes text nodes.
 
 const views = new Map();
+// Plotly comes last and takes most of a second to start, so views show their text without it.
+const plotlyLoaded = new Promise((done) => addEventListener("DOMContentLoaded", done));
 const BLUE = "#0072b2", PALE_BLUE = "#a9cfe8", ORANGE = "#d55e00", INK = "#1c2733";
 
 /** An element, as in el("span.number", "3") or el("button", {onclick}, "Go"). */

@@ -1,4 +1,4 @@
-views.set("topics", (part, { topics, relevances }, charts) => {
+views.set("topics", async (part, { topics, relevances }, charts) => {
   const list = choices(part("list"), select);
   const folded = topics.map((topic) => [...topic.words.map(([word]) => word), topic.label].map(fold));
   let current = 0;
@@ -57,6 +57,11 @@ views.set("topics", (part, { topics, relevances }, charts) => {
     draw(part("shares"), [trace], { ...structuredClone(charts.shares.layout), showlegend: false });
   }
 
+  function showCharts() {
+    if (charts.map) showMap(topics[current]);
+    if (charts.shares) showShares();
+  }
+
   function select(n) {
     const topic = topics[(current = n)];
     list.mark(n);
@@ -65,8 +70,7 @@ views.set("topics", (part, { topics, relevances }, charts) => {
       && ` · coherence ${signed(topic.coherence)} (from −1 to 1: how much its words occur together)`);
     showWords();
     if (part("documents")) showDocuments(topic);
-    if (charts.map) showMap(topic);
-    if (charts.shares) showShares();
+    if (window.Plotly) showCharts();
   }
 
   part("search").oninput = search;
@@ -78,6 +82,8 @@ views.set("topics", (part, { topics, relevances }, charts) => {
     };
   }
   search();
+  await plotlyLoaded;
+  showCharts();
   part("map")?.on("plotly_click", ({ points }) => select(points[0].pointNumber));
   if (charts.trace) draw(part("trace"), charts.trace.data, charts.trace.layout);
 });
