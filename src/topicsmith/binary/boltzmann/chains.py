@@ -9,7 +9,7 @@ So a document's length is an inverse temperature, and both machines anneal alike
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numba import njit
@@ -18,7 +18,7 @@ from topicsmith.binary.boltzmann.machine import Machine
 from topicsmith.engine.priors import Floats
 from topicsmith.engine.workers import map_stretches
 from topicsmith.notes import quiet
-from topicsmith.numerics.declare import kernel
+from topicsmith.numerics.declare import Function, kernel
 from topicsmith.numerics.span import Span, part, row, span
 
 _RUN = 256  # words between checks for overflow
@@ -26,9 +26,11 @@ _TILE = 1024  # words, so that a table of them stays in cache
 _LARGEST_LOG = 600.0
 _WORK_PER_GROUP, _LEAST_GROUP = 2**22, 4  # chains x words x units; chains
 
-# Free to reorder its sum or product, and so to use the processor's vectors.
-_UNWRAPPED: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-_reduction = njit(fastmath={"reassoc", "contract"}, **_UNWRAPPED)
+
+def _reduction(function: Function) -> Function:
+    """Compile a step that is free to reorder its sum or product, and so to use vectors."""
+    unwrapped: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, njit(fastmath={"reassoc", "contract"}, **unwrapped)(function))
 
 
 class Landscape:
