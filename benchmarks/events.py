@@ -1,5 +1,6 @@
 """Event detection with the default settings, on real posts and in simulated cities."""
 
+import math
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -11,8 +12,17 @@ import topicsmith as ts
 from benchmarks.common import print_head, print_row, print_target
 
 METRES_PER_DEGREE = 111_195
-# (posts, days, planted events, seeds)
-CITIES = ((2_173, 1, 7, 10), (20_000, 7, 12, 5), (50_000, 1, 20, 2), (100_000, 30, 60, 1))
+# (posts, days, planted events, cities that have them)
+CITIES = (
+    (500, 2, 3, 10),
+    (1_000, 3, 4, 10),
+    (2_173, 1, 7, 10),
+    (5_000, 7, 8, 5),
+    (20_000, 7, 12, 5),
+    (50_000, 1, 20, 2),
+    (100_000, 30, 60, 1),
+)
+N_UNEVENTFUL = 100_000  # posts of each size of city, with no events planted
 
 
 def mean_event_f1(events: pl.Series, labels: np.ndarray) -> float:
@@ -51,10 +61,19 @@ def _new_york(data: Path) -> None:
 
 
 def _known_events(data: Path) -> None:
-    """An event counts if it is within this time and distance of the known one."""
+    """An event counts if it is within this time and distance of the known one, and lasts a day
+    at most."""
     known = (
         ("lyon-flickr", "Fireworks, 14 July 2014", (2014, 7, 14, 20, 30), 3, 45.762, 4.827, 2),
-        ("lyon-flickr", "Fête des Lumières 2013", (2013, 12, 7, 12), 48, 45.764, 4.834, 2),
+        (
+            "lyon-flickr",
+            "Fête des Lumières 2013, an evening",
+            (2013, 12, 7, 12),
+            48,
+            45.764,
+            4.834,
+            2,
+        ),
         ("us-disaster-tweets", "Napa earthquake", (2014, 8, 24, 10, 20), 1, 38.215, -122.312, 100),
     )
     found = {
@@ -67,7 +86,8 @@ def _known_events(data: Path) -> None:
         late = (pl.col("start") - datetime(*when, tzinfo=UTC)).abs()
         north, east = pl.col("lat") - lat, (pl.col("lon") - lon) * np.cos(np.radians(lat))
         is_near = (north**2 + east**2).sqrt() * METRES_PER_DEGREE <= 1000 * km
-        matches = found[name].events_.filter(is_near & (late <= timedelta(hours=hours)))
+        is_short = pl.col("end") - pl.col("start") <= timedelta(days=1)
+        matches = found[name].events_.filter(is_near, is_short, late <= timedelta(hours=hours))
         ranks.append(matches["event"][0] + 1 if len(matches) else np.inf)
         for event in matches.head(1).to_dicts():
             span = (f"{event[end]:%Y-%m-%d %H:%M}" for end in ("start", "end"))
@@ -75,26 +95,31 @@ def _known_events(data: Path) -> None:
     print_target("Lowest rank of a known event", str(max(ranks)), "20", max(ranks) <= 20)
 
 
+def _false_event_rate(n_posts: int, n_days: int) -> float:
+    """For each 100,000 posts, in cities with none planted."""
+    seeds = range(math.ceil(N_UNEVENTFUL / n_posts))
+    found = (ts.Warble().fit_predict(ts.simulate_city(n_posts, n_days, 0, seed)) for seed in seeds)
+    return 100_000 * sum(labels.max() + 1 for labels in found) / (n_posts * len(seeds))
+
+
 def _simulated() -> None:
     columns = "Posts", "Days", "Cities", "Planted", "Found", "WARBLE F1", "Tweet-SCAN F1"
-    print_head("Simulated cities", *columns, "False events with none planted")
-    scores, n_false, n_seen = [], 0, 0
+    print_head("Simulated cities", *columns, "False events per 100,000 posts")
+    scores, rates = [], []
     for n_posts, n_days, n_events, n_seeds in CITIES:
         rows = []
         for seed in range(n_seeds):
             city = ts.simulate_city(n_posts, n_days, n_events, seed)
             ours, scanned = ts.Warble().fit_predict(city), ts.TweetScan().fit_predict(city)
-            false = len(ts.Warble().fit(ts.simulate_city(n_posts, n_days, 0, seed)).events_)
             f1 = (mean_event_f1(city["event"], labels) for labels in (ours, scanned))
-            rows.append((ours.max() + 1, *f1, false))
-        n_found, f1, scan_f1, false = np.mean(rows, axis=0)
-        cells = f"{n_found:.1f}", f"{f1:.3f}", f"{scan_f1:.3f}", f"{false * n_seeds:.0f}"
+            rows.append((ours.max() + 1, *f1))
+        n_found, f1, scan_f1 = np.mean(rows, axis=0)
+        rates.append(_false_event_rate(n_posts, n_days))
+        cells = f"{n_found:.1f}", f"{f1:.3f}", f"{scan_f1:.3f}", f"{rates[-1]:.1f}"
         print_row(f"{n_posts:,}", n_days, n_seeds, n_events, *cells)
         scores.append(f1)
-        n_false, n_seen = n_false + false * n_seeds, n_seen + n_posts * n_seeds
     print_target("Lowest mean F1", f"{min(scores):.3f}", "0.9", min(scores) >= 0.9)
-    rate = 100_000 * n_false / n_seen
-    print_target("False events per 100,000 posts", f"{rate:.2f}", "1", rate <= 1)
+    print_target("Most false events per 100,000 posts", f"{max(rates):.1f}", "1", max(rates) <= 1)
 
 
 def run(data: Path) -> None:

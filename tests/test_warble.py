@@ -127,6 +127,28 @@ def test_matches_on_three_days_running_are_three_events(quiet_city):
     assert found_in(quiet_city, *days)[0].events_["n_posts"].to_list() == [30, 30, 30]
 
 
+def test_a_festival_is_an_event_for_each_evening():
+    year = ts.simulate_city(4000, n_days=365, n_events=0)
+    evenings = [
+        crowd(6, 24 * day + 20, *PARK, "lights festival", minutes=90, seed=day)
+        for day in range(100, 104)
+    ]
+    warble, _ = found_in(year, *evenings)
+    assert same_groups(warble.labels_[-24:], np.repeat(np.arange(4), 6))
+    assert len(warble.events_) == 4
+
+
+def test_a_gathering_that_goes_on_through_the_nights_stays_whole():
+    year = ts.simulate_city(4000, n_days=365, n_events=0)
+    warble, scores = found_in(year, crowd(200, 2400, *PARK, "vigil", minutes=900))
+    assert scores["vigil"] > 0.95 and len(warble.events_) == 1
+
+
+def test_chance_crowds_in_small_towns_are_no_events():
+    towns = (ts.simulate_city(1000, 3, 0, seed) for seed in range(20))
+    assert sum(len(ts.Warble().fit(town).events_) for town in towns) == 0
+
+
 def test_an_earthquake_felt_in_several_towns_is_one_event(quiet_city):
     towns = [(41.39, 2.17, 3000), (41.55, 2.1, 1500), (41.5, 2.3, 500), (41.45, 2.2, 15_000)]
     felt = [

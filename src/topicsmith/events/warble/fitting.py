@@ -66,7 +66,7 @@ def _finish(
 ) -> tuple[Found, Mixture[Any]]:
     posts = search.posts
     if variant.has_background and variant.topics is None:
-        mixture = search.settle(members, None)
+        mixture = search.by_session(search.settle(members, None))
         extents = Extents.of(mixture.pairs, posts)
         numbers = regional_numbers(mixture.pairs, extents, mixture.text, len(posts))
         strength = totals(numbers, search.strength(mixture, np.arange(len(numbers))))

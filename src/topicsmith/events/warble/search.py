@@ -1,5 +1,6 @@
 """Finding how many events there are: start one at each burst, fit, merge, and keep the strong."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,13 +13,14 @@ from topicsmith.events.warble.merging import WIDE, merged_numbers
 from topicsmith.events.warble.mixture import Mixture, Priors
 from topicsmith.events.warble.reach import within_reach
 from topicsmith.events.warble.routine import is_routine
-from topicsmith.events.warble.splitting import split_by_time, split_by_words
+from topicsmith.events.warble.splitting import split_at_lulls, split_by_time, split_by_words
 from topicsmith.events.warble.words import OwnWords, Vocabularies
 
 _GROWTH = 1.5  # an event may reach this much further than it did
 _LEAST_PROMISE = 0.7  # nats for each post; log 2 is even odds
 _NEGLIGIBLE = 0.02  # a share of a post
 _LEAST_RARITY = 8.0  # nats of evidence that an event is not its place's routine
+_VILLAGE, _CITY = 1000, 20_000  # posts
 _LEAST_WIDE_EXCESS = np.log(0.5)  # of the posts that a wide event adds, over the usual ones
 
 
@@ -61,18 +63,35 @@ class Search:
             members = members.renumbered(numbers)
             members = members.of_events(strength > bar)
             members = split_by_words(split_by_time(members, self.posts), self.posts, self.usual)
-        return self._without_routines(members, severity * _LEAST_RARITY)
+        return self._without_routines(members, severity * _least_rarity(len(self.posts)))
 
-    def settle(self, members: Members, n_events: int | None) -> Mixture[OwnWords]:
+    def settle(
+        self, members: Members, n_events: int | None, grows: bool = True
+    ) -> Mixture[OwnWords]:
         """Fit to convergence, with only the events that stay strong; at most `n_events`."""
         while True:
-            mixture = self.mixture(members)
-            mixture.run(n_steps=50, tolerance=1e-3)
-            strength = self.strength(mixture, np.arange(members.n_events))
+            mixture, strength = self._converge(members, grows)
             kept = (strength > self.settings.min_strength) & strongest(strength, n_events)
             if kept.all():
                 return mixture
             members = likely(mixture.pairs).of_events(kept)
+
+    def by_session(self, settled: Mixture[OwnWords]) -> Mixture[OwnWords]:
+        """A gathering of several days becomes its strong sessions, if they hold most of it.
+
+        This comes last: each evening of a festival would make the others look like a routine. And
+        sessions may not grow, or the words that they share would draw them together again.
+        """
+        members = likely(settled.pairs)
+        is_gathering = Extents.of(members, self.posts).metres <= WIDE
+        sessions, origin = split_at_lulls(members, self.posts, is_gathering)
+        if sessions.n_events == members.n_events:
+            return settled
+        mixture, strength = self._converge(sessions, grows=False)
+        is_strong = strength > self.settings.min_strength
+        is_split = totals(origin, mixture.size * is_strong) > settled.size / 2
+        parts = sessions.of_events(is_strong & is_split[origin])
+        return self.settle(members.of_events(~is_split) + parts, None, grows=False)
 
     def mixture(self, members: Members, grows: bool = True) -> Mixture[OwnWords]:
         """Each event starts from its members and, if it `grows`, may take any post in reach."""
@@ -96,6 +115,12 @@ class Search:
         is_fashion &= members.mean(excess, posts.weights[members.post]) < _LEAST_WIDE_EXCESS
         is_seen = members[posts.placed[members.post]].n_users(posts) >= self.settings.min_users
         return np.where(is_seen & ~is_fashion, strength, -np.inf)
+
+    def _converge(self, members: Members, grows: bool) -> tuple[Mixture[OwnWords], Floats]:
+        """The fitted mixture, and each event's strength."""
+        mixture = self.mixture(members, grows)
+        mixture.run(n_steps=50, tolerance=1e-3)
+        return mixture, self.strength(mixture, np.arange(members.n_events))
 
     def _promising(self, bursts: Members) -> Members:
         """Those that explain their own posts better than the background does. Most others are
@@ -123,6 +148,12 @@ class Search:
     def _unexplained(self, known: Members) -> Floats:
         explained = totals(known.post, known.share, len(self.posts))
         return self.posts.weights * np.maximum(1 - explained, 0)
+
+
+def _least_rarity(n_posts: int) -> float:
+    """A town has nearly as many places and hours in which to be lucky as a city; only a village has
+    fewer. Each nat makes luck e times rarer, so this keeps false events in step with the posts."""
+    return _LEAST_RARITY + math.log(_CITY / min(max(n_posts, _VILLAGE), _CITY))
 
 
 def strongest(strength: Floats, n_events: int | None) -> Flags:

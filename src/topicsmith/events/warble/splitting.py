@@ -1,8 +1,11 @@
 """Telling when one component is two events: by its times, or by its words alone."""
 
-import numpy as np
+from collections.abc import Callable
 
-from topicsmith.events.arrays import HOUR, Floats
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from topicsmith.events.arrays import DAY, HOUR, Flags, Floats, Ints, totals
 from topicsmith.events.members import Extents, Members
 from topicsmith.events.posts import Posts
 from topicsmith.events.warble.words import Vocabularies
@@ -12,22 +15,37 @@ _LEAST_USERS = 4.5  # on each side
 _LEAST_DUE, _MOST_SEEN = 5.0, 0.15
 _LEAST_PAUSE = 2.0  # between two sessions' middles, over the sum of their standard deviations
 _LEAST_GAIN, _SHORTEST = 8.0, HOUR  # nats; a session's standard deviation
+_ALL_DAY = DAY / 12**0.5  # the standard deviation of times spread evenly over a day
+_LULL, _SMOOTHING = 0.2, 2  # of the lower of the peaks either side; in shortest sessions
 
 
 def split_by_time(members: Members, posts: Posts) -> Members:
     """Each event that is several sessions, such as a week of matches, becomes one for each."""
+    is_long = Extents.of(members, posts).seconds > _LEAST_PAUSE * _SHORTEST
+    return _cut(members, posts, is_long, _pause)[0]
+
+
+def split_at_lulls(members: Members, posts: Posts, wanted: Flags) -> tuple[Members, Ints]:
+    """With the days or evenings of these events apart, if they take several; and their origins."""
+    return _cut(members, posts, wanted & (Extents.of(members, posts).seconds > _ALL_DAY), _lull)
+
+
+def _cut(
+    members: Members, posts: Posts, wanted: Flags, find: Callable[[Floats, Floats, float], int]
+) -> tuple[Members, Ints]:
+    """Cut these events, and then their parts, wherever `find` says; and each part's event."""
     members = members.summed()
     weights, seconds = members.share * posts.weights[members.post], posts.seconds[members.post]
     starts = np.searchsorted(members.event, np.arange(members.n_events + 1))
-    is_long = Extents.of(members, posts).seconds > _LEAST_PAUSE * _SHORTEST
-    waiting = [(starts[k], starts[k + 1]) for k in np.flatnonzero(is_long)]
-    event, n_events = members.event.copy(), members.n_events
+    waiting = [(starts[k], starts[k + 1]) for k in np.flatnonzero(wanted)]
+    event, origins = members.event.copy(), list(range(members.n_events))
     while waiting:
         first, last = waiting.pop()
-        if cut := _pause(seconds[first:last], weights[first:last], max(_SHORTEST, posts.tick)):
-            event[first + cut : last], n_events = n_events, n_events + 1
+        if cut := find(seconds[first:last], weights[first:last], max(_SHORTEST, posts.tick)):
+            event[first + cut : last] = len(origins)
+            origins.append(members.event[first])
             waiting += [(first, first + cut), (first + cut, last)]
-    return Members(event, members.post, members.share, n_events)
+    return Members(event, members.post, members.share, len(origins)), np.array(origins, np.int64)
 
 
 def _pause(seconds: Floats, weights: Floats, shortest: float) -> int:
@@ -41,6 +59,23 @@ def _pause(seconds: Floats, weights: Floats, shortest: float) -> int:
     is_apart = np.diff(total / n, axis=0)[0] > _LEAST_PAUSE * spread.sum(axis=0)
     gain = (fit - fit[-1]) * is_apart * (n.min(axis=0) > 1)
     return int(gain.argmax()) + 1 if gain.max() > _LEAST_GAIN else 0
+
+
+def _lull(seconds: Floats, weights: Floats, shortest: float) -> int:
+    """How many of these ordered times come before the deepest lull, if they take more than a day.
+
+    `_pause` misses these: two Gaussians fit several evenings little better than one does.
+    """
+    late = seconds - np.average(seconds, weights=weights)
+    if np.average(late**2, weights=weights) < _ALL_DAY**2:
+        return 0
+    # A long silence is as good as a longer one, and takes less room.
+    steps = np.diff(np.floor(seconds / shortest), prepend=np.floor(seconds[0] / shortest))
+    step = np.cumsum(np.minimum(steps, 8 * _SMOOTHING)).astype(np.int64)
+    rate = gaussian_filter1d(totals(step, weights), _SMOOTHING, mode="constant")
+    before, after = np.maximum.accumulate(rate), np.maximum.accumulate(rate[::-1])[::-1]
+    drop = _LULL * np.minimum(before, after) - rate
+    return int(np.searchsorted(step, drop.argmax())) if drop.max() > 0 else 0
 
 
 def split_by_words(members: Members, posts: Posts, usual: Floats) -> Members:
