@@ -1,18 +1,22 @@
 """Array types, and sums over groups and over windows of time."""
 
+from collections.abc import Callable
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from topicsmith.corpus.tokens import number_items
+from topicsmith.engine.workers import Team, thread_count
 from topicsmith.numerics.declare import kernel
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
+First = TypeVar("First")
+Second = TypeVar("Second")
 
 MINUTE, HOUR, DAY = 60.0, 3600.0, 86_400.0
 
@@ -38,8 +42,23 @@ def order_by(keys: Ints) -> Ints:
     return np.sort(keys << 32 | np.arange(len(keys))) & 0xFFFFFFFF
 
 
+def count_distinct(groups: Ints, items: Ints, n_groups: int = 0) -> Ints:
+    """Of each group's items, which are numbers below 2^31."""
+    pairs = np.sort(groups << 32 | items)
+    return np.bincount(pairs[np.diff(pairs, prepend=-1) != 0] >> 32, minlength=n_groups)
+
+
 def stretches(n_items: int, size: int) -> list[tuple[int, int]]:
     return list(pairwise([*range(0, n_items, size), n_items]))
+
+
+def side_by_side(
+    first: Callable[[], First], second: Callable[[], Second], n_jobs: int | None
+) -> tuple[First, Second]:
+    """The results of both, on two threads if that is allowed."""
+    with Team(min(thread_count(n_jobs, 2), 2)) as team:
+        one, other = team.share(lambda work: work(), [(first,), (second,)])
+    return one, other
 
 
 def best_of_each(groups: Ints, values: Floats) -> Ints:

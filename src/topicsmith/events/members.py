@@ -8,7 +8,15 @@ import numpy as np
 
 from topicsmith.corpus.tokens import ranges
 from topicsmith.events import earth
-from topicsmith.events.arrays import Flags, Floats, Ints, best_of_each, numbered, totals
+from topicsmith.events.arrays import (
+    Flags,
+    Floats,
+    Ints,
+    best_of_each,
+    count_distinct,
+    numbered,
+    totals,
+)
 from topicsmith.events.cells import BLUR
 from topicsmith.events.posts import Posts
 
@@ -84,7 +92,7 @@ class Members:
         return 1 / np.bincount(voter)[voter]
 
     def n_users(self, posts: Posts) -> Ints:
-        return np.rint(self.total(self.votes(posts))).astype(np.int64)
+        return count_distinct(self.event, posts.users[self.post], self.n_events)
 
     def strength(self, posts: Posts, log_ratios: Floats, scale: Floats | float = 1.0) -> Floats:
         """The evidence for each event in nats, given how much likelier it makes each of its posts.

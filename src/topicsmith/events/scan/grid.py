@@ -13,7 +13,7 @@ from topicsmith.events.arrays import Floats, Ints, order_by, ranked, stretches
 from topicsmith.events.posts import Posts
 from topicsmith.notes import quiet
 from topicsmith.numerics.declare import inlined, kernel
-from topicsmith.numerics.span import Span
+from topicsmith.numerics.span import Span, claim, row, span
 from topicsmith.numerics.vector import padded
 
 Runs = tuple[Span, Span, Span]  # the first item of each, the one after its last, and its cell
@@ -22,7 +22,7 @@ N_RUNS = 27  # a cubic cell and those that touch it
 ROOT_SCALE = 32_000
 _BITS = 20  # of a cell's number along each axis
 _SMALLEST = 4 * earth.RADIUS / 2**_BITS
-_BLOCK = 2**16  # posts
+_BLOCK, _AHEAD = 2**16, 16  # posts
 
 
 class Radii(NamedTuple):
@@ -69,10 +69,12 @@ def lay_out(posts: Posts, topics: Floats, radii: Radii, n_jobs: int | None) -> t
 def _fill_roots(
     topics: Floats, item_of_row: Ints, roots: NDArray[np.int16], first: int, last: int
 ) -> None:
-    for row in range(first, last):
-        item = item_of_row[row]
+    n_topics, width = topics.shape[1], roots.shape[1]
+    for number in range(first, last):
+        claim(span(roots), item_of_row[min(number + _AHEAD, last - 1)] * width)
+        item = item_of_row[number]
         if item >= 0:
-            shares, into = topics[row], roots[item]
+            shares, into = row(span(topics), number, n_topics), row(span(roots), item, width)
             for t in range(len(shares)):
                 into[t] = np.sqrt(np.float32(shares[t])) * np.float32(ROOT_SCALE) + np.float32(0.5)
 

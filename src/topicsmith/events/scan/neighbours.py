@@ -17,6 +17,7 @@ Text = tuple[Span, int, Span, int, Span, float, float]
 ENTROPY = 0.05639, 2.18734, -2.5977, 1.9935, -0.64006  # coefficients of u, u^2, ...
 ROUGHNESS = 0.0008  # their greatest error, with room for single precision
 _LOG_2 = math.log(2)
+_BATCH = 16  # at most N_RUNS
 
 
 @inlined
@@ -79,6 +80,40 @@ def _runs_in(room: Span) -> Runs:
     return row(room, 0, N_RUNS), row(room, 1, N_RUNS), row(room, 2, N_RUNS)
 
 
+@inlined
+def _has_neighbours(
+    points: Span,
+    text: Text,
+    reach: float,
+    i: int,
+    runs: Runs,
+    n_runs: int,
+    near: Span,
+    n_left: int,
+    n: int,
+) -> bool:
+    """Are `n` of the `n_left` items in these runs neighbours of item `i`?
+
+    Those near in space are picked out a batch at a time, which leaves no branch to mispredict.
+    """
+    firsts, lasts, _ = runs
+    n_near = 0
+    for run in range(n_runs):
+        for j in range(firsts[run], lasts[run]):
+            near[n_near] = j
+            n_near += _squared_metres(points, i, j) <= reach
+            n_left -= 1
+            if n_near == _BATCH or n_left == 0:
+                if n_near + n_left < n:
+                    return False
+                for k in range(n_near):
+                    n -= _is_alike(text, i, near[k])
+                if n <= 0:
+                    return True
+                n_near = 0
+    return False
+
+
 @kernel
 def find_cores(
     grid: Grid,
@@ -107,6 +142,7 @@ def find_cores(
     )
     reach, wait = grid.radii.metres**2, grid.radii.seconds
     runs = firsts, lasts, cells = _runs_in(span(room))
+    near = row(span(room), 3, N_RUNS)
     for i in range(first, last):
         if i == first or cell[i] != cell[i - 1]:
             n_runs = open_runs(keys, starts, seconds, cell[i], seconds[i] - wait, runs)
@@ -117,6 +153,11 @@ def find_cores(
             n_left += high - low
             most_repeats += repeats[high] - repeats[low]
             most_users += min(high - low, users_of_cell[cells[run]])
+        if min_posts - most_repeats >= diversity * min_posts:  # too few repeats to matter
+            is_core[i] = _has_neighbours(
+                points, text, reach, i, runs, n_runs, near, n_left, min_posts
+            )
+            continue
         n_posts = n_users = 0
         is_settled = False
         for run in range(n_runs):
