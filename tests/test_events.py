@@ -56,6 +56,17 @@ def test_posts_that_all_have_one_date_and_no_time_of_day_are_refused(posts):
         ts.Warble().fit(posts.with_columns(time=pl.lit("2025-06-02")))
 
 
+def test_one_account_for_all_posts_is_pointed_out(posts, capsys):
+    with ts.quiet(False):
+        assert ts.Warble().fit(posts.with_columns(user=pl.lit("anonymous"))).events_.is_empty()
+    assert "same `user`" in capsys.readouterr().err
+
+
+def test_a_mistake_in_earlier_posts_is_said_to_be_theirs(posts):
+    with pytest.raises(ts.DataError, match=r"earlier posts.*`lat`"):
+        ts.Warble().fit(posts, history=posts.drop("lat"))
+
+
 def test_dates_alone_will_do_over_several_days():
     city = ts.simulate_city(6000, n_days=10, n_events=3).with_columns(pl.col("time").dt.date())
     labels = ts.Warble().fit_predict(city)

@@ -116,6 +116,17 @@ def test_many_posts_at_one_point_are_an_event_unless_they_are_one_account():
     assert scan.fit(many.with_columns(user=pl.lit("bot"))).events_.is_empty()
 
 
+def test_ctrl_c_waits_for_few_posts_where_all_are_neighbours(monkeypatch):
+    def interrupted(grid, first, last, *_):
+        raise KeyboardInterrupt(last - first)
+
+    monkeypatch.setattr("topicsmith.events.scan.fitting.find_cores", interrupted)
+    heap = crowd(50_000, 12, 41.4, 2.2, "fireworks", metres=0, minutes=1)
+    with pytest.raises(KeyboardInterrupt) as stop:
+        ts.TweetScan(radius_text=1).fit(heap)
+    assert stop.value.args[0] * len(heap) <= 10_000_000
+
+
 def test_a_sample_gives_nearly_the_strengths_of_all_posts(monkeypatch):
     city = ts.simulate_city(8000, n_days=8, n_events=0)
     crowds = [crowd(n, n % 150, 41.33, 2.1, "gig", seed=n) for n in (30, 200, 1000)]

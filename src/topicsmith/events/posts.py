@@ -84,8 +84,13 @@ def read_posts(
     rows, users, tokens = np.arange(len(corpus)), _accounts(corpus), corpus.tokens
     if corpus.find_column("user") is None:
         note("There is no `user` column (--user), so each post counts as a different person's.")
+    elif len(users) > 1 and not users.any():
+        note("Every post has the same `user`, and one account is no event. Check --user.")
     if history is not None:
-        earlier = _when_and_where(history, time_zone, date_order)
+        try:
+            earlier = _when_and_where(history, time_zone, date_order)
+        except DataError as error:
+            raise DataError(f"In the earlier posts (--history): {error}") from None
         seconds, lat, lon = map(np.concatenate, zip((seconds, lat, lon), earlier, strict=True))
         rows = np.concatenate([rows, np.arange(-len(history), 0)])
         users = np.concatenate([users, users.max() + 1 + _accounts(history)])

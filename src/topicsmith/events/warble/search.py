@@ -20,7 +20,7 @@ _GROWTH = 1.5  # an event may reach this much further than it did
 _LEAST_PROMISE = 0.7  # nats for each post; log 2 is even odds
 _NEGLIGIBLE = 0.02  # a share of a post
 _LEAST_RARITY = 8.0  # nats of evidence that an event is not its place's routine
-_VILLAGE, _CITY = 1000, 20_000  # posts
+_VILLAGE, _CITY = 500, 40_000  # posts
 _LEAST_WIDE_EXCESS = np.log(0.5)  # of the posts that a wide event adds, over the usual ones
 
 
