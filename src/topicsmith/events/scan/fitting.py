@@ -138,13 +138,13 @@ def _strength(members: Members, posts: Posts, weights: Floats, n_jobs: int | Non
     is_taken[::step] = is_taken[some.post] = True
     taken = np.flatnonzero(is_taken)
     sample, some = posts[taken], replace(some, post=np.searchsorted(taken, some.post))
-    background, (extents, scale) = side_by_side(
+    background, scale = side_by_side(
         lambda: Surroundings(sample).background(weights[taken] * (taken % step == 0)),
-        lambda: (Extents.of(some, sample), members.n_users(posts) / some.n_users(sample)),
+        lambda: members.n_users(posts) / some.n_users(sample),
         n_jobs,
     )
 
-    event = some.event
+    extents, event = Extents.of(some, sample), some.event
     late = (sample.seconds[some.post] - extents.middle[event]) / extents.seconds[event]
     spread = extents.squared_metres(some, sample) / extents.metres[event] ** 2 + late**2
     log_peak = replace(extents, size=members.total(weights[members.post])).log_peak
