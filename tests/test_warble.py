@@ -127,10 +127,12 @@ def test_matches_on_three_days_running_are_three_events(quiet_city):
     assert found_in(quiet_city, *days)[0].events_["n_posts"].to_list() == [30, 30, 30]
 
 
-def test_a_festival_is_an_event_for_each_evening():
+@pytest.mark.parametrize("minutes", [90, 150])
+def test_a_festival_is_an_event_for_each_evening(minutes):
+    """The search finds short evenings apart, and long ones together."""
     year = ts.simulate_city(4000, n_days=365, n_events=0)
     evenings = [
-        crowd(6, 24 * day + 20, *PARK, "lights festival", minutes=90, seed=day)
+        crowd(6, 24 * day + 20, *PARK, "lights festival", minutes=minutes, seed=day)
         for day in range(100, 104)
     ]
     warble, _ = found_in(year, *evenings)

@@ -6,9 +6,12 @@ The background knows little of a quiet venue, and nothing of one station's rush 
 from dataclasses import replace
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
 from scipy.special import xlogy
 
-from topicsmith.events.arrays import DAY, Flags, Floats, totals
+from topicsmith.events.arrays import DAY, Flags, Floats, Ints, totals
 from topicsmith.events.members import Extents, Members
 from topicsmith.events.posts import Posts
 from topicsmith.events.rhythm import Rhythm
@@ -18,6 +21,7 @@ from topicsmith.events.warble.words import Vocabularies
 _DAYS = np.arange(-7, 8)
 _AROUND = 7.5 * DAY
 _LEAST_DAYS = 3  # on which the same hours were watched
+_SAME_VENUE, _NEXT_DAY = 300.0, 1.5 * DAY  # metres; seconds
 _LEAST_RISE = 3.0
 _TELLING = 0.25  # of an event's people must use a word, for it to speak for the event
 _CORE, _SURROUNDS = 2.0, 3.0  # standard deviations in time, and in space
@@ -46,6 +50,21 @@ def is_routine(
     crowd, is_unusual = _is_unusual(signs, extents.middle[event], half[event], posts, rhythm, bar)
     is_unusual &= crowd > _TELLING * extents.size[event]
     return ~np.isin(np.arange(alike.n_events), event[is_unusual])
+
+
+def festival_numbers(members: Members, posts: Posts, rhythm: Rhythm) -> Ints:
+    """The same number for events at one place on days running, if the days around them were
+    watched for longer; -1 for any other event."""
+    each = Extents.of(members, posts)
+    where = np.column_stack([each.centre / _SAME_VENUE, each.middle / _NEXT_DAY])
+    a, b = KDTree(where).query_pairs(1, p=np.inf, output_type="ndarray").T
+    links = sparse.csr_array((np.ones(len(a)), (a, b)), shape=(members.n_events,) * 2)
+    run = connected_components(links, directed=False)[1].astype(np.int64)
+    whole = Extents.of(members.renumbered(run), posts)
+    start, end = whole.middle - _CORE * whole.seconds, whole.middle + _CORE * whole.seconds
+    is_brief = 2 * rhythm.expected(start, end) < rhythm.expected(start - _AROUND, end + _AROUND)
+    is_festival = is_brief & (np.bincount(run) > 1) & (end - start > DAY)
+    return np.asarray(np.where(is_festival, np.cumsum(is_festival) - 1, -1)[run])
 
 
 def _is_unusual(

@@ -12,7 +12,7 @@ from topicsmith.events.warble.bursts import as_events, find_bursts
 from topicsmith.events.warble.merging import WIDE, merged_numbers
 from topicsmith.events.warble.mixture import Mixture, Priors
 from topicsmith.events.warble.reach import within_reach
-from topicsmith.events.warble.routine import is_routine
+from topicsmith.events.warble.routine import festival_numbers, is_routine
 from topicsmith.events.warble.splitting import split_at_lulls, split_by_time, split_by_words
 from topicsmith.events.warble.words import OwnWords, Vocabularies
 
@@ -133,16 +133,22 @@ class Search:
 
     def _without_routines(self, members: Members, least_evidence: float) -> Members:
         """An event that looks routine is tried again without the posts of those that do not: by its
-        words, and then by its crowd alone."""
-        posts, n_jobs = self.posts, self.settings.n_jobs
+        words, by its crowd alone, and then together with the next days' events at its place."""
+        posts = self.posts
         kept = np.full(members.n_events, self.surroundings.is_only_gatherings)
-        for by_words in True, True, False:
-            tried = members.of_events(~kept)
+
+        def is_rare(tried: Members, by_words: bool = True) -> Flags:
             extents = self.settings.priors.widened(Extents.of(tried, posts))
             own = Vocabularies.of(tried if by_words else tried[:0], posts, self.usual)
-            weights = self._unexplained(members.of_events(kept))
-            usual = weights, self.background.rhythm
-            kept[~kept] = ~is_routine(extents, own, posts, *usual, least_evidence, n_jobs)
+            usual = self._unexplained(members.of_events(kept)), self.background.rhythm
+            return ~is_routine(extents, own, posts, *usual, least_evidence, self.settings.n_jobs)
+
+        for by_words in True, True, False:
+            kept[~kept] = is_rare(members.of_events(~kept), by_words)
+        left = members.of_events(~kept)
+        if left.n_events > 1:
+            festival = festival_numbers(left, posts, self.background.rhythm)
+            kept[~kept] = np.isin(festival, np.flatnonzero(is_rare(left.renumbered(festival))))
         return members.of_events(kept)
 
     def _unexplained(self, known: Members) -> Floats:
