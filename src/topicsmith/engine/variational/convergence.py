@@ -16,7 +16,7 @@ from topicsmith.engine.workers import Team
 from topicsmith.notes import progress
 
 _INTERVAL = 5  # sweeps between looks at the state
-_LEAST_CHANGE = 0.002  # nats per token, from one look to the next
+_LEAST_CHANGE = 0.001  # nats per token, from one look to the next
 _SHORTEST, _LONGEST = 15, 500
 _COLD_SWEEPS = 20  # from a random start; earlier counts are near uniform
 
