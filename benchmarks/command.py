@@ -17,7 +17,7 @@ def run(data: Path) -> None:
 
         def measure(title: str, *arguments: str) -> float:
             command = [sys.executable, "-m", "topicsmith", *arguments]
-            environment = os.environ | {"TOPICSMITH_CACHE": folder}
+            environment = os.environ | {"TOPICSMITH_CACHE": folder, "NUMBA_CACHE_DIR": folder}
             options = {"env": environment, "capture_output": True, "text": True, "check": True}
             seconds, done = timed(lambda: subprocess.run(command, **options))
             print_row(title, f"{seconds:.2f}", "yes" if "Compiling" in done.stderr else "no")
@@ -28,6 +28,7 @@ def run(data: Path) -> None:
         later = measure("`fit` airline-tweets", "fit", tweets, "--out", model)
         measure("`topics`", "topics", model)
         measure("`label` airline-tweets", "label", model, tweets, "--out", labels)
-        measure("`fit` 20-newsgroups, 50 topics", "fit", news, "--topics", "50", "--out", model)
+        for title in "`fit` 20-newsgroups, 50 topics, first run", "`fit` 20-newsgroups, 50 topics":
+            measure(title, "fit", news, "--topics", "50", "--out", model)
         measure("`label` 20-newsgroups", "label", model, news, "--out", labels)
     print_target("Compiling on a first run", f"{first - later:.1f} s", "10 s", first - later <= 10)
