@@ -1,5 +1,6 @@
 """Held-out likelihood, as models offer it."""
 
+from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,25 +32,25 @@ class Scoring(TextModel):
     """
 
     @property
-    def _outcome(self) -> Outcome:
-        raise NotImplementedError
+    @abstractmethod
+    def _outcome(self) -> Outcome: ...
 
     @property
+    @abstractmethod
     def _methods(self) -> tuple[str, ...]:
         """The methods that it has besides "auto"."""
-        raise NotImplementedError
 
+    @abstractmethod
     def _log_likelihood(self, corpus: Corpus, known: Tokens, request: Request) -> Scores:
         """Score `known`: the corpus's tokens, repeats included, numbered as `vocabulary_` is.
 
         The method is "auto" or one of `_methods`. Estimates take their randomness from
         `document_keys`. A document without tokens gets the probability of an empty one.
         """
-        raise NotImplementedError
 
+    @abstractmethod
     def _log_rarest(self, lengths: Offsets) -> Floats | float:
         """The least that a known word can add to the score of documents of these lengths."""
-        raise NotImplementedError
 
     def _log_length(self, lengths: Offsets) -> Floats | None:
         """The log-probability of these numbers of tokens, if a model of bags can tell."""

@@ -136,10 +136,9 @@ class ScriptedModel(ExpertSearch):
         resized = sizes != settings.sizes and not _is_auto(self._specification(corpus)[1])
         if resized or network.source.text != self._fit.encoding.network.source.text:
             raise TopicsmithError("The script or its sizes have changed since the fit. Fit afresh.")
-        names = self._remarks()
+        names = self._names
         self._adopt(fitting.update(self._fit, corpus, replace(settings, sizes=sizes)))
-        self.name_topics(dict(enumerate(names.get("topic_names", ()))))
-        return self._index_experts(corpus, extend=True)
+        return self.name_topics(names)._index_experts(corpus, extend=True)
 
     def fit_transform(self, documents: Any, y: Any = None) -> Floats:
         return self.fit(documents, y).doc_topic_

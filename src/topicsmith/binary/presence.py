@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from topicsmith.corpus.tokens import Tokens, blocks
-from topicsmith.engine.workers import map_stretches, thread_count
-from topicsmith.notes import quiet
+from topicsmith.engine.workers import map_quietly, thread_count
 
 _BLOCKS_PER_THREAD = 4  # whose results are held at once
 
@@ -52,9 +51,8 @@ def summed(
     stretches = list(blocks(tokens.starts))
     totals: list[list[Any]] = []
     at_once = _BLOCKS_PER_THREAD * thread_count(n_jobs, len(stretches))
-    with quiet():
-        for first in range(0, len(stretches), at_once):
-            some = stretches[first : first + at_once]
-            found = map_stretches(lambda a, b: work(stretch(tokens, a, b)), some, n_jobs, "")
-            totals = [[sum(parts) for parts in zip(*totals, *found, strict=True)]]
+    for first in range(0, len(stretches), at_once):
+        some = stretches[first : first + at_once]
+        found = map_quietly(lambda a, b: work(stretch(tokens, a, b)), some, n_jobs)
+        totals = [[sum(parts) for parts in zip(*totals, *found, strict=True)]]
     return totals[0]

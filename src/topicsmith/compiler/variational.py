@@ -209,7 +209,7 @@ class _Driver:
         with self._each_token(loop):
             if self.collapsed:
                 self._spread(loop, "belief", "float32(-1)")
-                code(f"{self._weigh(loop, 'weights')}")
+                code(self._weigh(loop, "weights"))
                 code("revise(belief, weights, copies)")
                 self._spread(loop, "weights", "float32(1)")
             else:

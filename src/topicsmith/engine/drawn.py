@@ -28,10 +28,8 @@ class Drawn:
         start = WarmStart(topics, float(priors[network.topic_node.prior].mean()), ALPHA)
         with Team(1) as team:
             if is_lda(network):  # the start is all that there is to draw
-                drawn, key = (
-                    np.zeros(len(problem.text.ids), np.uint16),
-                    problem.settings.seed % 2**63,
-                )
+                drawn = np.zeros(len(problem.text.ids), np.uint16)
+                key = problem.settings.seed % 2**63
                 start.draw_tokens(problem.text.ids, problem.text.starts, key, team, drawn)
                 return {network.text_loop.sampled[0].name: drawn.astype(np.int32)}
             # The fitted counts hold the sampler to the fit's own numbering of every variable.

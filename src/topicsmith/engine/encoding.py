@@ -110,9 +110,10 @@ class Encoding:
             lists[column] = _fill_empty(_distinct(numbered), np.full(len(corpus), spare))
         return _documents(self.network, corpus, known, lists)
 
-    def known_words(self, corpus: Corpus) -> Tokens:
-        index = self._indexes[Kind.OBSERVED, self.network.topic_node.name]
-        return corpus.tokens.renumber(corpus.tokens.lookup(index))
+    @property
+    def word_numbers(self) -> dict[str, int]:
+        """Of the text's words."""
+        return self._indexes[Kind.OBSERVED, self.network.topic_node.name]
 
     def _column(self, corpus: Corpus, column: str, names: Sequence[str]) -> Tokens:
         if corpus.find_column(column) is None:

@@ -89,7 +89,7 @@ def _pose(encoding: Encoding, documents: Documents, corpus: Corpus, settings: Se
     network = encoding.network
     text = documents.of(network.text_loop)
     if network.text_loop.unit is Unit.PAIRS:
-        text = encoding.known_words(corpus)
+        text = corpus.tokens.renumber(corpus.tokens.lookup(encoding.word_numbers))
     if settings.pool is not None:
         members = pools(corpus, settings.pool)
         documents, text = documents.pooled(network, members), joined(text, members)

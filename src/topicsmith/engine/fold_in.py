@@ -13,6 +13,7 @@ from topicsmith.engine.encoding import Documents
 from topicsmith.engine.estimates import Estimates, normalised
 from topicsmith.engine.inference import USE, infer, model_arguments, output_widths
 from topicsmith.engine.priors import Floats
+from topicsmith.engine.tables import at_least
 from topicsmith.engine.workers import map_stretches
 from topicsmith.script.network import Family, Kind, Node, Unit
 
@@ -131,7 +132,7 @@ class FoldIn:
         found = infer(self.estimates, documents, first, last, self.arguments)
         if node := self._share_node:
             found[USE] = found[f"{node.name}_expected"][:, : found[USE].shape[1]]
-        return {name: _sparse(found[name]) for name in self.output_shapes}
+        return {name: at_least(found[name], NEGLIGIBLE) for name in self.output_shapes}
 
     def _one_token(self) -> Documents:
         """A document of one word, by nobody known."""
@@ -150,10 +151,3 @@ class FoldIn:
             x.name: np.zeros((0, len(x.columns))) for x in network.loops if x.unit is Unit.NUMBERS
         }
         return Documents(tokens, lists, points, np.zeros(1, dtype=np.int64))
-
-
-def _sparse(table: Any) -> Any:
-    (n_rows, width), cells = table.shape, table.ravel()
-    kept = np.flatnonzero(cells >= NEGLIGIBLE)
-    starts = np.searchsorted(kept, np.arange(n_rows + 1) * width).astype(np.int32)
-    return sparse.csr_array((cells[kept], (kept % width).astype(np.int32), starts), table.shape)

@@ -86,8 +86,8 @@ def _variational_method(problem: Problem, warm: bool) -> Method | None:
     """None stands for Gibbs sampling."""
     settings, network = problem.settings, problem.shapes.network
     is_default = settings.inference == settings.strategy == "auto"
-    if settings.inference != "vb" and not (
-        settings.inference == "cvb0" or (is_default and warm and _suits_cvb0(problem))
+    if settings.inference in ("auto", "gibbs") and not (
+        is_default and warm and _suits_cvb0(problem)
     ):
         return None
     kind = MeanField if settings.inference == "vb" else Mixtures if is_lda(network) else Collapsed

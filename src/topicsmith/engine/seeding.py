@@ -27,11 +27,10 @@ def seed_counts(
             f"There are seed words for {len(seed_words)} topics, but the model has only "
             f"{shapes.components(node)}."
         )
-    index = {word: number for number, word in enumerate(vocabulary)}
     frequency = text.word_counts(len(vocabulary))
     counts = sparse.dok_array((len(vocabulary), shapes.components(node)), dtype=np.int64)
     for topic, seeds in enumerate(seed_words):
-        found = {seed: _numbers(seed, index, encoding) for seed in seeds}
+        found = {seed: _numbers(seed, encoding) for seed in seeds}
         unknown = [seed for seed, words in found.items() if not words]
         hint = did_you_mean(unknown[0], vocabulary) if unknown else ""
         if unknown and len(unknown) == len(found):
@@ -45,7 +44,8 @@ def seed_counts(
     return {node.name: counts.tocsr()}
 
 
-def _numbers(seed: str, index: dict[str, int], encoding: Encoding) -> list[int]:
+def _numbers(seed: str, encoding: Encoding) -> list[int]:
     """The seed itself, or else the known words that it is tokenised into."""
+    index = encoding.word_numbers
     words = [seed] if seed in index else encoding.tokenizer(pl.Series([seed])).vocabulary
     return [index[word] for word in words if word in index]

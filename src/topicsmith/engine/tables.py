@@ -26,6 +26,14 @@ def aligned_zeros(length: int, dtype: DTypeLike) -> NDArray[Any]:
     return raw[start : start + n_bytes].view(dtype)
 
 
+def at_least(table: Any, floor: float) -> Any:
+    """A table as a sparse matrix, without its cells below `floor`."""
+    (n_rows, width), cells = table.shape, table.ravel()
+    kept = np.flatnonzero(cells >= floor)
+    starts = np.searchsorted(kept, np.arange(n_rows + 1) * width).astype(np.int32)
+    return sparse.csr_array((cells[kept], (kept % width).astype(np.int32), starts), table.shape)
+
+
 def refuse_huge_tables(plan: Plan, shapes: Shapes, n_docs: int) -> None:
     for node in plan.network.nodes.values():
         n_rows, width = table_shape(shapes, node)

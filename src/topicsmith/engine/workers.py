@@ -4,11 +4,12 @@ import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
+from itertools import pairwise
 from numbers import Integral
 from typing import Any, TypeVar
 
 from topicsmith.errors import TopicsmithError
-from topicsmith.notes import progress
+from topicsmith.notes import progress, quiet
 
 Result = TypeVar("Result")
 
@@ -71,6 +72,11 @@ class Team:
         return [results[number] for number in range(len(jobs))]
 
 
+def even_stretches(n_items: int, size: int) -> list[tuple[int, int]]:
+    """(first, last) for runs of `size` items; the last may be shorter."""
+    return list(pairwise([*range(0, n_items, size), n_items]))
+
+
 def map_stretches(
     work: Callable[[int, int], Result],
     stretches: Sequence[tuple[int, int]],
@@ -89,3 +95,11 @@ def map_stretches(
     total = sum(last - first for first, last in stretches)
     with progress(doing, unit, total) as advance, Team(n_threads) as team:
         return team.share(counted, stretches)
+
+
+def map_quietly(
+    work: Callable[[int, int], Result], stretches: Sequence[tuple[int, int]], n_jobs: int | None
+) -> list[Result]:
+    """`map_stretches` for one step of a longer job, which has a progress bar of its own."""
+    with quiet():
+        return map_stretches(work, stretches, n_jobs, "")

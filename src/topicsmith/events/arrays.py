@@ -1,7 +1,6 @@
 """Array types, and sums over groups and over windows of time."""
 
 from collections.abc import Callable
-from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -46,10 +45,6 @@ def count_distinct(groups: Ints, items: Ints, n_groups: int = 0) -> Ints:
     """Of each group's items, which are numbers below 2^31."""
     pairs = np.sort(groups << 32 | items)
     return np.bincount(pairs[np.diff(pairs, prepend=-1) != 0] >> 32, minlength=n_groups)
-
-
-def stretches(n_items: int, size: int) -> list[tuple[int, int]]:
-    return list(pairwise([*range(0, n_items, size), n_items]))
 
 
 def side_by_side(

@@ -16,8 +16,7 @@ from numba import njit
 
 from topicsmith.binary.boltzmann.machine import Machine
 from topicsmith.engine.priors import Floats
-from topicsmith.engine.workers import map_stretches
-from topicsmith.notes import quiet
+from topicsmith.engine.workers import even_stretches, map_quietly
 from topicsmith.numerics.declare import Function, kernel
 from topicsmith.numerics.span import Span, part, row, span
 
@@ -102,9 +101,7 @@ class Landscape:
             return np.asarray(masses + shifts + own @ machine.unit_bias)
 
         step = max(_WORK_PER_GROUP // self._up.size, _LEAST_GROUP)
-        groups = [(first, min(first + step, len(states))) for first in range(0, len(states), step)]
-        with quiet():
-            return np.concatenate(map_stretches(redraw, groups, n_jobs, ""))
+        return np.concatenate(map_quietly(redraw, even_stretches(len(states), step), n_jobs))
 
     def _masses(self, rates: Floats, factors: Floats) -> Floats:
         """The words' part of F, for each row of x times each row of factors."""

@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
-from topicsmith.corpus.tokens import offsets
 from topicsmith.engine.estimates import Estimates
 from topicsmith.engine.priors import Evidences, Floats, Priors, improved
 from topicsmith.engine.problem import Problem
+from topicsmith.engine.tables import at_least
 from topicsmith.engine.trace import Trace
 from topicsmith.engine.workers import Team
 from topicsmith.notes import progress
@@ -84,8 +83,4 @@ def converge(method: Method, warm: bool) -> tuple[Estimates, Trace]:
 
 def significant(counts: NDArray[np.float32], prior: Floats) -> Any:
     """A table as a sparse matrix, without the cells that the prior would swamp."""
-    (n_rows, width), flat = counts.shape, counts.ravel()
-    cells = np.flatnonzero(flat >= min(float(prior.min()), 0.03) / 3)
-    rows = cells // width
-    parts = flat[cells], cells - rows * width, offsets(np.bincount(rows, minlength=n_rows))
-    return sparse.csr_array(parts, counts.shape)
+    return at_least(counts, min(float(prior.min()), 0.03) / 3)

@@ -14,6 +14,7 @@ from topicsmith.engine.problem import Problem
 from topicsmith.engine.tables import aligned_zeros
 from topicsmith.engine.updates.labels import allowed
 from topicsmith.engine.variational.rounding import rounded
+from topicsmith.engine.workers import even_stretches
 from topicsmith.numerics.vector import LANES, padded
 from topicsmith.script.network import Node
 
@@ -82,7 +83,7 @@ class Fractional:
         """Runs of documents, or of a shared node's components, that make small temporaries."""
         length = self.cells.shape[0 if self.node.local else 1]
         step = max(1, _CELLS_PER_BLOCK * length // self.cells.size)
-        return [(first, min(first + step, length)) for first in range(0, length, step)]
+        return even_stretches(length, step)
 
     def log_odds(self, priors: Priors, first: int, last: int, odds: Any, soft: bool) -> None:
         """Set a block of `odds` to E[log p] or, if `soft`, to log E[p]."""

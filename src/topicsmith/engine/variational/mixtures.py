@@ -13,21 +13,16 @@ from topicsmith.engine.variational.rounding import rounded
 from topicsmith.engine.variational.tile_kernels import ONE
 from topicsmith.engine.variational.tiled import Tiled, tiled_bytes
 from topicsmith.engine.workers import Team
-from topicsmith.script.network import Family, Network
+from topicsmith.script.network import Network
 
 _PUSH = 0.9  # at 1, a belief whose aim stays put would swing about it for ever
 _GUIDED_SWEEPS = 2
 
 
 def is_lda(network: Network) -> bool:
+    """Of a Dirichlet-categorical script."""
     loop = network.text_loop
-    alone = network.all_loops == (loop,) and not loop.distinct
-    plain = alone and patterns.is_plain_mixture(network, loop)
-    return (
-        plain
-        and loop.draws[0].node.family is Family.DIRICHLET
-        and not (loop.draws[0].node.concentration)
-    )
+    return network.all_loops == (loop,) and patterns.is_plain_mixture(network, loop)
 
 
 class Mixtures(Method):

@@ -1,5 +1,6 @@
 """The state of CVB0 for documents that are mixtures of topics, as in LDA."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -75,12 +76,12 @@ class Tiled:
             kernels.move_columns(table.ravel(), width, narrower, *moves)
             return table.ravel()[: len(table) * narrower].reshape(-1, narrower)
 
-        def narrow_tiles(member: int) -> None:
-            for tile in range(member, len(starts) - 1, self._team.size):
-                own = self._beliefs[starts[tile] * self._stride :]
-                narrow(own[: (starts[tile + 1] - starts[tile]) * width].reshape(-1, width))
+        def narrow_tile(first: int, last: int) -> None:
+            narrow(
+                self._beliefs[first * self._stride :][: (last - first) * width].reshape(-1, width)
+            )
 
-        self._team.run(narrow_tiles, abort=lambda: None)
+        self._team.share(narrow_tile, list(pairwise(starts)))
         self.by_doc, self.by_word = narrow(self.by_doc), narrow(self.by_word)
         for source, target in zip(*moves, strict=True):
             self.totals[target], self.totals[source] = self.totals[target] + self.totals[source], 0

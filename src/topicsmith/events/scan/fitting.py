@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from topicsmith.corpus.tokens import offsets
-from topicsmith.engine.workers import map_stretches
+from topicsmith.engine.workers import even_stretches, map_stretches
 from topicsmith.events.arrays import (
     Flags,
     Floats,
@@ -19,7 +19,6 @@ from topicsmith.events.arrays import (
     count_distinct,
     order_by,
     side_by_side,
-    stretches,
 )
 from topicsmith.events.background import Surroundings
 from topicsmith.events.found import Found
@@ -45,7 +44,7 @@ def scan(
         lambda: (_repeats(posts, 2.001 * radii.seconds), posts.weights),
         n_jobs,
     )
-    parts = stretches(len(chosen), _at_once(posts.seconds, radii.seconds))
+    parts = even_stretches(len(chosen), _at_once(posts.seconds, radii.seconds))
     each = partial(_each_stretch, parts, n_jobs)
     is_core = _cores(grid, each, posts.users[chosen], is_repeat[chosen], min_posts, diversity)
     labels = _labels(grid, each, is_core)

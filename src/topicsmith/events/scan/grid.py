@@ -7,11 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topicsmith.corpus.tokens import offsets
-from topicsmith.engine.workers import map_stretches
+from topicsmith.engine.workers import even_stretches, map_quietly
 from topicsmith.events import earth
-from topicsmith.events.arrays import Floats, Ints, order_by, ranked, stretches
+from topicsmith.events.arrays import Floats, Ints, order_by, ranked
 from topicsmith.events.posts import Posts
-from topicsmith.notes import quiet
 from topicsmith.numerics.declare import inlined, kernel
 from topicsmith.numerics.span import Span, claim, row, span
 from topicsmith.numerics.vector import padded
@@ -58,8 +57,7 @@ def lay_out(posts: Posts, topics: Floats, radii: Radii, n_jobs: int | None) -> t
     item_of_row = np.full(len(topics), -1)
     item_of_row[rows] = np.arange(len(rows))
     fill = partial(_fill_roots, topics, item_of_row, roots)
-    with quiet():
-        map_stretches(fill, stretches(len(topics), _BLOCK), n_jobs, "")
+    map_quietly(fill, even_stretches(len(topics), _BLOCK), n_jobs)
     keys, starts = np.append(keys, np.iinfo(np.int64).max), offsets(np.bincount(cell))
     where = posts.seconds[chosen], posts.points.take(chosen, 0)
     return Grid(keys, starts, cell[order], *where, rows, topics, roots, radii), chosen

@@ -5,12 +5,11 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from topicsmith.engine.workers import map_stretches
-from topicsmith.events.arrays import Flags, Floats, Ints, stretches
+from topicsmith.engine.workers import even_stretches, map_quietly
+from topicsmith.events.arrays import Flags, Floats, Ints
 from topicsmith.events.members import Extents, Members
 from topicsmith.events.posts import Posts
 from topicsmith.events.warble.words import Vocabularies
-from topicsmith.notes import quiet
 from topicsmith.numerics.declare import inlined, kernel
 
 _FURTHEST = 5.0  # standard deviations
@@ -77,8 +76,7 @@ def _each_event(
             found.append(room[:n_found].copy())
         return found
 
-    with quiet():
-        parts = map_stretches(some, stretches(len(shapes), _AT_ONCE), n_jobs, "")
+    parts = map_quietly(some, even_stretches(len(shapes), _AT_ONCE), n_jobs)
     return Members.of_lists([posts for part in parts for posts in part])
 
 
