@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from topicsmith.api.catalogue import CATALOGUE
 from topicsmith.errors import (
+    CheckpointError,
     DataError,
     ModelFileError,
     NotFittedError,
@@ -51,6 +52,7 @@ if TYPE_CHECKING:
     )
     from topicsmith.corpus.corpus import Corpus
     from topicsmith.corpus.read import read
+    from topicsmith.storage.checkpoint import checkpoint
 
 __version__ = "0.2.0"
 __all__ = [
@@ -63,6 +65,7 @@ __all__ = [
     "BackgroundLDA",
     "BernoulliMixture",
     "Biterm",
+    "CheckpointError",
     "Chordal",
     "Corpus",
     "CorrelatedTopics",
@@ -92,6 +95,7 @@ __all__ = [
     "TweetScan",
     "Warble",
     "auto_model",
+    "checkpoint",
     "compare",
     "comparison_report",
     "explain",
@@ -109,6 +113,7 @@ _HOMES = {
     "Model": "api.models",
     "load": "api.loading",
     "auto_model": "api.choosing",
+    "checkpoint": "storage.checkpoint",
     "compare": "api.comparing",
     "comparison_report": "api.reporting",
     "explain": "api.explaining",

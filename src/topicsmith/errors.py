@@ -26,6 +26,10 @@ class ModelFileError(TopicsmithError):
     """A model file that is missing, damaged or from a later version."""
 
 
+class CheckpointError(TopicsmithError):
+    """A checkpoint that is damaged, or is of another job or version."""
+
+
 class NotFittedError(TopicsmithError, AttributeError):
     """A model was asked for results before `fit`."""
 

@@ -16,6 +16,7 @@ from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.tokenizer import Tokenizer
 from topicsmith.errors import NotFittedError, whole_number
 from topicsmith.storage.archive import write_archive
+from topicsmith.storage.checkpoint import remembered
 
 Header = dict[str, Any]
 Arrays = dict[str, NDArray[Any]]
@@ -93,8 +94,9 @@ class TextModel(Estimator, ABC):
 
 
 def seed_from(random_state: object, name: str = "random_state (--seed)") -> int:
-    seed = np.random.SeedSequence().entropy if random_state is None else random_state
-    return whole_number(name, seed, 0)
+    if random_state is None:  # a resumed fit must go on with the seed that it drew
+        random_state = remembered("seed", lambda: np.random.SeedSequence().entropy, int)
+    return whole_number(name, random_state, 0)
 
 
 def _plain(value: Any) -> Any:

@@ -1,9 +1,11 @@
 """scikit-learn's conventions, without importing it."""
 
+from contextlib import AbstractContextManager
 from dataclasses import MISSING, dataclass, fields
 from typing import Any, Self
 
 from topicsmith.errors import TopicsmithError, did_you_mean
+from topicsmith.storage.checkpoint import job
 
 
 @dataclass(eq=False, repr=False)
@@ -23,6 +25,14 @@ class Estimator:
                 )
             setattr(self, name, value)
         return self
+
+    def _identity(self) -> dict[str, Any]:
+        """What decides a fit besides its data. Threads never do."""
+        return {"model": type(self).__name__} | self.get_params() | {"n_jobs": None}
+
+    def _job(self, **data: Any) -> AbstractContextManager[None]:
+        """The block that fits, so that a checkpoint of any other fit is refused."""
+        return job(lambda: self._identity() | data)
 
     def __repr__(self) -> str:
         shown = []

@@ -22,10 +22,12 @@ _DIGEST_LENGTH = 64
 
 
 def write_archive(
-    path: Path, header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]
+    path: Path, header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]], scratch: bool = False
 ) -> None:
-    with replacing(path) as file:
-        with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+    """A `scratch` file is not for sharing or keeping: it is its owner's alone, and not deflated."""
+    method = zipfile.ZIP_STORED if scratch else zipfile.ZIP_DEFLATED
+    with replacing(path, private=scratch) as file:
+        with zipfile.ZipFile(file, "w", method, compresslevel=1) as archive:
             with archive.open(_HEADER, "w", force_zip64=True) as member:
                 member.write(json.dumps({"format_version": FORMAT_VERSION, **header}).encode())
             for name, array in arrays.items():

@@ -5,6 +5,7 @@ import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -28,14 +29,17 @@ def check_writable(path: Path) -> None:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """Yield a new file that takes the place of `path` only if the block succeeds."""
+def replacing(path: Path, private: bool = False) -> Iterator[IO[bytes]]:
+    """Yield a new file that takes the place of `path` only if the block succeeds.
+
+    Only its owner can ever open a `private` one.
+    """
     check_writable(path)
     target = path.resolve()
     draft = target.with_name(f".{secrets.token_hex(8)}.partial")
     try:
-        with draft.open("x+b") as file:
-            if target.exists():
+        with open(draft, "x+b", opener=partial(os.open, mode=0o600 if private else 0o666)) as file:
+            if target.exists() and not private:
                 shutil.copymode(target, draft)
             yield file
             file.flush()

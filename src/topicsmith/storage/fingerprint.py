@@ -1,0 +1,53 @@
+"""A digest of data or settings that is the same in every process."""
+
+import hashlib
+from collections.abc import Iterator, Mapping, Set
+from dataclasses import fields, is_dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+_ITEMS_PER_CALL = 2**22  # Ctrl-C is heard only between calls
+_ROWS_PER_CALL = 2**14
+
+
+def fingerprint(value: Any) -> str:
+    """Of arrays, series, dataclasses and containers of them; anything else counts as its repr."""
+    digest = hashlib.sha256()
+    for piece in _pieces(value):
+        digest.update(f"{piece!r};".encode() if isinstance(piece, tuple) else piece)
+    return digest.hexdigest()
+
+
+def _pieces(value: Any) -> Iterator[Any]:
+    if isinstance(value, np.ndarray) and value.dtype.kind != "O":
+        yield value.dtype.str, value.shape
+        items = value.ravel()
+        for first in range(0, len(items), _ITEMS_PER_CALL):
+            yield items[first : first + _ITEMS_PER_CALL].view(np.uint8)
+    elif isinstance(value, pl.Series) and value.dtype != pl.Object:
+        yield str(value.dtype), len(value)
+        for first in range(0, len(value), _ROWS_PER_CALL):
+            yield _hashes(value.slice(first, _ROWS_PER_CALL))
+    elif is_dataclass(value):
+        yield from _pieces({field.name: getattr(value, field.name) for field in fields(value)})
+    elif isinstance(value, Mapping):
+        yield from _pieces(sorted(value.items(), key=lambda item: repr(item[0])))
+    elif isinstance(value, Set):
+        yield (sorted(map(repr, value)),)
+    elif isinstance(value, list | tuple | np.ndarray | pl.Series):
+        yield "items", len(value)
+        for item in value:
+            yield from _pieces(item)
+    else:
+        yield (value,)
+
+
+def _hashes(series: pl.Series) -> Any:
+    # A category's code depends on what else the process has met.
+    if series.dtype == pl.Categorical:
+        series = series.cast(pl.String)
+    elif series.dtype == pl.List(pl.Categorical):
+        series = series.cast(pl.List(pl.String))
+    return series.hash().to_numpy()
