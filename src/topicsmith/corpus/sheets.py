@@ -20,12 +20,9 @@ Rows = list[Sequence[str]]
 _MOST_TITLE_ROWS = 20
 
 
-def delimited_rows(text: str, label: str, delimiter: str | None) -> Rows:
-    if not text.strip():
-        return []
+def delimited_rows(text: str, label: str, dialect: dict[str, Any], first_line: int = 1) -> Rows:
     csv.field_size_limit(2**31 - 1)
-    lines = io.StringIO(text, newline=None).getvalue()
-    reader = csv.reader(io.StringIO(lines), strict=True, **_dialect(lines, label, delimiter))
+    reader = csv.reader(io.StringIO(text), strict=True, **dialect)
     rows: Rows = []
     row_ends_at = 0
     try:
@@ -34,13 +31,13 @@ def delimited_rows(text: str, label: str, delimiter: str | None) -> Rows:
             row_ends_at = reader.line_num
     except csv.Error as error:
         raise DataError(
-            f"{label}, line {row_ends_at + 1}: a quoted cell is not closed properly ({error}). "
-            "A quote inside a quoted cell must be doubled."
+            f"{label}, line {row_ends_at + first_line}: a quoted cell is not closed properly "
+            f"({error}). A quote inside a quoted cell must be doubled."
         ) from error
     return rows
 
 
-def _dialect(text: str, label: str, delimiter: str | None) -> dict[str, Any]:
+def sniff_dialect(text: str, label: str, delimiter: str | None) -> dict[str, Any]:
     import duckdb
 
     if delimiter is not None and len(delimiter) != 1:
@@ -96,7 +93,7 @@ def to_table(rows: Iterable[Sequence[str]], label: str, named: Named, header: bo
         raise DataError(f"{label} is empty.")
     names: Sequence[str] = ()
     if header:
-        position = _header_position(records, label, named)
+        position = header_position(records, label, named)
         if position:
             note(f"Took the first {position} row(s) of {label} as a title above the header.")
         names, records = records[position], records[position + 1 :]
@@ -116,7 +113,7 @@ def to_table(rows: Iterable[Sequence[str]], label: str, named: Named, header: bo
     return pl.DataFrame(columns)
 
 
-def _header_position(records: Rows, label: str, named: Named) -> int:
+def header_position(records: Rows, label: str, named: Named) -> int:
     for position, row in enumerate(records[: _MOST_TITLE_ROWS + 1]):
         if is_header(row, named):
             return position
