@@ -136,15 +136,19 @@ def test_help_imports_no_heavy_library():
 
 
 def test_only_the_first_run_compiles_and_it_says_so(folder):
-    environment = os.environ | {"TOPICSMITH_CACHE": str(folder / "cache"), "NUMBA_DEBUG_CACHE": "1"}
+    environment = os.environ | {"TOPICSMITH_CACHE": str(folder / "cache")}
+
+    def kept():
+        return {path: path.stat().st_ino for path in folder.glob("cache/*/*")}
 
     def run(arguments):
+        before = kept()
         done = in_new_process("-m", "topicsmith", *arguments.split(), env=environment)
-        return "Compiling" in done.stderr, "data saved" in done.stdout, "data loaded" in done.stdout
+        return "Compiling" in done.stderr, kept() != before
 
-    assert run("fit posts.csv --topics 3 --out m") == (True, True, False)
-    assert run("fit posts.csv --topics 100 --threads 2 --out m") == (False, False, True)
-    assert run("label m posts.csv --out l.csv") == (False, False, True)
+    assert run("fit posts.csv --topics 3 --out m") == (True, True)
+    assert run("fit posts.csv --topics 100 --threads 2 --out m") == (False, False)
+    assert run("label m posts.csv --out l.csv") == (False, False)
 
 
 @pytest.mark.skipif(os.name == "nt", reason="sends a POSIX signal")

@@ -77,9 +77,7 @@ class Module:
         """Define a function for the engine to call. `given` are whole numbers."""
         arrays = [n for n in self._free_names(given, code) if not n.endswith(_NUMBER_ROLES)]
         views = [f"{array} = span({array})" for array in arrays]
-        self._define(
-            '@njit(cache=True, nogil=True, error_model="numpy")', name, given, summary, code, views
-        )
+        self._define('@njit(nogil=True, error_model="numpy")', name, given, summary, code, views)
         self._imports |= {"njit", "span"}
 
     def call(self, name: str, *given: str) -> str:

@@ -6,10 +6,9 @@ from inspect import signature
 from typing import Any, TypeVar, cast
 
 from numba import njit
-from numba.core import event
 from numba.extending import intrinsic
 
-from topicsmith.notes import note
+from topicsmith.numerics.keeping import keep_compiled
 
 # What Numba calls to emit the instructions: (context, builder, signature, arguments) -> value.
 Emitter = Callable[[Any, Any, Any, Any], Any]
@@ -44,34 +43,7 @@ def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def kernel(function: Function) -> Function:
-    """Compile a hand-written function on first use, to run without the interpreter's lock.
-
-    Numba keeps the result, and does not notice edits to a callee in another file.
-    """
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
-    try:
-        compiled = njit(cache=True, **options)(function)
-    except RuntimeError:  # there is no folder that it may write to
-        compiled = njit(**options)(function)
-    _notice.kernels.add(compiled)
+    """Compile a hand-written function on first use, to run without the interpreter's lock."""
+    compiled = njit(nogil=True, error_model="numpy")(function)
+    keep_compiled(compiled, "numerical routines")
     return cast(Function, compiled)
-
-
-class _Notice(event.Listener):
-    """Explains the first wait for a hand-written kernel."""
-
-    def __init__(self) -> None:
-        self.kernels: set[Any] = set()
-        self._given = False
-
-    def on_start(self, event: Any) -> None:
-        if not self._given and event.data["dispatcher"] in self.kernels:
-            self._given = True
-            note("Compiling: a few seconds, the first time only.")
-
-    def on_end(self, event: Any) -> None:
-        pass
-
-
-_notice = _Notice()
-event.register("numba:compile", _notice)  # type: ignore[no-untyped-call]

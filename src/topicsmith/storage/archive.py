@@ -3,19 +3,25 @@
 import hashlib
 import io
 import json
+import math
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
+from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from topicsmith.errors import ModelFileError
 from topicsmith.storage.atomic import replacing
 
 FORMAT_VERSION = 2
+MAX_EXPANSION = 250  # times the file's size; at the level that we deflate, zeros reach 230
 
+_ALWAYS_ALLOWED = 2**24  # bytes
+_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+_BLOCK = 2**20
 _HEADER = "header.json"
 _MARK = b"topicsmith sha256:"
 _DIGEST_LENGTH = 64
@@ -35,36 +41,73 @@ def write_archive(
                     np.save(member, array, allow_pickle=False)
             # The digest is the zip's comment, so the file still opens as an ordinary npz.
             archive.comment = _MARK + bytes(_DIGEST_LENGTH)
-        file.truncate(file.seek(-_DIGEST_LENGTH, io.SEEK_END))
-        file.seek(0)
-        digest = hashlib.sha256()
-        while block := file.read(1 << 20):
-            digest.update(block)
-        file.write(digest.hexdigest().encode())
+        length = file.seek(-_DIGEST_LENGTH, io.SEEK_END)
+        digest = _digest(file, length)
+        file.seek(length)
+        file.write(digest)
 
 
 def read_archive(path: Path) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     """The header and arrays of a model file. What they mean is the caller's to check."""
     try:
-        content = path.read_bytes()
+        if path.exists() and not path.is_file():
+            raise ModelFileError(f"{path} is not a topicsmith model: it is not a regular file.")
+        with path.open("rb") as file:
+            _check_seal(file, path)
+            with zipfile.ZipFile(file) as archive:
+                return _unpack(archive, path)
+    except (ModelFileError, MemoryError):
+        raise
     except OSError as error:
         raise ModelFileError(f"Cannot read the model {path}: {error.strerror}.") from error
-    body, digest = memoryview(content)[:-_DIGEST_LENGTH], content[-_DIGEST_LENGTH:]
-    if body[-len(_MARK) :] != _MARK:
-        raise ModelFileError(f"{path} is not a topicsmith model, or is damaged or cut short.")
-    if hashlib.sha256(body).hexdigest().encode() != digest:
-        raise ModelFileError(f"{path} is damaged: its checksum does not match its contents.")
-    try:
-        with np.load(io.BytesIO(content), allow_pickle=False) as archive:
-            header = json.loads(archive[_HEADER])
-            later = header["format_version"] > FORMAT_VERSION
-            names = [] if later else [name for name in archive.files if name != _HEADER]
-            arrays = {name: archive[name] for name in names}
-    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
+    except Exception as error:  # zip, deflate, JSON and NumPy each have several of their own
         raise ModelFileError(f"{path} is damaged: {error}.") from error
-    if later:
+
+
+def _digest(file: IO[bytes], length: int) -> bytes:
+    file.seek(0)
+    digest = hashlib.sha256()
+    for start in range(0, length, _BLOCK):
+        digest.update(file.read(min(_BLOCK, length - start)))
+    return digest.hexdigest().encode()
+
+
+def _check_seal(file: IO[bytes], path: Path) -> None:
+    length = file.seek(0, io.SEEK_END) - _DIGEST_LENGTH
+    file.seek(max(length - len(_MARK), 0))
+    mark, digest = file.read(len(_MARK)), file.read()
+    if mark != _MARK:
+        raise ModelFileError(f"{path} is not a topicsmith model, or is damaged or cut short.")
+    if _digest(file, length) != digest:
+        raise ModelFileError(f"{path} is damaged: its checksum does not match its contents.")
+
+
+def _unpack(archive: zipfile.ZipFile, path: Path) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+    members = archive.infolist()
+    unpacked = sum(member.file_size for member in members)
+    if unpacked > MAX_EXPANSION * path.stat().st_size + _ALWAYS_ALLOWED:
+        raise ValueError(f"it would unpack to {unpacked:,} bytes, far more than any of its size")
+    if any(member.compress_type not in _METHODS for member in members):
+        raise ValueError("it is compressed in an unknown way")
+    with archive.open(_HEADER) as member:  # asked for no length, zipfile inflates without limit
+        header = json.loads(member.read(archive.getinfo(_HEADER).file_size))
+    if header["format_version"] > FORMAT_VERSION:
         raise ModelFileError(
             f"{path} has format version {header['format_version']}, and this topicsmith reads "
             f"up to {FORMAT_VERSION}. Upgrade topicsmith to open it."
         )
-    return header, arrays
+    others = (member for member in members if member.filename != _HEADER)
+    return header, {m.filename.removesuffix(".npy"): _read_array(archive, m) for m in others}
+
+
+def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> NDArray[Any]:
+    """NumPy allocates what an array's own header claims, so compare that with its size first."""
+    with archive.open(member) as file:
+        if npy.read_magic(file) != (1, 0):
+            raise ValueError(f"{member.filename} is of an unknown kind")
+        shape, _, dtype = npy.read_array_header_1_0(file)
+        size = math.prod(shape) * max(dtype.itemsize, 1)
+        if not dtype.hasobject and size != member.file_size - file.tell():
+            raise ValueError(f"{member.filename} is not of the size that it claims")
+        file.seek(0)
+        return npy.read_array(file, allow_pickle=False)

@@ -1,6 +1,7 @@
 """Result tables to CSV, Parquet or JSON Lines."""
 
 from pathlib import Path
+from typing import IO
 
 import polars as pl
 
@@ -22,13 +23,23 @@ def write_table(table: pl.DataFrame, path: Path) -> None:
     check_table_path(path)
     kind = path.suffix.lower()
     with replacing(path) as file:
-        if kind == ".parquet":
-            table.write_parquet(file)
-        elif kind in (".jsonl", ".ndjson"):
-            table.write_ndjson(file)
-        else:
-            cells = [_as_cell(name, dtype) for name, dtype in table.schema.items()]
-            table.select(cells).write_csv(file, separator="," if kind == ".csv" else "\t")
+        try:
+            if kind == ".parquet":
+                table.write_parquet(file)
+            elif kind in (".jsonl", ".ndjson"):
+                table.write_ndjson(file)
+            else:
+                _write_cells(table, file, "," if kind == ".csv" else "\t")
+        except pl.exceptions.ComputeError as error:  # how Polars reports some failures of the disk
+            raise OSError(str(error)) from error
+
+
+def _write_cells(table: pl.DataFrame, file: IO[bytes], separator: str) -> None:
+    """Columns go by number, as a name may be the user's own text, and look like a pattern."""
+    names = pl.DataFrame({str(n): [name] for n, name in enumerate(table.columns)})
+    for part in names, table.rename(dict(zip(table.columns, names.columns, strict=True))):
+        cells = [_as_cell(name, dtype) for name, dtype in part.schema.items()]
+        part.select(cells).write_csv(file, separator=separator, include_header=False)
 
 
 def _as_cell(name: str, dtype: pl.DataType) -> pl.Expr:
