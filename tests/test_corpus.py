@@ -68,11 +68,6 @@ def test_pretokenized_text_is_not_filtered():
     assert words_of(" The  a\tC++ 7 ", pretokenized=True) == ["The", "a", "C++", "7"]
 
 
-def test_text_without_spaces_is_refused_rather_than_taken_as_one_word():
-    with pytest.raises(ts.DataError, match="--pretokenized"):
-        words_of("今日は天気がいいので公園に散歩に行きました。")
-
-
 def test_pruning_options():
     texts = ["all two rare rare rare", "all two", "all one", "all"]
 

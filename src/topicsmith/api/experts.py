@@ -11,7 +11,7 @@ import polars as pl
 from topicsmith.api import naming
 from topicsmith.api.expert_index import ExpertIndex, author_column
 from topicsmith.corpus.corpus import Corpus
-from topicsmith.corpus.read import is_frame
+from topicsmith.corpus.frames import is_frame
 from topicsmith.errors import DataError, TopicsmithError, listing, whole_number
 from topicsmith.experts import coauthors, ranking
 from topicsmith.experts.asking import as_names

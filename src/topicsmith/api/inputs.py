@@ -1,17 +1,17 @@
 """Whatever a user passes as documents, to a `Corpus`."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from numbers import Number
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from topicsmith.corpus.corpus import Corpus
+from topicsmith.corpus.counts import as_counts, is_counts
+from topicsmith.corpus.frames import is_frame
 from topicsmith.corpus.pruning import Pruning
-from topicsmith.corpus.read import is_frame, read
+from topicsmith.corpus.read import read
 from topicsmith.corpus.tokenizer import Tokenizer
 from topicsmith.errors import DataError
 
@@ -20,9 +20,7 @@ def training_corpus(documents: Any) -> Corpus:
     if isinstance(documents, Corpus):
         return documents
     _refuse_single_text(documents)
-    if _is_count_matrix(documents):
-        return Corpus.from_counts(documents)
-    return read(documents) if is_frame(documents) else Corpus.from_texts(documents)
+    return read(documents)
 
 
 def new_corpus(documents: Any, tokenizer: Tokenizer, vocabulary: Sequence[str]) -> Corpus:
@@ -33,13 +31,15 @@ def new_corpus(documents: Any, tokenizer: Tokenizer, vocabulary: Sequence[str]) 
             return documents
         return Corpus.tokenized_by(tokenizer, documents.texts).with_columns(documents.columns)
     _refuse_single_text(documents)
-    if _is_count_matrix(documents):
-        if (n_columns := np.shape(documents)[-1]) != len(vocabulary):
+    documents = list(documents) if isinstance(documents, Iterator) else documents
+    if is_counts(documents):
+        counts, words = as_counts(documents, unnamed=list(vocabulary))
+        if (n_columns := np.shape(counts)[-1]) != len(words or ()):
             raise DataError(
                 f"The matrix has {n_columns:,} columns, but the model has {len(vocabulary):,} "
                 "words. To match by word instead, use Corpus.from_counts(matrix, vocabulary)."
             )
-        return Corpus.from_counts(documents, vocabulary)
+        return Corpus.from_counts(counts, words)
     if is_frame(documents):
         return read(documents, tokenizer=tokenizer)
     return Corpus.tokenized_by(tokenizer, documents)
@@ -59,12 +59,3 @@ def _refuse_single_text(documents: Any) -> None:
         raise DataError(
             "Pass a list of texts, even for one. For a file, pass topicsmith.read(path)."
         )
-
-
-def _is_count_matrix(documents: Any) -> bool:
-    if isinstance(documents, list | tuple):
-        first = documents[0] if documents else None
-        rows = isinstance(first, list | tuple | np.ndarray) and len(first) > 0
-        return rows and all(isinstance(cell, Number) for cell in documents[0])
-    is_dense = isinstance(documents, np.ndarray) and documents.dtype.kind in "biuf"
-    return is_dense or bool(sparse.issparse(documents))

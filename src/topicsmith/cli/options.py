@@ -41,6 +41,11 @@ class Columns:
     "The separator of a text table, if it is not found rightly."
     sheet: str | None = None
     "The sheet of a workbook."
+    format: str | None = None
+    """What the file holds, if its name does not tell: csv, tsv, excel, parquet, jsonl, json, lines,
+    mallet, uci, lda-c or matrix-market."""
+    vocabulary: Path | None = None
+    "The words of a file of counts, one per line."
 
     def for_read(self) -> dict[str, Any]:
         options = asdict(self)
@@ -55,7 +60,7 @@ class Words:
     pretokenized: bool = False
     "Split on spaces and filter nothing."
     language: str = "auto"
-    "Whose function words to drop, such as german; or none."
+    "Whose function words to drop, such as german or german,english; or none."
     stop_words: Annotated[tuple[str, ...], Parameter(show_default=False)] = ()
     "More words to drop, separated by commas."
     stem: bool = False

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from topicsmith.corpus.counts import as_counts
 from topicsmith.corpus.pruning import Pruning
 from topicsmith.corpus.series import as_entries, as_series, as_text, is_list
 from topicsmith.corpus.tokenizer import Tokenizer, learn_tokenizer
@@ -65,7 +66,8 @@ class Corpus:
         pretokenized : bool
             Split on spaces, and filter nothing that the limits below do not ask for.
         language : str or None
-            Whose function words to drop. "auto" tells from the texts; None drops none.
+            Whose function words to drop. "auto" tells from the texts; None drops none;
+            "german,english" drops those of both.
         stop_words : iterable of str
             More words to drop.
         stem : bool
@@ -105,16 +107,17 @@ class Corpus:
         return cls._whole(Tokens.from_lists(as_entries(series))).with_columns(columns)
 
     @classmethod
-    def from_counts(
-        cls,
-        matrix: Any,
-        vocabulary: Sequence[str] | Mapping[str, int] | None = None,
-        **columns: Iterable[Any],
-    ) -> "Corpus":
-        """Take a dense or sparse matrix of counts, documents by words, unpruned."""
-        if isinstance(vocabulary, Mapping):
-            vocabulary = sorted(vocabulary, key=vocabulary.__getitem__)
-        return cls._whole(Tokens.from_counts(matrix, vocabulary)).with_columns(columns)
+    def from_counts(cls, matrix: Any, vocabulary: Any = None, **columns: Iterable[Any]) -> "Corpus":
+        """Take counts, documents by words, unpruned. Keywords add columns.
+
+        Parameters
+        ----------
+        matrix
+            A dense or sparse matrix, a frame with a column per word, or a gensim corpus.
+        vocabulary
+            The words in order, a gensim `Dictionary`, or a fitted `CountVectorizer`.
+        """
+        return cls._whole(Tokens.from_counts(*as_counts(matrix, vocabulary))).with_columns(columns)
 
     @classmethod
     def _whole(cls, tokens: Tokens) -> "Corpus":

@@ -2,7 +2,7 @@
 
 import gzip
 import io
-import json
+import re
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,17 +12,23 @@ from typing import IO, Any, cast
 
 import polars as pl
 
-from topicsmith.corpus.roles import Named
+from topicsmith.corpus.formats import BAGS, EXTENSIONS, check_plain, format_of
+from topicsmith.corpus.formats import extension as extension
+from topicsmith.corpus.packed import check_unpacked
+from topicsmith.corpus.records import json_table
+from topicsmith.corpus.roles import Named, is_header
 from topicsmith.corpus.series import as_series
 from topicsmith.corpus.sheets import delimited_rows, excel_rows, sniff_dialect, to_table
 from topicsmith.errors import DataError, did_you_mean
 from topicsmith.notes import note
 
-DELIMITED = {".csv": None, ".tsv": "\t", ".tab": "\t"}
-EXCEL = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-JSON_LINES = (".jsonl", ".ndjson")
-PARQUET = (".parquet", ".pq")
-PLAIN = (".txt", ".text", ".md", ".rst", "")
+DELIMITED = (*EXTENSIONS["csv"], *EXTENSIONS["tsv"])
+JSON_LINES, PARQUET, PLAIN = EXTENSIONS["jsonl"], EXTENSIONS["parquet"], EXTENSIONS["lines"]
+
+_BLOCK_BYTES = 2**20
+_MALLET_TABS = r"^(?<id>[^\t]*)\t(?<label>[^\t]*)\t(?<text>.*)$"
+_MALLET_SPACES = r"^\s*(?<id>[^\s,]+)[\s,]+(?<label>[^\s,]+)[\s,]*(?<text>.*)$"
+_OPENING_FENCE, _FENCE = re.compile(r"\A\s*```\w* *(?=[\r\n])"), "\n```"
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,7 @@ class Layout:
     header: bool = True
     delimiter: str | None = None
     sheet: str | None = None
+    format: str | None = None
     dialect: dict[str, Any] | None = None  # for `csv.reader`, once it has been found
 
 
@@ -42,35 +49,43 @@ def read_table(path: Path, layout: Layout) -> pl.DataFrame:
         raise DataError(f"There is no file {path}.{did_you_mean(path.name, siblings)}")
     if path.is_dir():
         return read_documents(path, text_files(path, visible_files(path)))
-    kind = extension(path)
-    if kind in (*DELIMITED, *JSON_LINES, *PLAIN):
-        return table_of_text(read_text(path), path, layout)
-    if kind in EXCEL:
+    kind = format_of(path, layout.format)
+    if kind in BAGS:
+        raise DataError(f"{path} holds counts, which are read from one file at a time.")
+    if kind == "excel":
         return to_table(excel_rows(path, layout.sheet), str(path), layout.named, layout.header)
-    if kind in PARQUET:
+    if kind == "parquet":
         with parquet_scan(path) as scan:
             return scan.collect()
-    raise DataError(
-        f"Cannot tell what {path} is from its extension. Use .csv, .tsv, .jsonl or .txt "
-        "(each may end in .gz), .parquet, .xlsx, or a folder of text files."
-    )
+    return table_of_text(read_text(path), path, layout)
 
 
 def table_of_text(text: str, path: Path, layout: Layout, first_line: int = 1) -> pl.DataFrame:
     """The records in a file's text, or in a stretch of it that begins at `first_line`."""
-    kind = extension(path)
-    if kind in JSON_LINES:
-        return _json_records(text, path, first_line)
-    if kind in PLAIN:
-        return pl.DataFrame({"text": _lines(text)}, schema={"text": pl.String})
-    text = io.StringIO(text, newline=None).getvalue()
+    kind = format_of(path, layout.format)
+    if kind == "lines":
+        lines = _lines(text)
+        if layout.format is None and first_line == 1:
+            check_plain(lines, str(path))
+        return pl.DataFrame({"text": lines}, schema={"text": pl.String})
+    if kind == "mallet":
+        return _mallet_records(text, path, first_line)
+    text = _unfenced(text)
+    if kind in ("json", "jsonl"):
+        return json_table(text, str(path), first_line, by_line=kind == "jsonl")
+    text = io.StringIO(text, newline=None).getvalue() if "\r" in text else text
     dialect = layout.dialect or dialect_of(text, path, layout)
     rows = delimited_rows(text, str(path), dialect, first_line)
     return to_table(rows, str(path), layout.named, layout.header)
 
 
 def dialect_of(text: str, path: Path, layout: Layout) -> dict[str, Any]:
-    delimiter = layout.delimiter or DELIMITED[extension(path)]
+    text, delimiter = _unfenced(text), layout.delimiter
+    if delimiter is None and format_of(path, layout.format) == "tsv":
+        # Some .tsv files hold commas: then tabs find no header.
+        rows = (line.replace('"', "").split("\t") for line in text[: 2**16].splitlines()[:100])
+        if not layout.header or any(is_header(row, layout.named) for row in rows):
+            delimiter = "\t"
     return sniff_dialect(text, str(path), delimiter) if text.strip() else {}
 
 
@@ -85,7 +100,14 @@ def parquet_scan(path: Path) -> Iterator[pl.LazyFrame]:
 def read_text(path: Path) -> str:
     """A file's text, unzipped if it ends in .gz, in whatever encoding it has."""
     with opened(path) as file:
-        content = file.read()
+        # The size that a gzip file records is modulo 4 GB, and of its last member only.
+        blocks, size = [], 0
+        while block := file.read(_BLOCK_BYTES):
+            size += len(block)
+            check_unpacked(path, size)
+            blocks.append(block)
+        content = b"".join(blocks)
+        del blocks
         return content.decode(encoding_of(content)).removeprefix("\ufeff")
 
 
@@ -109,30 +131,32 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
         raise DataError(f"{path} is not text in any one encoding. Save it as UTF-8.") from error
 
 
-def extension(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+def read_lines(path: Path) -> list[str]:
+    return _lines(read_text(path))
 
 
 def _lines(text: str) -> list[str]:
     return [line.removesuffix("\n") for line in io.StringIO(text, newline=None)]
 
 
-def _json_records(text: str, path: Path, first_line: int) -> pl.DataFrame:
-    records = []
-    for number, line in enumerate(_lines(text), start=first_line):
-        if not line.strip():
-            continue
-        try:
-            record = json.loads(line)
-        except (ValueError, RecursionError) as error:
-            raise DataError(f"{path}, line {number}: not valid JSON.") from error
-        if not isinstance(record, dict):
-            raise DataError(f'{path}, line {number}: expected an object, as in {{"text": "..."}}.')
-        records.append(record)
-    if not records:
+def _unfenced(text: str) -> str:
+    """Without the fence of a Markdown code block, from which tables are often pasted."""
+    if opening := _OPENING_FENCE.match(text):
+        text = text[opening.end() :]
+    return text.rstrip().removesuffix("```") if text[-100:].rstrip().endswith(_FENCE) else text
+
+
+def _mallet_records(text: str, path: Path, first_line: int) -> pl.DataFrame:
+    """A name, a label and the text on each line, as `mallet import-file` takes them."""
+    lines = pl.Series(_lines(text), dtype=pl.String)
+    filled = lines.str.strip_chars() != ""
+    if not filled.any():
         raise DataError(f"{path} is empty.")
-    names = dict.fromkeys(name for record in records for name in record)
-    return pl.DataFrame([as_series(name, [r.get(name) for r in records]) for name in names])
+    tabbed, spaced = (lines.str.extract_groups(form) for form in (_MALLET_TABS, _MALLET_SPACES))
+    table = tabbed.zip_with(lines.str.contains(_MALLET_TABS), spaced).struct.unnest()
+    if len(wrong := (filled & table["id"].is_null()).arg_true()):
+        raise DataError(f"{path}, line {wrong[0] + first_line}: expected a name, a label and text.")
+    return table.filter(filled)
 
 
 def visible_files(folder: Path) -> list[Path]:

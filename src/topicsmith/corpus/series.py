@@ -36,6 +36,8 @@ def as_series(name: str, values: Any) -> pl.Series:
     kinds = set(map(type, items))
     if kinds & {list, tuple, set, frozenset, np.ndarray}:
         return pl.Series(name, [_as_strings(item) for item in items], dtype=pl.List(pl.String))
+    if dict in kinds:  # a record stands for its name; Polars would spread all records' fields
+        return pl.Series(name, list(map(_as_entry, items)), dtype=pl.String)
     if float in kinds:
         items = [None if item != item else item for item in items]
     try:

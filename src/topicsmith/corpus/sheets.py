@@ -10,6 +10,7 @@ from typing import Any
 
 import polars as pl
 
+from topicsmith.corpus.packed import check_workbook
 from topicsmith.corpus.roles import Named, is_header
 from topicsmith.errors import DataError, did_you_mean, listing
 from topicsmith.notes import note
@@ -69,6 +70,7 @@ def sniff_dialect(text: str, label: str, delimiter: str | None) -> dict[str, Any
 def excel_rows(path: Path, sheet: str | None) -> Rows:
     import fastexcel
 
+    check_workbook(path)
     try:
         book = fastexcel.read_excel(path)
         names = book.sheet_names

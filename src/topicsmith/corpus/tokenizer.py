@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from topicsmith.corpus import stop_words as lists
 from topicsmith.corpus.phrases import Phrase, find_phrases, join_phrases
+from topicsmith.corpus.segmenting import needs_segmenting, recomposed
 from topicsmith.corpus.tokens import Tokens
-from topicsmith.corpus.words import Pieces, find_words, refuse_unsegmented, split_on_spaces
+from topicsmith.corpus.words import Pieces, find_words, segmented, split_on_spaces
 from topicsmith.errors import TopicsmithError
 
 # Numbers, underscores, and lone letters of an alphabet.
@@ -28,12 +29,17 @@ class Tokenizer:
     phrases: tuple[Phrase, ...] = ()
     # Still tokens, but pruned by max_df: a model lacks them, though they are no surprise.
     too_common: tuple[str, ...] = field(default=(), compare=False)
+    segment: bool = False  # divide Chinese, Japanese, Thai and the like into words
 
     def __call__(self, texts: pl.Series) -> Tokens:
-        return split_on_spaces(texts) if self.pretokenized else self._refine(find_words(texts))
+        if self.pretokenized:
+            return split_on_spaces(texts)
+        pieces = find_words(texts)
+        return self._refine(segmented(pieces) if self.segment else pieces)
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        # Earlier releases can open a model that does not segment.
+        return {key: rule for key, rule in asdict(self).items() if key != "segment" or rule}
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> "Tokenizer":
@@ -69,21 +75,22 @@ def learn_tokenizer(
     texts: pl.Series, language: str | None, stop_words: Iterable[str], stem: bool, phrases: bool
 ) -> tuple[Tokenizer, Tokens]:
     """Choose the rules for these texts, and apply them."""
-    if language is not None and language != "auto":
-        language = None if language.lower() == "none" else lists.language_name(language)
+    languages = lists.named_languages(language)
     pieces = find_words(texts)
-    words, frequencies = pieces.words, pieces.frequencies()
-    spellings = words.vocabulary
-    refuse_unsegmented(spellings, frequencies)
-    if language == "auto":
-        listed = spellings.is_in(lists.every_function_word())
-        seen = dict(zip(spellings.filter(listed), frequencies.filter(listed), strict=True))
-        language = lists.likeliest_language(seen, int(frequencies.sum()))
+    frequencies = pieces.frequencies()
+    if segment := needs_segmenting(pieces.words.vocabulary, frequencies):
+        pieces = segmented(pieces)
+        frequencies = pieces.frequencies()
+    words = pieces.words
+    own = set(map(lists.fold, [stop_words] if isinstance(stop_words, str) else stop_words))
+    own = set(map(recomposed, own)) if segment else own
+    if languages is None:
+        languages = [lists.likeliest_language(words.vocabulary, frequencies, advise=not own)]
+    language = next(iter(languages), None)
     if stem:
         _require_stemmer(language)
-    own = set(map(lists.fold, [stop_words] if isinstance(stop_words, str) else stop_words))
-    standard = lists.function_words(language) if language else frozenset()
-    rules = Tokenizer(language=language, stop_words=tuple(sorted(own | standard)), stem=stem)
+    dropped = tuple(sorted(own.union(*map(lists.function_words, languages))))
+    rules = Tokenizer(language=language, stop_words=dropped, stem=stem, segment=segment)
     if not (usable := rules._usable(words)).any():
         # Function words and numbers are all that this corpus has to tell its texts apart.
         rules = replace(rules, stop_words=tuple(sorted(own)), keep_trivial=True)

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from topicsmith.corpus.segmenting import UNSPACED, spaced
 from topicsmith.corpus.stop_words import fold
 from topicsmith.corpus.tokens import Tokens, blocks, number_lists, offsets, ranges
-from topicsmith.errors import DataError
 
 _ENTITY = r"&#?\w+;"
 _URL = r"(?:https?|ftp)://\S*|(?-u:\b)(?:www\.|pic\.twitter\.com/)\S+"
@@ -23,7 +23,6 @@ _REPLACEMENTS = dict.fromkeys("\u00ad\ufeff\ufe0e\ufe0f\u2060", "") | dict.fromk
 _PICTURE = r"\p{Extended_Pictographic}\p{Emoji_Modifier}?"
 _EMOJI = rf"\p{{Regional_Indicator}}{{2}}|{_PICTURE}(?:\u200d{_PICTURE})*"
 _WORD = rf"[a-z]+n't|#?\w+|{_EMOJI}"
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 
 
 @dataclass(frozen=True)
@@ -64,17 +63,19 @@ def find_words(texts: pl.Series) -> Pieces:
     return Pieces(Tokens(numbers, starts), Tokens.from_lists(found))
 
 
-def refuse_unsegmented(words: pl.Series, frequencies: pl.Series) -> None:
-    """Stop at scripts written without spaces, where a "word" would be a whole clause."""
-    if not words.str.contains(_UNSPACED).any():
-        return
-    clauses = words.str.contains(_UNSPACED + "{8}")
-    characters = words.str.len_chars() * frequencies
-    if 4 * int(characters.filter(clauses).sum()) > int(characters.sum()):
-        raise DataError(
-            "This text is in a script written without spaces (such as Chinese, Japanese or Thai). "
-            "Put spaces between its words with a segmenter, and pass --pretokenized."
-        )
+def segmented(pieces: Pieces) -> Pieces:
+    """With each run of a script that has no spaces divided into its words. Hashtags stay whole."""
+    runs = pieces.words.vocabulary
+    unspaced = runs.str.contains(UNSPACED)
+    if not unspaced.any():
+        return pieces
+    # No hashtag is this long: it is the sentence after a tag that also closes with #.
+    is_hashtag = runs.str.contains(r"^#.{1,16}$")
+    divided = _revise(
+        runs.clone(), unspaced & ~is_hashtag, lambda r: spaced(r.str.strip_prefix("#"))
+    )
+    parts = split_on_spaces(divided)
+    return Pieces(pieces.texts, Pieces(pieces.words, parts).expand(parts))
 
 
 def _pieces(text: pl.Expr) -> pl.Expr:
