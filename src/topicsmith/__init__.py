@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from topicsmith.api.catalogue import CATALOGUE
 from topicsmith.errors import (
     CheckpointError,
+    ClusterError,
     DataError,
     ModelFileError,
     NotFittedError,
@@ -67,6 +68,7 @@ __all__ = [
     "Biterm",
     "CheckpointError",
     "Chordal",
+    "ClusterError",
     "Corpus",
     "CorrelatedTopics",
     "CorrespondenceLDA",

@@ -30,6 +30,10 @@ class CheckpointError(TopicsmithError):
     """A checkpoint that is damaged, or is of another job or version."""
 
 
+class ClusterError(TopicsmithError):
+    """A cluster that cannot be reached, or cannot do the work."""
+
+
 class NotFittedError(TopicsmithError, AttributeError):
     """A model was asked for results before `fit`."""
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 _silent = ContextVar("silent", default=False)
+_collected = ContextVar[list[str] | None]("collected", default=None)
 
 
 @contextmanager
@@ -18,8 +19,23 @@ def quiet(on: bool = True) -> Iterator[None]:
         _silent.reset(token)
 
 
+@contextmanager
+def collected() -> Iterator[list[str]]:
+    """Put this block's notes in a list instead of showing them, and show no progress bars."""
+    notes: list[str] = []
+    token = _collected.set(notes)
+    try:
+        yield notes
+    finally:
+        _collected.reset(token)
+
+
 def note(message: str) -> None:
-    if not _silent.get():
+    if _silent.get():
+        return
+    if (notes := _collected.get()) is not None:
+        notes.append(message)
+    else:
         print(message, file=sys.stderr, flush=True)
 
 
@@ -27,7 +43,7 @@ def note(message: str) -> None:
 def progress(label: str, unit: str, total: int | None) -> Iterator[Callable[[int], object]]:
     """Yield a function that advances a bar. Only a person watching a long job sees it."""
     watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
-    if _silent.get() or not watched:
+    if _silent.get() or _collected.get() is not None or not watched:
         yield lambda steps: None
         return
     from tqdm import tqdm

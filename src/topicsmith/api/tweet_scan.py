@@ -5,11 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from topicsmith.api.elsewhere import cluster_of, shard_count
 from topicsmith.api.events import EventDetector, number
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.errors import DataError, whole_number
 from topicsmith.events.arrays import Floats
-from topicsmith.events.scan.fitting import scan
+from topicsmith.events.scan.fitting import Rules, assessed, scan
 from topicsmith.events.scan.grid import Radii
 
 
@@ -52,19 +53,38 @@ class TweetScan(EventDetector):
         super().check()
         self._rules()
 
-    def fit(self, posts: Any, y: Any = None, *, history: Any = None, topics: Any = None) -> Self:
+    def fit(
+        self,
+        posts: Any,
+        y: Any = None,
+        *,
+        history: Any = None,
+        topics: Any = None,
+        client: Any = None,
+        n_shards: int | None = None,
+    ) -> Self:
         """Find the events in a `Corpus` or a frame.
 
         `topics` (posts x topics) are used instead of learning any. Earlier posts, `history`, only
-        affect the events' strengths.
+        affect the events' strengths. A Dask `client` scans `n_shards` stretches of time side by
+        side, with the same result.
         """
-        corpus, timed = self._read(posts, history)
-        shares = self._learn_topics(corpus) if topics is None else _as_shares(topics, len(corpus))
-        found, cores = scan(timed, shares, *self._rules(), self.n_jobs)
-        self.core_sample_indices_ = np.sort(timed.rows[cores])
-        return self._adopt(corpus, timed, found)
+        n_shards = shard_count(n_shards, client)
+        with cluster_of(client, self.n_jobs) as cluster:
+            corpus, timed = self._read(posts, history)
+            shares = (
+                self._learn_topics(corpus) if topics is None else _as_shares(topics, len(corpus))
+            )
+            if cluster is None:
+                event, is_core = scan(timed, shares, self._rules(), self.n_jobs)
+            else:
+                from topicsmith.cluster.scanning import scan_by_time
 
-    def _rules(self) -> tuple[Radii, int, float]:
+                event, is_core = scan_by_time(cluster, n_shards, timed, shares, self._rules())
+        self.core_sample_indices_ = np.sort(timed.rows[is_core])
+        return self._adopt(corpus, timed, assessed(timed, event, self.n_jobs))
+
+    def _rules(self) -> Rules:
         radii = Radii(
             number("radius_m (--radius-m)", self.radius_m, 0.001),
             number("radius_s (--radius-s)", self.radius_s, 0.001),
@@ -72,7 +92,7 @@ class TweetScan(EventDetector):
         )
         min_posts = whole_number("min_posts (--min-posts)", self.min_posts, 1)
         diversity = number("user_diversity (--user-diversity)", self.user_diversity, 0, 1)
-        return radii, min_posts, diversity
+        return Rules(radii, min_posts, diversity)
 
     def _learn_topics(self, corpus: Corpus) -> Floats:
         if self.radius_text == 1 or not corpus.n_tokens:

@@ -1,21 +1,26 @@
 """`topicsmith.Warble`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
 from topicsmith.api.base import seed_from
+from topicsmith.api.elsewhere import cluster_of
 from topicsmith.api.events import EventDetector, number
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.errors import TopicsmithError, whole_number
 from topicsmith.events.arrays import HOUR, Floats
+from topicsmith.events.found import Found
+from topicsmith.events.posts import Posts
 from topicsmith.events.warble.fitting import Variant, fit_warble
 from topicsmith.events.warble.mixture import Priors
 from topicsmith.events.warble.search import Settings
 from topicsmith.events.warble.topics import SharedTopics
+from topicsmith.notes import note
 
 _TOPICS = ("own", "joint", "fixed")
 
@@ -74,18 +79,26 @@ class Warble(EventDetector):
         if self.max_events is not None:
             whole_number("max_events (--max-events)", self.max_events, 1)
 
-    def fit(self, posts: Any, y: Any = None, *, history: Any = None) -> Self:
-        """Find the events in a `Corpus` or a frame. `history` is earlier posts, to learn from."""
-        corpus, timed = self._read(posts, history)
-        topics = self._first_topics(corpus)
-        variant = Variant(self.max_events, self.background, topics, self.topics == "joint")
-        seed = seed_from(self.random_state)
-        found, mixture = fit_warble(timed, self._settings(), variant, self.n_init, seed)
-        self.trace_ = pl.DataFrame({"bound": mixture.bounds}).with_row_index("step", 1)
+    def fit(self, posts: Any, y: Any = None, *, history: Any = None, client: Any = None) -> Self:
+        """Find the events in a `Corpus` or a frame. `history` is earlier posts, to learn from.
+
+        With a Dask `client`, one worker does the whole search, with the same result.
+        """
+        with cluster_of(client, self.n_jobs) as cluster:
+            corpus, timed = self._read(posts, history)
+            topics = self._first_topics(corpus)
+            variant = Variant(self.max_events, self.background, topics, self.topics == "joint")
+            settings, rest = self._settings(), (variant, self.n_init, seed_from(self.random_state))
+            if cluster is None:
+                found, bounds, self.topic_word_ = _search(settings, *rest, timed)
+            else:
+                note(
+                    "WARBLE learns what is usual from all the days at once, so one worker runs it."
+                )
+                search = partial(_search, replace(settings, n_jobs=cluster.threads_each(1)), *rest)
+                [(found, bounds, self.topic_word_)] = cluster.map(search, [timed])
+        self.trace_ = pl.DataFrame({"bound": bounds}).with_row_index("step", 1)
         self.vocabulary_ = corpus.vocabulary
-        self.topic_word_ = (
-            mixture.text.topic_word if isinstance(mixture.text, SharedTopics) else None
-        )
         return self._adopt(corpus, timed, found)
 
     def _settings(self) -> Settings:
@@ -104,3 +117,12 @@ class Warble(EventDetector):
             fixed = self._fit_topics(corpus, self.n_topics, "keyword").topic_word_
             return lambda rng: fixed
         return lambda rng: rng.dirichlet(np.ones(corpus.shape[1]), self.n_topics)
+
+
+def _search(
+    settings: Settings, variant: Variant, n_starts: int, seed: int, posts: Posts
+) -> tuple[Found, list[float], Floats | None]:
+    """The events, the bound after each step, and any shared topics."""
+    found, mixture = fit_warble(posts, settings, variant, n_starts, seed)
+    topic_word = mixture.text.topic_word if isinstance(mixture.text, SharedTopics) else None
+    return found, mixture.bounds, topic_word

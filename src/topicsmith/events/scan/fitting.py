@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from threading import get_ident
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -34,26 +35,49 @@ _ENOUGH_POSTS, _ENOUGH_MEMBERS = 100_000, 100
 _MOST_POSTS, _MOST_PAIRS = 2048, 10_000_000  # in one call of a kernel, which is deaf to Ctrl-C
 
 
-def scan(
-    posts: Posts, topics: Floats, radii: Radii, min_posts: int, diversity: float, n_jobs: int | None
-) -> tuple[Found, Ints]:
-    """The events, and which posts are cores. `topics` has a row for each row of the input."""
-    (grid, chosen), (is_repeat, weights) = side_by_side(
+class Rules(NamedTuple):
+    radii: Radii
+    min_posts: int
+    diversity: float
+
+
+def scan(posts: Posts, topics: Floats, rules: Rules, n_jobs: int | None) -> tuple[Ints, Flags]:
+    """Each post's event or -1, and which are cores. `topics` has a row for each input row."""
+    return chains(posts, topics, rules, n_jobs, slice(None), lambda: posts.weights)
+
+
+def chains(
+    posts: Posts,
+    topics: Floats,
+    rules: Rules,
+    n_jobs: int | None,
+    believed: slice,
+    meanwhile: Callable[[], object] = bool,
+) -> tuple[Ints, Flags]:
+    """The same where only the `believed` posts have all their neighbours, and so can be cores."""
+    radii, min_posts, diversity = rules
+    (grid, chosen), (is_repeat, _) = side_by_side(
         lambda: lay_out(posts, topics, radii, n_jobs),
         # Two neighbours of a post are within twice its radius of each other.
-        lambda: (_repeats(posts, 2.001 * radii.seconds), posts.weights),
+        lambda: (_repeats(posts, 2.001 * radii.seconds), meanwhile()),
         n_jobs,
     )
     parts = even_stretches(len(chosen), _at_once(posts.seconds, radii.seconds))
     each = partial(_each_stretch, parts, n_jobs)
-    is_core = _cores(grid, each, posts.users[chosen], is_repeat[chosen], min_posts, diversity)
-    labels = _labels(grid, each, is_core)
-    event = np.full(len(posts), -1)
-    event[chosen] = labels
+    found = _cores(grid, each, posts.users[chosen], is_repeat[chosen], min_posts, diversity)
+    first, last, _ = believed.indices(len(posts))
+    found &= (first <= chosen) & (chosen < last)
+    event, is_core = np.full(len(posts), -1), np.zeros(len(posts), dtype=np.bool_)
+    event[chosen], is_core[chosen] = _labels(grid, each, found), found
+    return event, is_core
+
+
+def assessed(posts: Posts, event: Ints, n_jobs: int | None) -> Found:
+    """The events that a scan gave, with their strengths."""
     post = np.flatnonzero(event >= 0)
-    members = Members(event[post], post, np.ones(len(post)), labels.max() + 1)
-    strength = _strength(members, posts, weights, n_jobs)
-    return Found(members, strength, (event < 0).astype(np.float64)), chosen[is_core]
+    members = Members(event[post], post, np.ones(len(post)), event.max() + 1)
+    strength = _strength(members, posts, posts.weights, n_jobs)
+    return Found(members, strength, (event < 0).astype(np.float64))
 
 
 def _repeats(posts: Posts, seconds: float) -> Flags:

@@ -1,0 +1,69 @@
+"""Reaching a cluster: the user's client, a scheduler's address, or workers started here."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from topicsmith.engine.workers import thread_count
+from topicsmith.errors import ClusterError
+
+try:
+    import distributed
+    from distributed.deploy.utils import nprocesses_nthreads
+except ImportError as error:
+    raise ClusterError('A cluster needs Dask: pip install "topicsmith[cluster]".') from error
+
+from topicsmith.cluster.tasks import Cluster
+
+LOCAL = "local"
+_LOOPBACK = "127.0.0.1"
+_SECONDS_TO_ANSWER = 5
+
+
+@contextmanager
+def connect(client: Any, n_jobs: int | None = -1) -> Iterator[Cluster]:
+    """What is started or opened here is closed again; what the user brought is left running."""
+    if isinstance(client, Cluster):
+        yield client
+        return
+    with ExitStack() as opened:
+        if isinstance(client, str) and client == LOCAL:
+            client = opened.enter_context(local_workers(thread_count(n_jobs, 2**16)))
+        if isinstance(client, str | distributed.deploy.Cluster):
+            client = opened.enter_context(_dial(client))
+        if not isinstance(client, distributed.Client) or client.asynchronous:
+            raise ClusterError(
+                'client is a dask.distributed.Client, the address of its scheduler, or "local"; '
+                f"not {client!r}."
+            )
+        yield Cluster(client)
+
+
+def local_workers(n_threads: int) -> Any:
+    """Worker processes with this many threads between them, which listen on loopback alone."""
+    n_workers, threads_each = nprocesses_nthreads(n_threads)
+    return distributed.LocalCluster(
+        n_workers=n_workers,
+        threads_per_worker=threads_each,
+        host=_LOOPBACK,
+        # Even without a dashboard, the scheduler would serve HTTP on every interface.
+        dashboard_address=f"{_LOOPBACK}:0",
+        scheduler_kwargs={"dashboard": False},
+        memory_limit=0,  # equal shares of memory would kill a worker while the machine has room
+        silence_logs=logging.CRITICAL + 1,  # errors reach the client, which words them
+    )
+
+
+def _dial(address: Any) -> Any:
+    try:
+        return distributed.Client(address, timeout=_SECONDS_TO_ANSWER, set_as_default=False)
+    except OSError as error:
+        raise ClusterError(
+            f"No Dask scheduler answers at {address}. Check the address, and that it is running."
+        ) from error
+    except (ValueError, TypeError) as error:
+        raise ClusterError(
+            f"Cannot use the cluster `{address}`: {error}. Give an address such as "
+            "tcp://scheduler:8786, or local."
+        ) from error
