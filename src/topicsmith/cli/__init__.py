@@ -5,12 +5,19 @@ import os
 import sys
 from collections.abc import Sequence
 
-from topicsmith.cli import commands  # noqa: F401 (importing registers them)
-from topicsmith.cli.app import app
+from topicsmith.cli.interrupting import interruptible
 from topicsmith.errors import TopicsmithError
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    with interruptible(owns_process=arguments is None):
+        _run(arguments)
+
+
+def _run(arguments: Sequence[str] | None) -> None:
+    from topicsmith.cli import commands  # noqa: F401 (importing registers them)
+    from topicsmith.cli.app import app
+
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # words can be in any script
     try:

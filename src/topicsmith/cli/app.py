@@ -12,6 +12,7 @@ app = App(
     help_format="plaintext",
     version=ts.__version__,
     default_parameter=Parameter(negative=()),
+    suppress_keyboard_interrupt=False,
 )
 
 Repeated = Annotated[tuple[str, ...], Parameter(show_default=False)]

@@ -29,6 +29,7 @@ from topicsmith.storage.fingerprint import fingerprint
 from topicsmith.storage.trees import Arrays, flatten, unflatten
 
 Result = TypeVar("Result")
+Stamp = tuple[int, int, int] | None
 
 _LEAST_SECONDS = 5.0  # between writes, and before the first
 _WORK_PER_WRITE = 40  # seconds of work for each second of writing
@@ -45,7 +46,7 @@ class _Store:
         self.entries: dict[str, Any] = {}
         self.unvisited: set[str] = set()  # of the entries that were read
         self.identities: dict[str, Callable[[], dict[str, str]]] = {}  # of the jobs under way
-        self.owns_file = False
+        self.own_file: Stamp = None  # the one that this run last read or wrote
         self._last, self._wait, self._speed = time.monotonic(), _LEAST_SECONDS, _FIRST_SPEED
         self._lock = threading.Lock()
 
@@ -61,7 +62,7 @@ class _Store:
                 if (earlier := header["versions"][name]) != version:
                     raise self.refusal(f"it was made with {name} {earlier}, and this is {version}")
             self.entries = dict(unflatten(header["checkpoint"], arrays))
-        self.unvisited, self.owns_file = set(self.entries), True
+        self.unvisited, self.own_file = set(self.entries), stamp(self.path)
 
     def offer(self, more: Callable[[], dict[str, Any]] = dict) -> None:
         """Write the entries, and `more`, if enough has been done since the last time."""
@@ -86,12 +87,12 @@ class _Store:
         arrays: Arrays = {}
         header = {"versions": _versions(), "checkpoint": flatten(entries, arrays)}
         try:
-            if not self.owns_file and self.path.exists():
+            if not self.own_file and self.path.exists():
                 names = (Path(f"{self.path}.{number}") for number in count(1))
                 spare = self.path.rename(next(name for name in names if not name.exists()))
                 note(f"Moved the earlier checkpoint to {spare}.")
-            self.owns_file = True
             write_archive(self.path, header, arrays, scratch=True)
+            self.own_file = stamp(self.path)
         except (TopicsmithError, OSError) as error:  # a full disk need not end the job
             note(f"Going on without a new checkpoint. {error}")
 
@@ -148,7 +149,8 @@ def checkpoint(path: str | os.PathLike[str], *, resume: bool = True) -> Iterator
         store.read()
     with _inside(_Part(store)):
         yield
-    if store.owns_file and not store.unvisited:
+    # The block may have saved its result under this name, or be only the start of an earlier one.
+    if store.own_file == stamp(store.path) and not store.unvisited:
         store.path.unlink(missing_ok=True)
 
 
@@ -217,6 +219,15 @@ def resumable(
         del store.entries[address]
     with _inside(None):
         yield lambda: store.offer(lambda: {address: state()})
+
+
+def stamp(path: Path) -> Stamp:
+    """What tells a file from one that has taken its place; None if there is none."""
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def _next_part(name: str) -> _Part | None:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from scipy import sparse
 
 _ITEMS_PER_CALL = 2**22  # Ctrl-C is heard only between calls
 _ROWS_PER_CALL = 2**14
@@ -30,8 +31,10 @@ def _pieces(value: Any) -> Iterator[Any]:
         yield str(value.dtype), len(value)
         for first in range(0, len(value), _ROWS_PER_CALL):
             yield _hashes(value.slice(first, _ROWS_PER_CALL))
+    elif isinstance(value, sparse.csr_array):
+        yield from _pieces((value.shape, value.indptr, value.indices, value.data))
     elif is_dataclass(value):
-        yield from _pieces({field.name: getattr(value, field.name) for field in fields(value)})
+        yield from _pieces({f.name: getattr(value, f.name) for f in fields(value) if f.compare})
     elif isinstance(value, Mapping):
         yield from _pieces(sorted(value.items(), key=lambda item: repr(item[0])))
     elif isinstance(value, Set):

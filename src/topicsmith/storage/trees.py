@@ -9,6 +9,8 @@ from scipy import sparse
 
 Arrays = dict[str, NDArray[Any]]
 
+POSITIVE = float(np.finfo(np.float64).tiny)  # as a lower bound
+
 
 def flatten(tree: Any, arrays: Arrays) -> Any:
     """The tree as JSON that names its arrays, which are added to `arrays` uncopied."""

@@ -8,6 +8,7 @@ from topicsmith.cli.opening import AlsoTo, Report, check_out, check_page
 from topicsmith.cli.options import Columns, Output, Words
 from topicsmith.cli.printing import deliver
 from topicsmith.cli.rankings import print_comparison
+from topicsmith.cli.resuming import Resume, checkpointing
 from topicsmith.errors import TopicsmithError
 from topicsmith.notes import note, quiet
 
@@ -22,6 +23,7 @@ def compare(
     held_out: float | Path | None = None,
     out: AlsoTo = None,
     report: Report = None,
+    resume: Resume = False,
     seed: Seed = 0,
     threads: Threads = -1,
     columns: Columns = Columns(),
@@ -54,7 +56,7 @@ def compare(
     inputs = data, held_out if isinstance(held_out, Path) else None
     check_out(out, *inputs)
     check_page(report, *inputs)
-    with quiet(output.quiet):
+    with quiet(output.quiet), checkpointing(out or report or Path("comparison"), resume):
         corpus = ts.read(data, **columns.for_read(), **words.for_read())
         others = (
             ts.read(held_out, tokenizer=corpus.tokenizer, **columns.for_read())

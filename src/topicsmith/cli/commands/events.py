@@ -12,6 +12,7 @@ from topicsmith.cli.app import Seed, Threads, app
 from topicsmith.cli.opening import NoDocuments
 from topicsmith.cli.options import Columns, Output, Words, refuse_overwriting
 from topicsmith.cli.printing import Row, print_aligned, print_json
+from topicsmith.cli.resuming import Resume, checkpointing
 from topicsmith.notes import note, quiet
 
 if TYPE_CHECKING:
@@ -59,6 +60,7 @@ def events(
     time_zone: str | None = None,
     date_order: Literal["dmy", "mdy"] | None = None,
     no_documents: NoDocuments = False,
+    resume: Resume = False,
     seed: Seed = 0,
     threads: Threads = -1,
     for_warble: WarbleOptions = WarbleOptions(),
@@ -92,7 +94,7 @@ def events(
     detector = _detector(method, for_warble, for_scan)
     detector.set_params(time_zone=time_zone, date_order=date_order)
     detector.set_params(random_state=seed, n_jobs=threads).check()
-    with quiet(output.quiet):
+    with quiet(output.quiet), checkpointing(out, resume):
         corpus = ts.read(data, **columns.for_read(), **words.for_read())
         earlier = history and ts.read(history, tokenizer=corpus.tokenizer, **columns.for_read())
         detector.fit(corpus, history=earlier)

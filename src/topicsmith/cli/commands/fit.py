@@ -9,6 +9,7 @@ from topicsmith.cli.opening import NoDocuments, Report, check_page
 from topicsmith.cli.options import Columns, Output, Words, named_values, refuse_overwriting
 from topicsmith.cli.printing import print_topics
 from topicsmith.cli.rankings import curve_text
+from topicsmith.cli.resuming import Resume, checkpointing
 from topicsmith.notes import note, quiet
 from topicsmith.storage.atomic import check_writable
 
@@ -32,6 +33,7 @@ def fit(
     smoothing: str | None = None,
     report: Report = None,
     no_documents: NoDocuments = False,
+    resume: Resume = False,
     seed: Seed = 0,
     threads: Threads = -1,
     columns: Columns = Columns(),
@@ -92,7 +94,7 @@ def fit(
     }
     options = {name: value for name, value in options.items() if value is not None}
     chosen = choose_model(model, _number_of_topics(topics), sizes, priors, **options)
-    with quiet(output.quiet):
+    with quiet(output.quiet), checkpointing(out, resume):
         corpus = ts.read(data, **columns.for_read(), **words.for_read())
         language = corpus.tokenizer.language
         note(

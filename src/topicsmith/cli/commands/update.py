@@ -6,6 +6,7 @@ from topicsmith.cli.app import Seed, Threads, app
 from topicsmith.cli.opening import Pretokenized, open_topics, read_for
 from topicsmith.cli.options import Columns, Output, refuse_overwriting
 from topicsmith.cli.printing import print_topics
+from topicsmith.cli.resuming import Resume, checkpointing
 from topicsmith.errors import TopicsmithError
 from topicsmith.notes import note, quiet
 from topicsmith.storage.atomic import check_writable
@@ -19,6 +20,7 @@ def update(
     *,
     out: Path,
     pretokenized: Pretokenized = False,
+    resume: Resume = False,
     seed: Seed = 0,
     threads: Threads = -1,
     columns: Columns = Columns(),
@@ -39,7 +41,7 @@ def update(
 
     check_writable(out)
     refuse_overwriting(out, data)
-    with quiet(output.quiet):
+    with quiet(output.quiet), checkpointing(out, resume):
         loaded = open_topics(model, threads)
         if not isinstance(loaded, ScriptedModel):
             raise TopicsmithError(f"A {type(loaded).__name__} cannot be updated. Fit a new one.")
