@@ -195,8 +195,6 @@ def test_a_refused_update_leaves_the_model_whole(texts):
     with pytest.raises(ts.TopicsmithError, match="have changed"):
         model.set_params(n_topics=4).partial_fit(texts)
     assert model.topic_word_ is before
-    with pytest.raises(ts.TopicsmithError, match="unbounded"):
-        ts.HDP(n_sweeps=2).fit(texts).partial_fit(texts)
 
 
 def test_the_model_is_picked_from_the_documents(texts, corpus, capsys):

@@ -133,7 +133,9 @@ class ScriptedModel(ExpertSearch):
         corpus = with_new_words(self._new_corpus(documents), self.tokenizer_, self.vocabulary_)
         network, settings = self._settings(corpus)
         sizes = {name: self._fit.estimates.shapes.sizes.get(name, 0) for name in network.size_names}
-        resized = sizes != settings.sizes and not _is_auto(self._specification(corpus)[1])
+        capped = any(node.capped for node in network.nodes.values())
+        chosen = capped or _is_auto(self._specification(corpus)[1])  # by the fit, not the user
+        resized = sizes != settings.sizes and not chosen
         if resized or network.source.text != self._fit.encoding.network.source.text:
             raise TopicsmithError("The script or its sizes have changed since the fit. Fit afresh.")
         names = self._names

@@ -12,9 +12,21 @@ from topicsmith.engine.encoding import Encoding
 from topicsmith.engine.fitted import Fitted, SavedTraining, Training
 from topicsmith.engine.inference import USE
 from topicsmith.engine.priors import Priors, starting_priors
-from topicsmith.errors import DataError
-from topicsmith.script.network import Kind, Node
+from topicsmith.errors import DataError, TopicsmithError
+from topicsmith.script.network import Family, Kind, Network, Node
 from topicsmith.script.shapes import Shapes
+
+
+def refuse_unless_carried(network: Network) -> None:
+    """Counts add up and priors can be held, but a regression or a Gaussian needs its documents."""
+    fitted = [(n.name, n.family) for n in network.nodes.values() if n.family is Family.GAUSSIAN]
+    fitted += [(response.node, response.family) for response in network.responses]
+    if fitted:
+        name, family = fitted[0]
+        raise TopicsmithError(
+            f"This model cannot be updated: its {family} node `{name}` would need the earlier "
+            "documents, which a model does not keep. Fit a new one to all of them."
+        )
 
 
 class Carried:
@@ -48,7 +60,9 @@ class Carried:
 
     def priors(self) -> Priors:
         priors, network = starting_priors(self._shapes, {}), self._shapes.network
-        for node in network.nodes.values():
+        for node in (node for node in network.nodes.values() if node.prior):
+            if node.concentration:
+                priors[node.concentration] = self._earlier.estimates.priors[node.concentration]
             group = network.first_draw(node).group
             rows = np.arange(1) if group is None else self._values(group)
             columns = np.arange(1) if node.emits else self._outcomes(node)

@@ -11,13 +11,12 @@ from topicsmith.compiler.plan import make_plan
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.pools import joined, pools
 from topicsmith.corpus.tokens import MAX_TOKENS
-from topicsmith.engine.carrying import Carried
+from topicsmith.engine.carrying import Carried, refuse_unless_carried
 from topicsmith.engine.encoding import Documents, Encoding, learn_encoding
-from topicsmith.engine.estimates import Estimates
 from topicsmith.engine.fitted import Fitted, Training
 from topicsmith.engine.fold_in import FoldIn
 from topicsmith.engine.methods import not_conjugate, solve, team_for
-from topicsmith.engine.priors import SMALLEST, starting_priors
+from topicsmith.engine.priors import SMALLEST, Priors, starting_priors
 from topicsmith.engine.problem import Problem, Settings
 from topicsmith.engine.sampler import Sampler
 from topicsmith.engine.seeding import seed_counts
@@ -52,22 +51,22 @@ def fit(network: Network, corpus: Corpus, settings: Settings) -> Fitted:
 def update(earlier: Fitted, corpus: Corpus, settings: Settings) -> Fitted:
     """Fit more documents, with the earlier counts as part of the prior, and add their counts."""
     network, n_before = earlier.encoding.network, earlier.estimates.counts
-    if cause := not_conjugate(network):
-        raise TopicsmithError(
-            f"Only a Dirichlet-categorical model can be updated, and here {cause}. Fit a new one."
-        )
+    refuse_unless_carried(network)
     encoding, documents = learn_encoding(network, corpus, earlier.encoding)
-    problem = _pose(encoding, documents, corpus, replace(settings, fixed_priors={}))
+    unbounded = (node for node in network.nodes.values() if node.concentration)
+    n_live = max(map(earlier.estimates.shapes.outcomes, unbounded), default=0)
+    problem = _pose(encoding, documents, corpus, replace(settings, fixed_priors={}), n_live)
     if n_before[network.topic_node.name].sum() + 2 * len(problem.text.ids) > MAX_TOKENS:
         raise DataError(f"A model can learn from at most {MAX_TOKENS:,} tokens in all.")
     carried = Carried(earlier, encoding, problem.shapes)
-    priors = carried.priors()
+    priors = _with_shapes(carried.priors(), problem, 1 / _share_of_pool(problem, documents))
     problem = replace(
         problem,
         settings=replace(settings, fixed_priors=priors),
         priors=priors,
         known=carried.whole_counts(settings.seed),
         continues=True,
+        held=earlier.estimates.fitted,
     )
     later = _solved(problem, encoding, documents, corpus, carried.counts)
     assert isinstance(later.training, Training)
@@ -85,7 +84,13 @@ def sampling(
         yield encoding, Sampler(problem, team)
 
 
-def _pose(encoding: Encoding, documents: Documents, corpus: Corpus, settings: Settings) -> Problem:
+def _pose(
+    encoding: Encoding,
+    documents: Documents,
+    corpus: Corpus,
+    settings: Settings,
+    n_unbounded: int = FIRST_ROOM,
+) -> Problem:
     network = encoding.network
     text = documents.of(network.text_loop)
     if network.text_loop.unit is Unit.PAIRS:
@@ -93,7 +98,7 @@ def _pose(encoding: Encoding, documents: Documents, corpus: Corpus, settings: Se
     if settings.pool is not None:
         members = pools(corpus, settings.pool)
         documents, text = documents.pooled(network, members), joined(text, members)
-    shapes = resolve(network, settings.sizes, encoding.sizes(FIRST_ROOM))
+    shapes = resolve(network, settings.sizes, encoding.sizes(n_unbounded))
     refuse_huge_tables(make_plan(shapes, settings.strategy), shapes, len(documents))
     return Problem(
         settings, shapes, documents, text, starting_priors(shapes, settings.fixed_priors)
@@ -114,17 +119,23 @@ def _solved(
         counts[name] = (own + earlier_counts.get(name, 0)).astype(np.float32)
     estimates = replace(estimates, counts=counts)
     if problem.settings.pool is not None:  # the pools are not the user's documents
-        estimates, last_sweep = _per_document(estimates, problem, documents), None
+        priors = _with_shapes(estimates.priors, problem, _share_of_pool(problem, documents))
+        estimates, last_sweep = replace(estimates, priors=priors), None
     fold_in = FoldIn(estimates)
     training = Training(fold_in, documents, last_sweep, problem.settings.n_jobs)
     return Fitted(encoding, fold_in, training, trace)
 
 
-def _per_document(estimates: Estimates, pooled: Problem, documents: Documents) -> Estimates:
-    """Gamma rates add up, so a document's shape is its share of a pool's."""
-    network = estimates.shapes.network
-    if (node := network.rate_node) is None:
-        return estimates
-    share = documents.of(network.text_loop).lengths.mean() / pooled.text.lengths.mean()
-    shapes = np.maximum(estimates.priors[node.prior] * share, SMALLEST)
-    return replace(estimates, priors=estimates.priors | {node.prior: shapes})
+def _share_of_pool(problem: Problem, documents: Documents) -> float:
+    """How much of a pool the average document is."""
+    if problem.settings.pool is None:
+        return 1.0
+    lengths = documents.of(problem.shapes.network.text_loop).lengths
+    return float(lengths.mean() / problem.text.lengths.mean())
+
+
+def _with_shapes(priors: Priors, problem: Problem, factor: float) -> Priors:
+    """Gamma rates add up, so a document's shapes are its share of a pool's."""
+    if (node := problem.shapes.network.rate_node) is None:
+        return priors
+    return priors | {node.prior: np.maximum(priors[node.prior] * factor, SMALLEST)}

@@ -72,7 +72,7 @@ def solve(problem: Problem, corpus: Corpus) -> tuple[Estimates, Trace, Assignmen
 def _starting_topics(problem: Problem, team: Team) -> Any:
     """Counts of words x topics, or None for a random start."""
     settings, network = problem.settings, problem.shapes.network
-    if topic_variable(network) is None:
+    if topic_variable(network, problem.continues) is None:
         return None
     if problem.continues:
         known = problem.known[network.topic_node.name]
@@ -139,5 +139,7 @@ def _sample(
     # BLAS threads spin after each product, on the cores that the sampler needs.
     with threadpool_limits(1, "blas") if updates else nullcontext():
         estimates, trace = train(sampler, updates, warm=start is not None)
+    if problem.continues:  # topics keep their numbers, used or not
+        return estimates, trace, sampler.assignments()
     estimates, last_sweep = keep_live(estimates, sampler.assignments())
     return estimates, trace, last_sweep

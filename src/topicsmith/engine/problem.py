@@ -38,6 +38,7 @@ class Problem:
     # Whole counts from seed words or earlier documents, by shared node, laid out as in `Estimates`.
     known: dict[str, Any] = field(default_factory=dict)
     continues: bool = False  # the known counts are an earlier fit's topics
+    held: dict[str, Any] = field(default_factory=dict)  # that fit's `fitted`, which stays as it is
 
     def log_joint(self, evidence: Evidences, priors: Priors) -> float:
         """Of the documents' tokens and hidden values, given the known counts."""

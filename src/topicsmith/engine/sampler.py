@@ -90,7 +90,7 @@ class Sampler:
         self.state |= random_values(self.shapes, loop, self.state, self.rng)
 
     def _warm(self, loop: Loop, start: WarmStart) -> None:
-        variable = topic_variable(self.network)
+        variable = topic_variable(self.network, self.problem.continues)
         if variable is None or variable not in loop.sampled:
             return
         topics = self.state[f"{variable.name}_state"]

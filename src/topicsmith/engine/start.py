@@ -54,7 +54,7 @@ def _uniformly(
     if node.family is Family.COPY:
         copied = state[f"{node.name}_state"]
         return copied[pick(state[f"{network.origin(node.name)[0].name}_starts"])].astype(np.int64)
-    anywhere = rng.integers(FIRST_LIVE if node.concentration else size, size=len(docs))
+    anywhere = rng.integers(min(FIRST_LIVE, size) if node.concentration else size, size=len(docs))
     if not node.labels:
         return anywhere
     labels = state[f"{node.labels}_entries"][pick(state[f"{node.labels}_offsets"])]

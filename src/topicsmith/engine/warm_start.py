@@ -20,8 +20,11 @@ _PASSES = 2
 _LANES_PER_CALL = 2**24
 
 
-def topic_variable(network: Network) -> Variable | None:
-    """The hidden variable whose values are the topics, if it is free to start at any of them."""
+def topic_variable(network: Network, counted: bool = False) -> Variable | None:
+    """The hidden variable whose values are the topics, if it is free to start at any of them.
+
+    `counted` says that the number of topics is settled, even if the script leaves it open.
+    """
     inputs = network.text_loop.emission.inputs
     if len(inputs) != 1 or any(variable.guard for variable in network.variables.values()):
         return None
@@ -29,7 +32,8 @@ def topic_variable(network: Network) -> Variable | None:
     if variable.kind is not Kind.HIDDEN:
         return None
     node = network.origin(variable.name)[1].node
-    restricted = node.labels or node.concentration or node.capped or not node.counted
+    is_open = (node.concentration or node.capped) and not counted
+    restricted = node.labels or is_open or not node.counted
     return None if restricted else variable
 
 

@@ -39,23 +39,28 @@ class Rates(Update):
         p_k ~ Beta(a + n_k, b + N r_k)
 
     A capped node's prior is a beta process, (a, b) = (1/K, 1 - 1/K); any other's is (1, 1).
+    Where an earlier fit is continued, its r and p are held.
     """
 
     def __init__(self, sampler: Sampler, node: Node, learnt: bool) -> None:
         self._sampler, self._node, self._learnt = sampler, node, learnt
         self._n_docs, n_topics = len(sampler.documents), sampler.shapes.outcomes(node)
         self._beta = (1 / n_topics, 1 - 1 / n_topics) if node.capped else (1.0, 1.0)
+        self._held: Arrays | None = sampler.problem.held.get(node.name)
+        r = sampler.priors[node.prior][0]
+        if self._held:
+            self.publish(r, self._held["p"])
+            return
         # Topics die, and repeats are born, only as fast as p follows them.
         if node.capped or sampler.network.text_loop.distinct:
             self.interval = 2
         self.shortest_burn_in = _SWEEPS_TO_THIN_OUT * node.capped
         self._draws: list[tuple[Floats, Floats]] = []
-        r = sampler.priors[node.prior][0]
         n_tokens = len(sampler.documents.of(sampler.network.text_loop).ids)
         self.publish(r, np.full(n_topics, n_tokens / (n_tokens + self._n_docs * r.sum())))
 
     def step(self, settled: bool) -> None:
-        if not settled:
+        if not settled or self._held:
             return
         evidence, rng = self._sampler.local_evidence(self._node), self._sampler.rng
         r, (a, b) = self.r, self._beta
@@ -84,6 +89,8 @@ class Rates(Update):
 
     def result(self) -> Arrays:
         """Settle on the mean shapes, and mean counts r p / (1 - p), of the last third of draws."""
+        if self._held:
+            return self._held
         r, p = np.transpose(self._draws[2 * len(self._draws) // 3 :], (1, 0, 2))
         shapes, counts = r.mean(axis=0) if self._learnt else self.r, (r * p / (1 - p)).mean(axis=0)
         self.publish(shapes, counts / (counts + shapes))

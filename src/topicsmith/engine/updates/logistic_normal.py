@@ -57,7 +57,10 @@ def likeliest(eta: Floats, counts: Floats, mean: Floats, precision: Floats) -> F
 
 
 class LogisticNormal(Update):
-    """Starts as LDA, whose collapsed shares find topics far sooner."""
+    """Starts as LDA, whose collapsed shares find topics far sooner.
+
+    Where an earlier fit is continued, its mean and covariance are held.
+    """
 
     interval = 1
     _mean: Floats
@@ -67,6 +70,9 @@ class LogisticNormal(Update):
         self._sampler, self._node = sampler, node
         self._alpha = dirichlet.default_value(sampler.shapes, node)
         self._eta: Floats | None = None
+        self._held: Arrays | None = sampler.problem.held.get(node.name)
+        if self._held:
+            self._mean, self._covariance = self._held["mean"], self._held["covariance"]
         self._publish(np.full((len(sampler.documents), sampler.shapes.outcomes(node)), self._alpha))
 
     def step(self, settled: bool) -> None:
@@ -79,11 +85,13 @@ class LogisticNormal(Update):
         else:
             precision = np.linalg.inv(self._covariance).astype(np.float64)
             metropolis_pass(self._eta, counts, self._mean, precision, self._sampler.rng)
+        self._publish(point_mass(self._eta.T))
+        if self._held:
+            return
         self._mean = self._eta.mean(axis=1)
         centred = self._eta - self._mean[:, None]
         scatter = centred @ centred.T + _PRIOR_DOCUMENTS * _PRIOR_VARIANCE * np.eye(len(centred))
         self._covariance = scatter / (centred.shape[1] + _PRIOR_DOCUMENTS)
-        self._publish(point_mass(self._eta.T))
 
     def log_likelihood(self) -> float:
         return (
@@ -93,6 +101,8 @@ class LogisticNormal(Update):
         )
 
     def result(self) -> Arrays:
+        if self._held:
+            return self._held
         assert self._eta is not None
         # The Dirichlet with the same moments, from which new documents start.
         shares = softmax(self._eta, axis=0)

@@ -110,6 +110,8 @@ class Repeats(Update):
         present = sampler.documents.of(loop)
         self._n_present = len(present.ids)
         self._by_word = present.word_counts(sampler.shapes.outcomes(self._phi))
+        if (known := sampler.problem.known.get(self._phi.name)) is not None:
+            self._by_word += np.diff(known.indptr)  # each of a word's topics has a place already
         self._buffers = [self._buffer(0), self._buffer(0)]  # written in turn
 
     def step(self, settled: bool) -> None:

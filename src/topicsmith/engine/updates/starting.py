@@ -27,7 +27,7 @@ def start_updates(sampler: Sampler, corpus: Corpus, fixed: Priors) -> dict[str, 
     updates: dict[str, Update] = {}
     network = sampler.network
     for name, node in network.nodes.items():
-        if node.concentration:
+        if node.concentration and not sampler.problem.continues:
             updates[name] = Unbounded(sampler, node, fixed)
         elif node.labels:
             updates[name] = Labels(sampler, node, learnt=node.prior not in fixed)
