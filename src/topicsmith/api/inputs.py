@@ -27,9 +27,9 @@ def new_corpus(documents: Any, tokenizer: Tokenizer, vocabulary: Sequence[str]) 
     """Documents for a fitted model: texts tokenised by its rules, counts matched by position."""
     if isinstance(documents, Corpus):
         as_given = tokenizer.pretokenized or documents.tokenizer.pretokenized
-        if as_given or documents.texts is None or documents.tokenizer == tokenizer:
+        if as_given or documents.raw is None or documents.tokenizer == tokenizer:
             return documents
-        return Corpus.tokenized_by(tokenizer, documents.texts).with_columns(documents.columns)
+        return replace(Corpus.tokenized_by(tokenizer, documents.raw), columns=documents.columns)
     _refuse_single_text(documents)
     documents = list(documents) if isinstance(documents, Iterator) else documents
     if is_counts(documents):

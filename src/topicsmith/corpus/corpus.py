@@ -1,22 +1,23 @@
 """Documents as tokens, with whatever else is known about them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any, Literal
+from functools import cached_property, partial
+from typing import Any, Literal, cast
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from topicsmith.corpus.counts import as_counts
+from topicsmith.corpus.learning import HeldHere, Learnt, WordOptions, apply_words, learn_words
 from topicsmith.corpus.pruning import Pruning
 from topicsmith.corpus.series import as_entries, as_series, as_text, is_list
-from topicsmith.corpus.tokenizer import Tokenizer, learn_tokenizer
+from topicsmith.corpus.stored import Column, StoredColumn, as_mapping, as_they_are, in_memory
+from topicsmith.corpus.tokenizer import PRETOKENIZED as PRETOKENIZED
+from topicsmith.corpus.tokenizer import Tokenizer
 from topicsmith.corpus.tokens import Tokens
-from topicsmith.errors import DataError, TopicsmithError, did_you_mean, listing
-
-PRETOKENIZED = Tokenizer(pretokenized=True)
+from topicsmith.errors import DataError, did_you_mean, listing
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,22 +32,21 @@ class Corpus:
         Every token. Models match these by word, so pruning never hides a word they know.
     kept : ndarray of bool
         Which words of `unpruned` are left after pruning.
-    texts : polars.Series or None
-        The raw texts, if there were any.
     columns : dict of polars.Series
         Everything else: `id`, `title`, `authors`, `tags`, and other columns by their own names.
+        From large input, each is read when first used.
     """
 
     unpruned: Tokens
     kept: NDArray[np.bool_]
     tokenizer: Tokenizer = PRETOKENIZED
-    texts: pl.Series | None = None
+    raw: Column | None = None  # `texts`, or where they can be read
     columns: Mapping[str, pl.Series] = field(default_factory=dict)
 
     @classmethod
     def from_texts(
         cls,
-        texts: Iterable[str | None],
+        texts: Iterable[str | None] | StoredColumn,
         *,
         pretokenized: bool = False,
         language: str | None = "auto",
@@ -82,19 +82,23 @@ class Corpus:
         **columns
             One value or list per document, such as `id=`, `authors=` or `tags=`.
         """
-        series = as_series("text", texts)
-        raw = None if is_list(series) else as_text(series)
-        if raw is not None and not pretokenized:
-            tokenizer, tokens = learn_tokenizer(raw, language, stop_words, stem, phrases)
-        elif stem or phrases or stop_words:
-            raise TopicsmithError("Stemming, phrases and stop words need raw text, not tokens.")
-        else:
-            tokenizer = PRETOKENIZED
-            tokens = Tokens.from_lists(as_entries(series)) if raw is None else tokenizer(raw)
         pruning = Pruning(min_df, max_df, max_words, rank_by)
-        kept, too_common = pruning.kept(tokens, automatic=not tokenizer.pretokenized)
-        tokenizer = replace(tokenizer, too_common=too_common)
-        return cls(tokens, kept, tokenizer, raw).with_columns(columns)
+        options = WordOptions(pretokenized, language, stop_words, stem, phrases, pruning)
+        return cls._of(texts, partial(learn_words, options=options)).with_columns(columns)
+
+    @classmethod
+    def _of(cls, texts: Iterable[Any] | StoredColumn, find: Callable[..., Learnt]) -> "Corpus":
+        column = texts if isinstance(texts, StoredColumn) else as_series("text", texts)
+        are_lists = isinstance(column.dtype, pl.List | pl.Array)
+        if isinstance(column, pl.Series):
+            column = column if are_lists else as_text(column)
+            held, order = HeldHere([column]), None
+        else:
+            held, order = HeldHere(column.runs()), column.in_order()
+        learnt = find(held, are_lists=are_lists)
+        tokens = Tokens.concatenated(cast(list[Tokens], held.values), learnt.counts.words)
+        tokens = tokens if order is None else tokens.take(order)
+        return cls(tokens, learnt.kept, learnt.tokenizer, None if are_lists else column)
 
     @classmethod
     def from_tokens(cls, tokens: Iterable[Sequence[str]], **columns: Iterable[Any]) -> "Corpus":
@@ -124,13 +128,9 @@ class Corpus:
         return cls(tokens, np.ones(len(tokens.vocabulary), dtype=np.bool_))
 
     @classmethod
-    def tokenized_by(cls, tokenizer: Tokenizer, texts: Iterable[Any]) -> "Corpus":
+    def tokenized_by(cls, tokenizer: Tokenizer, texts: Iterable[Any] | StoredColumn) -> "Corpus":
         """Tokenise texts by rules already chosen, unpruned."""
-        series = as_series("text", texts)
-        if is_list(series):
-            return cls.from_tokens(series)
-        raw = as_text(series)
-        return replace(cls._whole(tokenizer(raw)), tokenizer=tokenizer, texts=raw)
+        return cls._of(texts, partial(apply_words, tokenizer=tokenizer))
 
     def with_columns(self, columns: Mapping[str, Iterable[Any] | None]) -> "Corpus":
         """A corpus with these columns added, each holding one value or list per document."""
@@ -138,7 +138,12 @@ class Corpus:
         for name, series in added.items():
             if len(series) != len(self):
                 raise DataError(f"`{name}` has {len(series):,} items for {len(self):,} documents.")
-        return replace(self, columns={**self.columns, **added})
+        return replace(self, columns=as_mapping(as_they_are(self.columns) | added))
+
+    @cached_property
+    def texts(self) -> pl.Series | None:
+        """The raw texts, if there were any. Those of large input are read again from its files."""
+        return None if self.raw is None else as_text(in_memory(self.raw)).alias("text")
 
     @cached_property
     def tokens(self) -> Tokens:
@@ -169,10 +174,8 @@ class Corpus:
 
     def find_column(self, name: str) -> pl.Series | None:
         """The column of this name, in any letter case."""
-        alike = (
-            series for key, series in self.columns.items() if key.casefold() == name.casefold()
-        )
-        return self.columns.get(name, next(alike, None))
+        alike = (key for key in self.columns if key.casefold() == name.casefold())
+        return self.columns.get(name if name in self.columns else next(alike, name))
 
     def column(self, name: str) -> pl.Series:
         if (series := self.find_column(name)) is None:
@@ -200,12 +203,16 @@ class Corpus:
 
     def __getitem__(self, rows: Any) -> "Corpus":
         """The documents picked by a slice, a mask or row numbers, with the same vocabulary."""
-        picked = np.atleast_1d(np.arange(len(self))[rows])
+        if isinstance(rows, slice):  # without a number for every row
+            picked = np.arange(*rows.indices(len(self)))
+        else:
+            picked = np.atleast_1d(np.arange(len(self))[rows])
+        columns = as_they_are(self.columns)
         return replace(
             self,
             unpruned=self.unpruned.take(picked),
-            texts=None if self.texts is None else self.texts.gather(picked),
-            columns={name: series.gather(picked) for name, series in self.columns.items()},
+            raw=None if self.raw is None else self.raw.gather(picked),
+            columns=as_mapping({name: column.gather(picked) for name, column in columns.items()}),
         )
 
     def __repr__(self) -> str:

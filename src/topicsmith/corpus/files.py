@@ -1,4 +1,4 @@
-"""A file or folder to a table, by its extension."""
+"""A file, or several text files, to a table, by its extension."""
 
 import gzip
 import io
@@ -12,8 +12,7 @@ from typing import IO, Any, cast
 
 import polars as pl
 
-from topicsmith.corpus.formats import BAGS, EXTENSIONS, check_plain, format_of
-from topicsmith.corpus.formats import extension as extension
+from topicsmith.corpus.formats import BAGS, EXTENSIONS, check_plain, extension, format_of
 from topicsmith.corpus.packed import check_unpacked
 from topicsmith.corpus.records import json_table
 from topicsmith.corpus.roles import Named, is_header
@@ -21,9 +20,6 @@ from topicsmith.corpus.series import as_series
 from topicsmith.corpus.sheets import delimited_rows, excel_rows, sniff_dialect, to_table
 from topicsmith.errors import DataError, did_you_mean
 from topicsmith.notes import note
-
-DELIMITED = (*EXTENSIONS["csv"], *EXTENSIONS["tsv"])
-JSON_LINES, PARQUET, PLAIN = EXTENSIONS["jsonl"], EXTENSIONS["parquet"], EXTENSIONS["lines"]
 
 _BLOCK_BYTES = 2**20
 _MALLET_TABS = r"^(?<id>[^\t]*)\t(?<label>[^\t]*)\t(?<text>.*)$"
@@ -47,8 +43,6 @@ def read_table(path: Path, layout: Layout) -> pl.DataFrame:
     if not path.exists():
         siblings = (sibling.name for sibling in path.parent.glob("*"))
         raise DataError(f"There is no file {path}.{did_you_mean(path.name, siblings)}")
-    if path.is_dir():
-        return read_documents(path, text_files(path, visible_files(path)))
     kind = format_of(path, layout.format)
     if kind in BAGS:
         raise DataError(f"{path} holds counts, which are read from one file at a time.")
@@ -76,7 +70,8 @@ def table_of_text(text: str, path: Path, layout: Layout, first_line: int = 1) ->
     text = io.StringIO(text, newline=None).getvalue() if "\r" in text else text
     dialect = layout.dialect or dialect_of(text, path, layout)
     rows = delimited_rows(text, str(path), dialect, first_line)
-    return to_table(rows, str(path), layout.named, layout.header)
+    label = str(path) if first_line == 1 else f"{path}, after line {first_line:,}"
+    return to_table(rows, label, layout.named, layout.header)
 
 
 def dialect_of(text: str, path: Path, layout: Layout) -> dict[str, Any]:
@@ -166,7 +161,7 @@ def visible_files(folder: Path) -> list[Path]:
 
 
 def is_text_file(path: Path) -> bool:
-    return extension(path) in PLAIN or extension(path)[1:].isdigit()
+    return extension(path) in EXTENSIONS["lines"] or extension(path)[1:].isdigit()
 
 
 def text_files(folder: Path, visible: Sequence[Path]) -> list[Path]:

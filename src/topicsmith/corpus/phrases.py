@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+from scipy import sparse
 
-from topicsmith.corpus.tokens import Tokens, offsets
+from topicsmith.corpus.tokens import Offsets, Tokens, offsets
 
 Phrase = tuple[str, str]
 
@@ -15,18 +16,22 @@ _LEAST_COUNT = 5
 _LEAST_NPMI = 0.5
 
 
-def find_phrases(tokens: Tokens, usable: NDArray[np.bool_]) -> tuple[Phrase, ...]:
-    """Adjacent pairs of usable words that occur far more often than chance would have it."""
-    n_words, n_tokens = len(tokens.vocabulary), len(tokens.ids)
-    _, codes = _pairs(tokens, usable)
-    codes, together = np.unique(codes, return_counts=True)
-    first, second = np.divmod(codes, max(n_words, 1))
-    alone = np.bincount(tokens.ids, minlength=n_words) / max(n_tokens, 1)
-    joint = together / max(n_tokens, 1)
+def count_pairs(tokens: Tokens, usable: NDArray[np.bool_]) -> Any:
+    """Words x words, sparse: how often one usable word directly follows another."""
+    places, _ = _pairs(tokens, usable)
+    cells = tokens.ids[places], tokens.ids[places + 1]
+    return sparse.csr_array((np.ones(len(places), np.int32), cells), (len(usable), len(usable)))
+
+
+def choose_phrases(pairs: Any, words: pl.Series, frequencies: Offsets) -> tuple[Phrase, ...]:
+    """The pairs that occur far more often than chance would have it."""
+    n_tokens = max(int(frequencies.sum()), 1)
+    cells = np.flatnonzero(pairs.data >= _LEAST_COUNT)
+    first, second = np.searchsorted(pairs.indptr, cells, side="right") - 1, pairs.indices[cells]
+    alone, joint = frequencies / n_tokens, pairs.data[cells] / n_tokens
     npmi = np.log(joint / (alone[first] * alone[second])) / -np.log(joint)
-    chosen = (together >= _LEAST_COUNT) & (npmi >= _LEAST_NPMI) & (first != second)
-    words = tokens.vocabulary.to_list()
-    return tuple((words[a], words[b]) for a, b in zip(first[chosen], second[chosen], strict=True))
+    chosen = (npmi >= _LEAST_NPMI) & (first != second)
+    return tuple(zip(words.gather(first[chosen]), words.gather(second[chosen]), strict=True))
 
 
 def join_phrases(tokens: Tokens, phrases: Sequence[Phrase]) -> Tokens:

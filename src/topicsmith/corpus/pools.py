@@ -5,6 +5,7 @@ import polars as pl
 
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.series import as_entries, as_text, is_list
+from topicsmith.corpus.stored import mapped
 from topicsmith.corpus.tokens import Tokens, offsets
 from topicsmith.errors import DataError
 from topicsmith.notes import note
@@ -56,9 +57,9 @@ def _keys(corpus: Corpus, by: str) -> tuple[Tokens, str]:
 
 
 def _hashtags(corpus: Corpus) -> Tokens:
-    if corpus.texts is None:
+    if corpus.raw is None:
         return corpus.unpruned.keep(corpus.unpruned.vocabulary.str.starts_with("#").to_numpy())
-    found = corpus.texts.str.to_lowercase().str.extract_all(_HASHTAG)
+    found = mapped(corpus.raw, lambda t: as_text(t).str.to_lowercase().str.extract_all(_HASHTAG))
     return Tokens.from_lists(found.list.eval(pl.element().str.extract(_HASHTAG)))
 
 

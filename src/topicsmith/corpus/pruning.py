@@ -9,6 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from topicsmith.corpus.tokens import Offsets, Tokens
+from topicsmith.corpus.word_counts import WordCounts
 from topicsmith.errors import TopicsmithError, whole_number
 
 # (documents in the corpus, documents that a word must then be in)
@@ -28,13 +29,18 @@ class Pruning:
 
     def kept(self, tokens: Tokens, automatic: bool) -> tuple[NDArray[np.bool_], tuple[str, ...]]:
         """Which words are kept, and those that are dropped for being too common."""
+        return self.choose(WordCounts.of(tokens), automatic)
+
+    def choose(
+        self, counts: WordCounts, automatic: bool
+    ) -> tuple[NDArray[np.bool_], tuple[str, ...]]:
+        """The same, from the words' counts."""
         if self.rank_by not in ("frequency", "tfidf"):
             raise TopicsmithError(f'rank_by is "frequency" or "tfidf", not {self.rank_by!r}.')
-        kept = np.ones(len(tokens.vocabulary), dtype=np.bool_)
+        kept = np.ones(len(counts.words), dtype=np.bool_)
         if not automatic and self == Pruning():
             return kept, ()
-        frequency, df = tokens.frequencies()
-        n_docs = int(np.count_nonzero(tokens.lengths))
+        frequency, df, n_docs = counts.tokens, counts.documents, counts.n_documents
         if self.min_df is not None:
             kept &= df >= _documents("min_df", self.min_df, n_docs)
         elif automatic:
@@ -50,7 +56,7 @@ class Pruning:
             idf = np.log((1 + n_docs) / (1 + df)) if self.rank_by == "tfidf" else 1
             best_first = np.argsort(np.where(kept, -frequency * idf, 1), kind="stable")
             kept[best_first[whole_number("max_words", self.max_words, 1) :]] = False
-        return kept, tuple(tokens.vocabulary.filter(pl.Series(df > most)))
+        return kept, tuple(counts.words.filter(pl.Series(df > most)))
 
 
 def _documents(name: str, limit: object, n_docs: int) -> float:

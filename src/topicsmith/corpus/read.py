@@ -1,24 +1,28 @@
 """`topicsmith.read`: any source of documents to a `Corpus`."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields, replace
 from inspect import signature
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from topicsmith.corpus.bags import read_bag, read_vocabulary
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.counts import is_counts
-from topicsmith.corpus.files import Layout, read_table
+from topicsmith.corpus.files import Layout
 from topicsmith.corpus.formats import BAGS, format_of
 from topicsmith.corpus.frames import as_table, is_frame
+from topicsmith.corpus.parts import Part, tables
 from topicsmith.corpus.pruning import Pruning
 from topicsmith.corpus.roles import KNOWN_NAMES, Named, assign_roles
+from topicsmith.corpus.sources import Listing, announce
 from topicsmith.corpus.stop_words import function_words, named_languages
+from topicsmith.corpus.stored import Column, StoredColumn, as_mapping
 from topicsmith.corpus.tokenizer import Tokenizer
 from topicsmith.errors import TopicsmithError, did_you_mean, listing
-from topicsmith.notes import note
 
 _TEXT_OPTIONS = set(signature(Corpus.from_texts).parameters) - {"texts", "columns"}
 
@@ -42,8 +46,8 @@ def read(
     ----------
     source
         A path (CSV, TSV, JSON, plain text or a file of counts, gzipped or not; Parquet; Excel; a
-        folder of text files), a Polars or pandas frame, a list of texts or of token lists, a
-        matrix of counts, or a gensim corpus.
+        folder or glob of tables or of text files), a Polars or pandas frame, a list of texts or
+        of token lists, a matrix of counts, or a gensim corpus.
     text, title, id, authors, tags, user, time, lat, lon : str or int
         The column for each role, by name or by number from 1. Obvious ones are found by name.
     columns : dict
@@ -69,29 +73,62 @@ def read(
     given = {"text": text} | {role: options.pop(role) for role in KNOWN_NAMES if role in options}
     named = {role: name for role, name in given.items() if name is not None} | dict(columns or {})
     source = list(source) if isinstance(source, Iterator) else source
-    if is_path := isinstance(source, str | os.PathLike):
+    listed, layout = None, Layout(named, header, delimiter, sheet, format)
+    if isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
         if path.is_file() and (kind := format_of(path, format)) in BAGS:
             return _counted(*read_bag(path, kind, vocabulary), named, options)
-        table = read_table(path, Layout(named, header, delimiter, sheet, format))
+        listed = Listing.of(source, format)
     elif is_counts(source) and not (named and is_frame(source)):
         return _counted(source, vocabulary, named, options)
-    else:
-        table = as_table(source)
     if vocabulary is not None:
         raise TopicsmithError(
             "A vocabulary (--vocabulary) names the words of counts, and these are texts. For a "
             f"file of counts, pass --format with one of: {listing(BAGS)}."
         )
-    roles = assign_roles(table, named, str(source) if is_path else "the table")
-    if is_path and table.width > 1:
-        note("Columns: " + ", ".join(f"{role} = {name}" for role, name in roles.items()))
-    others = {name: table[name] for name in table.columns if name != roles["text"]}
-    texts = table[roles.pop("text")]
+    if listed and not listed.is_small():
+        return read_parts(listed.parts(layout), tokenizer, **options)
+    if listed and listed.folder is None and len(listed.paths) > 1:
+        parts = listed.parts(layout)
+        table, roles = pl.concat(tables(parts)), parts[0].roles
+    else:
+        table = listed.whole_table(layout) if listed else as_table(source)
+        roles = assign_roles(table, named, listed.label if listed else "the table")
+        if listed:
+            announce(roles, table.width)
+    return _corpus(table.to_dict(), roles, tokenizer, options)
+
+
+def read_parts(parts: Sequence[Part], tokenizer: Tokenizer | None, **options: Any) -> Corpus:
+    """One corpus, with nothing in memory but its tokens."""
+    stored = {name: StoredColumn(parts, name) for name in parts[0].shared}
+    return _corpus(stored, parts[0].roles, tokenizer, options)
+
+
+def read_each(parts: Sequence[Part], tokenizer: Tokenizer) -> Iterator[Corpus]:
+    """A corpus for each part in turn, with its texts and the columns that have a role in memory."""
+    roles = parts[0].roles
+    for part, table in zip(parts, tables(parts, list(dict.fromkeys(roles.values()))), strict=True):
+        stored = {name: StoredColumn([part], name) for name in part.shared}
+        yield _corpus(stored | table.to_dict(), roles, tokenizer, {})
+
+
+def _corpus(
+    columns: Mapping[str, Column],
+    roles: Mapping[str, str],
+    tokenizer: Tokenizer | None,
+    options: Mapping[str, Any],
+) -> Corpus:
+    texts = columns[roles["text"]]
     corpus = (
         Corpus.tokenized_by(tokenizer, texts) if tokenizer else Corpus.from_texts(texts, **options)
     )
-    return corpus.with_columns(others | {role: table[name] for role, name in roles.items()})
+    others = {name: column for name, column in columns.items() if name != roles["text"]}
+    for role, name in roles.items():
+        if role != "text":
+            column = columns[name]
+            others[role] = column.alias(role) if isinstance(column, pl.Series) else column
+    return replace(corpus, columns=as_mapping(others))
 
 
 def _counted(counts: Any, vocabulary: Any, named: Named, options: Mapping[str, Any]) -> Corpus:

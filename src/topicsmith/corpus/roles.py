@@ -27,16 +27,16 @@ KNOWN_NAMES = {
 _ALL_KNOWN = {name for names in KNOWN_NAMES.values() for name in names}
 
 
-def _plain(name: object) -> str:
+def plain(name: object) -> str:
     return re.sub(r"[\s_-]+", "_", str(name).strip().casefold())
 
 
 def is_header(cells: Sequence[str], named: Named) -> bool:
     """Does this row hold the named text column or, if none was named, any known or named one?"""
     if "text" in named and not str(named["text"]).isdigit():
-        return _plain(named["text"]) in map(_plain, cells)
-    wanted = _ALL_KNOWN | {_plain(name) for name in named.values() if not str(name).isdigit()}
-    return any(_plain(cell) in wanted for cell in cells if len(cell) < 200)
+        return plain(named["text"]) in map(plain, cells)
+    wanted = _ALL_KNOWN | {plain(name) for name in named.values() if not str(name).isdigit()}
+    return any(plain(cell) in wanted for cell in cells if len(cell) < 200)
 
 
 def assign_roles(table: pl.DataFrame, named: Named, label: str) -> dict[str, str]:
@@ -44,8 +44,8 @@ def assign_roles(table: pl.DataFrame, named: Named, label: str) -> dict[str, str
     roles = {role: _named_column(table.columns, role, name, label) for role, name in named.items()}
     for role, names in KNOWN_NAMES.items():
         free = [column for column in table.columns if column not in roles.values()]
-        found = [column for column in free if _plain(column) == role]
-        found = found or [column for column in free if _plain(column) in names]
+        found = [column for column in free if plain(column) == role]
+        found = found or [column for column in free if plain(column) in names]
         if role not in roles and len(found) == 1:
             roles[role] = found[0]
         elif role == "text" and role not in roles and found:
@@ -78,7 +78,7 @@ def _unclear(label: str, candidates: Sequence[str]) -> DataError:
 def _named_column(columns: Sequence[str], role: str, name: str | int, label: str) -> str:
     if str(name) in columns:
         return str(name)
-    matches = [column for column in columns if _plain(column) == _plain(name)]
+    matches = [column for column in columns if plain(column) == plain(name)]
     if len(matches) == 1:
         return matches[0]
     if str(name).isdecimal() and 1 <= int(name) <= len(columns):

@@ -1,6 +1,6 @@
 """The rules that turn text into tokens: learnt from a corpus, then carried by its models."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -9,8 +9,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from topicsmith.corpus import stop_words as lists
-from topicsmith.corpus.phrases import Phrase, find_phrases, join_phrases
-from topicsmith.corpus.segmenting import needs_segmenting, recomposed
+from topicsmith.corpus.phrases import Phrase, join_phrases
+from topicsmith.corpus.segmenting import recomposed
 from topicsmith.corpus.tokens import Tokens
 from topicsmith.corpus.words import Pieces, find_words, segmented, split_on_spaces
 from topicsmith.errors import TopicsmithError
@@ -35,7 +35,7 @@ class Tokenizer:
         if self.pretokenized:
             return split_on_spaces(texts)
         pieces = find_words(texts)
-        return self._refine(segmented(pieces) if self.segment else pieces)
+        return self.refine(segmented(pieces) if self.segment else pieces)
 
     def to_json(self) -> dict[str, Any]:
         # Earlier releases can open a model that does not segment.
@@ -48,20 +48,19 @@ class Tokenizer:
         too_common = tuple(map(str, saved.get("too_common", ())))
         return replace(cls(**saved), stop_words=stop_words, phrases=phrases, too_common=too_common)
 
-    def _usable(self, words: Tokens) -> NDArray[np.bool_]:
-        spellings = words.vocabulary
+    def _usable(self, spellings: pl.Series) -> NDArray[np.bool_]:
         dropped = spellings.is_in(self.stop_words)
         if not self.keep_trivial:
             dropped |= spellings.str.contains(_TRIVIAL)
         return ~dropped.to_numpy()
 
-    def _refine(self, pieces: Pieces) -> Tokens:
+    def refine(self, pieces: Pieces) -> Tokens:
         if self.phrases:  # these look across pieces, and need the stop words still in place
             return self._filter(join_phrases(pieces.expand(pieces.words), self.phrases))
         return pieces.expand(self._filter(pieces.words))
 
     def _filter(self, words: Tokens) -> Tokens:
-        words = words.keep(self._usable(words))
+        words = words.keep(self._usable(words.vocabulary))
         if not self.stem:
             return words
         import Stemmer
@@ -71,21 +70,22 @@ class Tokenizer:
         return words.respell(pl.Series(stems, dtype=pl.String))
 
 
-def learn_tokenizer(
-    texts: pl.Series, language: str | None, stop_words: Iterable[str], stem: bool, phrases: bool
-) -> tuple[Tokenizer, Tokens]:
-    """Choose the rules for these texts, and apply them."""
-    languages = lists.named_languages(language)
-    pieces = find_words(texts)
-    frequencies = pieces.frequencies()
-    if segment := needs_segmenting(pieces.words.vocabulary, frequencies):
-        pieces = segmented(pieces)
-        frequencies = pieces.frequencies()
-    words = pieces.words
+PRETOKENIZED = Tokenizer(pretokenized=True)
+
+
+def choose_rules(
+    words: pl.Series,
+    frequencies: pl.Series,
+    languages: Sequence[str] | None,
+    stop_words: Iterable[str],
+    stem: bool,
+    segment: bool,
+) -> tuple[Tokenizer, NDArray[np.bool_]]:
+    """All rules but phrases, for texts with these words; and which words may be in a phrase."""
     own = set(map(lists.fold, [stop_words] if isinstance(stop_words, str) else stop_words))
     own = set(map(recomposed, own)) if segment else own
     if languages is None:
-        languages = [lists.likeliest_language(words.vocabulary, frequencies, advise=not own)]
+        languages = [lists.likeliest_language(words, frequencies, advise=not own)]
     language = next(iter(languages), None)
     if stem:
         _require_stemmer(language)
@@ -94,9 +94,7 @@ def learn_tokenizer(
     if not (usable := rules._usable(words)).any():
         # Function words and numbers are all that this corpus has to tell its texts apart.
         rules = replace(rules, stop_words=tuple(sorted(own)), keep_trivial=True)
-    if phrases:
-        rules = replace(rules, phrases=find_phrases(pieces.expand(words), usable))
-    return rules, rules._refine(pieces)
+    return rules, usable
 
 
 def _require_stemmer(language: str | None) -> None:

@@ -40,6 +40,23 @@ class Tokens:
         """From a series of lists of strings. Nulls and empty strings are not tokens."""
         return cls._sorted(*number_lists(lists))
 
+    @classmethod
+    def concatenated(cls, parts: list["Tokens"], vocabulary: pl.Series) -> "Tokens":
+        """Empties `parts` as it goes, so that no token is held twice."""
+        if len(parts) == 1:
+            return cls(parts[0].ids, parts.pop().starts, vocabulary)
+        if (n_tokens := sum(len(part.ids) for part in parts)) > MAX_TOKENS:
+            raise DataError(f"A corpus may hold at most {MAX_TOKENS:,} tokens.")
+        ids, starts = np.empty(n_tokens, np.int32), np.zeros(sum(map(len, parts)) + 1, np.int64)
+        last = len(starts) - 1
+        while parts:
+            part = parts.pop()
+            n_tokens -= len(part.ids)
+            ids[n_tokens : n_tokens + len(part.ids)] = part.ids
+            starts[last - len(part) : last + 1] = part.starts + n_tokens
+            last -= len(part)
+        return cls(ids, starts, vocabulary)
+
     def respell(self, spellings: pl.Series) -> "Tokens":
         """Give each word a new spelling, merging those that then agree."""
         numbers, distinct = number_items(spellings)
@@ -79,11 +96,18 @@ class Tokens:
 
     def renumber(self, new_ids: NDArray[Any], vocabulary: pl.Series = NO_WORDS) -> "Tokens":
         """Give word `w` the number `new_ids[w]`, dropping its tokens if that is negative."""
-        ids = new_ids.astype(np.int32)[self.ids]
+        new_ids = new_ids.astype(np.int32)
         if new_ids.min(initial=0) >= 0:
-            return Tokens(ids, self.starts, vocabulary)
-        kept = ids >= 0
-        return Tokens(np.compress(kept, ids), offsets(self.sum_by_document(kept)), vocabulary)
+            return Tokens(new_ids[self.ids], self.starts, vocabulary)
+        ids, starts = np.empty(len(self.ids), dtype=np.int32), np.zeros_like(self.starts)
+        for first, last in blocks(self.starts):
+            block = self.run(first, last)
+            numbers = new_ids.take(block.ids)
+            kept = numbers >= 0
+            starts[first : last + 1] = starts[first] + offsets(kept)[block.starts]
+            ids[starts[first] : starts[last]] = numbers.compress(kept)
+        ids.resize(starts[-1], refcheck=False)
+        return Tokens(ids, starts, vocabulary)
 
     def keep(self, wanted: NDArray[np.bool_]) -> "Tokens":
         """Only the words for which `wanted` is true."""
@@ -100,6 +124,11 @@ class Tokens:
         lengths = self.starts[documents + 1] - self.starts[documents]
         ids = self.ids[ranges(self.starts[documents], lengths)]
         return Tokens(ids, offsets(lengths), self.vocabulary)
+
+    def run(self, first: int, last: int) -> "Tokens":
+        """Documents `first` to `last - 1`, without copying their tokens."""
+        starts = self.starts[first : last + 1]
+        return Tokens(self.ids[starts[0] : starts[-1]], starts - starts[0], self.vocabulary)
 
     def keys(self) -> Offsets:
         """A number per token that sorts by document, then by word."""
@@ -128,10 +157,13 @@ class Tokens:
 
     def frequencies(self) -> tuple[Offsets, Offsets]:
         """For each word: how many tokens it has, and how many documents hold it."""
-        by_word = self._matrix(np.bool_).tocsc()
-        tokens = np.diff(by_word.indptr).astype(np.int64)
-        by_word.sum_duplicates()
-        return tokens, np.diff(by_word.indptr).astype(np.int64)
+        tokens, documents = np.zeros((2, len(self.vocabulary)), dtype=np.int64)
+        for first, last in blocks(self.starts, 16 * max(BLOCK_TOKENS, len(tokens))):
+            by_word = self.run(first, last)._matrix(np.bool_).tocsc()
+            tokens += np.diff(by_word.indptr)
+            by_word.sum_duplicates()
+            documents += np.diff(by_word.indptr)
+        return tokens, documents
 
     def _matrix(self, dtype: type, n_words: int | None = None) -> Any:
         parts: Any = np.ones(len(self.ids), dtype=dtype), self.ids, self.starts.astype(np.int32)

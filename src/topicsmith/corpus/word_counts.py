@@ -1,0 +1,46 @@
+"""How often each word is used, in a form that adds up over the parts of a corpus."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from topicsmith.corpus.tokens import Offsets, Tokens
+from topicsmith.corpus.words import Pieces
+
+
+@dataclass(frozen=True, eq=False)
+class WordCounts:
+    words: pl.Series  # sorted
+    tokens: Offsets
+    documents: Offsets  # that hold each word
+    n_documents: int  # that hold any
+
+    @classmethod
+    def of(cls, tokens: Tokens) -> "WordCounts":
+        return cls(tokens.vocabulary, *tokens.frequencies(), int(np.count_nonzero(tokens.lengths)))
+
+    @classmethod
+    def of_pieces(cls, pieces: Pieces) -> "WordCounts":
+        """Without the documents."""
+        frequency = pieces.frequencies().to_numpy()
+        return cls(pieces.words.vocabulary, frequency, np.zeros_like(frequency), 0)
+
+    @classmethod
+    def uncounted(cls, tokens: Tokens) -> "WordCounts":
+        """Only which words there are."""
+        zeros = np.zeros(len(tokens.vocabulary), dtype=np.int64)
+        return cls(tokens.vocabulary, zeros, zeros, 0)
+
+    def __add__(self, other: "WordCounts") -> "WordCounts":
+        both = self._table().merge_sorted(other._table(), "word")
+        sums = both.group_by("word", maintain_order=True).sum()
+        counts = (sums[name].to_numpy() for name in ("tokens", "documents"))
+        return WordCounts(
+            sums["word"], next(counts), next(counts), self.n_documents + other.n_documents
+        )
+
+    def _table(self) -> pl.DataFrame:
+        return pl.DataFrame(
+            {"word": self.words, "tokens": self.tokens, "documents": self.documents}
+        )
