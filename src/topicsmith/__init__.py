@@ -13,6 +13,7 @@ from topicsmith.errors import (
     ScriptError,
     TopicsmithError,
 )
+from topicsmith.forks import fork_safe as _fork_safe
 from topicsmith.notes import quiet
 
 if TYPE_CHECKING:
@@ -131,7 +132,11 @@ if not TYPE_CHECKING:
             return import_module("topicsmith.metrics")
         if name not in _HOMES:
             raise AttributeError(f"module 'topicsmith' has no attribute {name!r}")
-        return getattr(import_module(f"topicsmith.{_HOMES[name]}"), name)
+        found = getattr(import_module(f"topicsmith.{_HOMES[name]}"), name)
+        if not isinstance(found, type):
+            found = _fork_safe(found)
+            found.__module__ = __name__  # where pickle will look for it
+        return globals().setdefault(name, found)
 
 
 def __dir__() -> list[str]:

@@ -19,6 +19,10 @@ def quiet(on: bool = True) -> Iterator[None]:
         _silent.reset(token)
 
 
+def is_quiet() -> bool:
+    return _silent.get()
+
+
 @contextmanager
 def collected() -> Iterator[list[str]]:
     """Put this block's notes in a list instead of showing them, and show no progress bars."""

@@ -5,12 +5,18 @@ from dataclasses import MISSING, dataclass, fields
 from typing import Any, Self
 
 from topicsmith.errors import TopicsmithError, did_you_mean
+from topicsmith.forks import fork_safe_class
 from topicsmith.storage.checkpoint import job
 
 
 @dataclass(eq=False, repr=False)
 class Estimator:
     """A dataclass whose fields are its parameters: stored as given, and checked by `fit`."""
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if cls.__module__.startswith("topicsmith."):
+            fork_safe_class(cls)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}

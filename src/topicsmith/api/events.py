@@ -23,11 +23,12 @@ from topicsmith.errors import DataError, NotFittedError, TopicsmithError, whole_
 from topicsmith.events import city
 from topicsmith.events.arrays import Floats, Ints
 from topicsmith.events.background import Background, Surroundings
-from topicsmith.events.files import PAGE, write_results
+from topicsmith.events.files import PAGE, check_folder, write_results
 from topicsmith.events.found import Found, describe
 from topicsmith.events.posts import Posts, read_posts
 from topicsmith.notes import note
 from topicsmith.report.page import Page
+from topicsmith.storage.atomic import together
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,11 +146,14 @@ class EventDetector(Estimator, ABC):
     ) -> None:
         """Write `posts.csv`, `events.csv`, `events.geojson` and the page `report.html`.
 
-        The folder is made if need be. `title` and `excerpts` are as in `report`.
+        The folder is made if need be, and no file is replaced until all four are written.
+        `title` and `excerpts` are as in `report`.
         """
         folder, page = Path(folder).expanduser(), self.report(title=title, excerpts=excerpts)
-        write_results(self.posts_, self.events_, folder)
-        page.save(folder / PAGE)
+        check_folder(folder)
+        with together(folder):
+            write_results(self.posts_, self.events_, folder)
+            page.save(folder / PAGE)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_fitted")

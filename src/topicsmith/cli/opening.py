@@ -1,5 +1,6 @@
 """A saved model, and documents for it, as commands open them."""
 
+from os.path import realpath
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -53,21 +54,22 @@ def read_for(model: "TextModel", data: Path, pretokenized: bool, columns: Column
     return ts.read(data, tokenizer=tokenizer, **columns.for_read())
 
 
-def check_page(page: Path | None, *others: Path | None) -> None:
+def check_page(page: Path | None, *others: Path | str | None) -> None:
     """Refuse a page that could not be written, or would replace another of the command's files."""
     if page is None:
         return
     from topicsmith.report.page import check_page_path
 
-    if any(page.resolve() == other.resolve() for other in others if other):
+    if any(realpath(page) == realpath(other) for other in others if other):
         raise ts.TopicsmithError(f"{page} is also an input or output. Choose another for the page.")
+    refuse_overwriting(page, *others)
     check_page_path(page)
 
 
-def check_out(out: Path | None, *inputs: Path | None) -> None:
+def check_out(out: Path | None, *inputs: Path | str | None) -> None:
     """Refuse a table that could not be written, before any work is done."""
     from topicsmith.storage.tables import check_table_path
 
     if out is not None:
-        refuse_overwriting(out, *filter(None, inputs))
+        refuse_overwriting(out, *inputs)
         check_table_path(out)

@@ -1,6 +1,8 @@
 """Groups of options that several commands share."""
 
-from collections.abc import Callable, Sequence
+import glob
+import os
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
@@ -118,7 +120,27 @@ def named_values(
     return values
 
 
-def refuse_overwriting(out: Path, *inputs: Path) -> None:
-    for source in inputs:
-        if out.exists() and source.exists() and out.samefile(source):
-            raise TopicsmithError(f"--out {out} is also an input. Choose another name.")
+def refuse_overwriting(out: Path, *inputs: Path | str | None) -> None:
+    """A path may be a file, a folder or a pattern. A string names a model, or else its file."""
+    for source in filter(None, inputs):
+        path = Path(source).expanduser()
+        if isinstance(source, Path) and path.is_dir():
+            if Path(os.path.realpath(out)).is_relative_to(os.path.realpath(path)):
+                raise TopicsmithError(
+                    f"{out} is inside the input folder {source}, where it could replace a "
+                    "document or be read as one. Choose a place outside it."
+                )
+            found: Iterable[Path | str] = path.rglob("*")  # any may be a link to `out`
+        elif isinstance(source, Path) and not path.exists():
+            found = glob.iglob(str(path), recursive=True)  # noqa: PTH207
+        else:
+            found = [path]
+        if os.path.lexists(out) and any(_is_same(out, file) for file in found):
+            raise TopicsmithError(f"{out} is also an input. Choose another name.")
+
+
+def _is_same(path: Path, other: Path | str) -> bool:
+    try:
+        return path.samefile(other)
+    except OSError:
+        return False

@@ -18,8 +18,10 @@ from topicsmith.corpus.tokenizer import PRETOKENIZED as PRETOKENIZED
 from topicsmith.corpus.tokenizer import Tokenizer
 from topicsmith.corpus.tokens import Tokens
 from topicsmith.errors import DataError, did_you_mean, listing
+from topicsmith.forks import fork_safe_class
 
 
+@fork_safe_class
 @dataclass(frozen=True, eq=False, repr=False)
 class Corpus:
     """One document per input row, in input order, including rows with no words.

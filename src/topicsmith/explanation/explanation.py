@@ -22,7 +22,7 @@ from topicsmith.explanation.notation import Formula
 from topicsmith.explanation.story import story
 from topicsmith.explanation.wording import description
 from topicsmith.script.shapes import Shapes
-from topicsmith.storage.atomic import check_writable, replacing
+from topicsmith.storage.atomic import check_folder, replacing, together
 
 
 class Explanation:
@@ -114,16 +114,11 @@ class Explanation:
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write every part into a folder, which is made if need be."""
-        root = Path(folder).expanduser()
-        try:
-            root.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise TopicsmithError(f"Cannot make the folder {root}: {error.strerror}.") from error
-        files = self.files()
-        for name in files:
-            check_writable(root / name)
-        for name, text in files.items():
-            _write(root / name, text)
+        root, files = Path(folder).expanduser(), self.files()
+        check_folder(root, files)
+        with together(root):
+            for name, text in files.items():
+                _write(root / name, text)
 
     def save_svg(self, path: str | os.PathLike[str]) -> None:
         """Write the diagram."""

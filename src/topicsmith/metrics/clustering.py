@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from topicsmith.corpus.series import as_series, is_list
 from topicsmith.corpus.tokens import number_items
 from topicsmith.errors import DataError
+from topicsmith.forks import fork_safe
 
 Floats = NDArray[np.float64]
 
@@ -49,12 +50,14 @@ class _Side:
         return float(-shares @ np.log(shares))
 
 
+@fork_safe
 def purity(labels: Iterable[Any], clusters: Iterable[Any], *, background: Any = None) -> float:
     """The share of items that have their cluster's commonest label."""
     cells, _, found = _contingency(labels, clusters, background)
     return found.mean_of_best(found.share(cells))
 
 
+@fork_safe
 def inverse_purity(
     labels: Iterable[Any], clusters: Iterable[Any], *, background: Any = None
 ) -> float:
@@ -63,6 +66,7 @@ def inverse_purity(
     return true.mean_of_best(true.share(cells))
 
 
+@fork_safe
 def f_measure(labels: Iterable[Any], clusters: Iterable[Any], *, background: Any = None) -> float:
     """Each label's best F1 with any cluster, averaged over items.
 
@@ -74,6 +78,7 @@ def f_measure(labels: Iterable[Any], clusters: Iterable[Any], *, background: Any
     return true.mean_of_best(2 * cells / (true.sizes[true.group] + found.sizes[found.group]))
 
 
+@fork_safe
 def bcubed(labels: Iterable[Any], clusters: Iterable[Any], *, background: Any = None) -> BCubed:
     """The mean share of an item's cluster that has its label, the converse, and their F1."""
     cells, true, found = _contingency(labels, clusters, background)
@@ -81,6 +86,7 @@ def bcubed(labels: Iterable[Any], clusters: Iterable[Any], *, background: Any = 
     return BCubed(precision, recall, _harmonic(precision, recall))
 
 
+@fork_safe
 def nmi(labels: Iterable[Any], clusters: Iterable[Any]) -> float:
     """Mutual information over the arithmetic mean of the two entropies, as in scikit-learn."""
     cells, true, found = _contingency(labels, clusters, None)

@@ -12,6 +12,7 @@ from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.read import read
 from topicsmith.corpus.tokens import Offsets, Tokens, offsets, ranges
 from topicsmith.errors import DataError, TopicsmithError, listing, whole_number
+from topicsmith.forks import fork_safe
 from topicsmith.metrics.word_lists import Topics, word_lists
 from topicsmith.notes import note
 
@@ -20,6 +21,7 @@ Floats = NDArray[np.float64]
 _EPSILON = 1e-12  # gensim's, added to the probability of a pair
 
 
+@fork_safe
 def coherence(
     topics: Topics,
     corpus: Corpus | Any,

@@ -8,6 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from topicsmith.errors import TopicsmithError, listing, whole_number
+from topicsmith.forks import fork_safe
 from topicsmith.notes import note
 
 # Each topic's words, best first; or a table with a column `words`, as `model.topics()` gives.
@@ -29,12 +30,14 @@ def word_lists(topics: Topics) -> list[list[str]]:
     )
 
 
+@fork_safe
 def diversity(topics: Topics) -> float:
     """Distinct words over all words listed: 1 if no two topics share any."""
     words = [word for row in word_lists(topics) for word in row]
     return len(set(words)) / max(len(words), 1)
 
 
+@fork_safe
 def stability(topics: Topics, others: Iterable[Topics]) -> NDArray[np.float64]:
     """How well each topic recurs in other fits, such as those from other seeds: 0 to 1.
 
@@ -55,6 +58,7 @@ def stability(topics: Topics, others: Iterable[Topics]) -> NDArray[np.float64]:
     return total / len(fits)
 
 
+@fork_safe
 def word_intrusion(topics: Topics, n_words: int = 5, random_state: int | None = 0) -> pl.DataFrame:
     """A question for each topic: its first `n_words` words, shuffled with one `intruder`.
 

@@ -45,7 +45,7 @@ def anomalies(
     """
     from topicsmith.storage.tables import write_table
 
-    check_out(out, data, model)
+    check_out(out, data, model, columns.vocabulary)
     with quiet(output.quiet):
         loaded = ts.load(model).set_params(n_jobs=threads, random_state=seed)
         table = loaded.anomalies(read_for(loaded, data, pretokenized, columns), method, n_words=top)

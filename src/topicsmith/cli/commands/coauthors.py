@@ -9,6 +9,7 @@ from topicsmith.cli.opening import check_out, open_experts
 from topicsmith.cli.options import Output, refuse_overwriting
 from topicsmith.cli.printing import Row, deliver, print_aligned, print_json
 from topicsmith.notes import note, quiet
+from topicsmith.storage.atomic import check_writable
 
 
 @app.command(sort_key=62)
@@ -42,6 +43,7 @@ def coauthors(
             write_table(open_experts(model).coauthors(author), out)
         elif author is None:
             refuse_overwriting(out, model)
+            check_writable(out)
             open_experts(model).save_coauthors(out)
         else:
             raise ts.TopicsmithError("A .graphml file holds every author, so name none.")

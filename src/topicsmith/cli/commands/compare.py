@@ -53,7 +53,7 @@ def compare(
             f"--topics takes numbers, as in 10,20,50, not `{topics}`. "
             "To have one chosen, use `topicsmith fit --topics auto`."
         )
-    inputs = data, held_out if isinstance(held_out, Path) else None
+    inputs = data, held_out if isinstance(held_out, Path) else None, columns.vocabulary, *names
     check_out(out, *inputs)
     check_page(report, *inputs)
     with quiet(output.quiet), checkpointing(out or report or Path("comparison"), resume):

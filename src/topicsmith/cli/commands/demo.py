@@ -9,6 +9,7 @@ from topicsmith.cli.commands.events import print_events
 from topicsmith.cli.options import Output
 from topicsmith.cli.printing import print_topics
 from topicsmith.notes import note, quiet
+from topicsmith.storage.atomic import check_folder, together
 
 _N_EVENTS = 12
 _TOPICS, _EVENTS = "Topics in Python's docstrings", "Events in a simulated city"
@@ -29,14 +30,16 @@ def demo(
     from topicsmith.api.reporting import contents
 
     out = out or Path(mkdtemp(prefix="topicsmith-demo-"))
-    out.mkdir(parents=True, exist_ok=True)
+    check_folder(out, ["index.html"])
     with quiet(output.quiet):
-        links = [
-            _find_topics(out, seed, threads, output.json),
-            _find_events(out, seed, threads, shown=not output.json),
-        ]
-        page = (out / "index.html").resolve()
-        contents("topicsmith demo", "Two pages, made on this computer just now", links).save(page)
+        with together(out):
+            links = [
+                _find_topics(out, seed, threads, output.json),
+                _find_events(out, seed, threads, shown=not output.json),
+            ]
+            page = (out / "index.html").resolve()
+            about = "Two pages, made on this computer just now"
+            contents("topicsmith demo", about, links).save(page)
         note("\nTry your own text: topicsmith fit YOUR.csv --out your.topics --report your.html")
         note("Or your own posts: topicsmith events YOUR.csv --out found")
         note("\nThe inputs and results are beside this page. Open it in a browser:")

@@ -90,7 +90,7 @@ def events(
 
     check_folder(out)
     for name in NAMES:
-        refuse_overwriting(out / name, *filter(None, (data, history)))
+        refuse_overwriting(out / name, data, history)
     detector = _detector(method, for_warble, for_scan)
     detector.set_params(time_zone=time_zone, date_order=date_order)
     detector.set_params(random_state=seed, n_jobs=threads).check()

@@ -8,6 +8,7 @@ from topicsmith.cli.options import Output, named_values, refuse_overwriting
 from topicsmith.cli.printing import print_json
 from topicsmith.errors import TopicsmithError
 from topicsmith.notes import note, quiet
+from topicsmith.storage.atomic import check_writable
 
 
 @app.command(sort_key=80)
@@ -44,11 +45,15 @@ def explain(
     """
     if latex + source + output.json > 1:
         raise TopicsmithError("Choose one of --latex, --source and --json; --out DIR writes all.")
+    if svg is not None:
+        refuse_overwriting(svg, model)
+        if out is None or svg.parent.resolve() != out.resolve():  # that folder is yet to be made
+            check_writable(svg)
     explanation = ts.explain(model, n_topics=topics, sizes=named_values("--size", size, int))
     with quiet(output.quiet):
         if out is not None:
             for name in explanation.files():
-                refuse_overwriting(out / name, Path(model))
+                refuse_overwriting(out / name, model)
             explanation.save(out)
             note(f"Saved the diagram, text, LaTeX, JSON and source in {out}.")
         if svg is not None:

@@ -77,8 +77,8 @@ def fit(
     from topicsmith.api.trials import unfitted
 
     check_writable(out)
-    check_page(report, data, out, Path(model))
-    refuse_overwriting(out, data, Path(model))
+    check_page(report, data, out, model, columns.vocabulary)
+    refuse_overwriting(out, data, model, columns.vocabulary)
     sizes, priors = named_values("--size", size, int), named_values("--prior", prior, float)
     seeds, names = _seeds(seed_words)
     options = {

@@ -8,6 +8,7 @@ from topicsmith.cli.opening import check_out
 from topicsmith.cli.options import Output, refuse_overwriting
 from topicsmith.cli.printing import print_json
 from topicsmith.notes import note, quiet
+from topicsmith.storage.atomic import check_writable
 
 
 @app.command(sort_key=47)
@@ -29,6 +30,7 @@ def graph(model: Path, /, *, out: Path, cliques: bool = False, output: Output = 
     from topicsmith.storage.tables import write_table
 
     refuse_overwriting(out, model)
+    check_writable(out)
     as_graphml = out.suffix.lower() == ".graphml" and not cliques
     as_page = out.suffix.lower() in SUFFIXES
     check_out(None if as_graphml or as_page else out)

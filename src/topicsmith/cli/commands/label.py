@@ -38,7 +38,7 @@ def label(
     """
     from topicsmith.storage.tables import write_table
 
-    check_out(out, data, model)
+    check_out(out, data, model, columns.vocabulary)
     with quiet(output.quiet):
         loaded = open_topics(model, threads)
         table = loaded.label(read_for(loaded, data, pretokenized, columns))

@@ -8,6 +8,7 @@ from topicsmith.cli.options import Output
 from topicsmith.cli.printing import print_topics
 from topicsmith.errors import TopicsmithError
 from topicsmith.notes import note, quiet
+from topicsmith.storage.atomic import check_writable
 
 
 @app.command(sort_key=22)
@@ -25,6 +26,7 @@ def name(model: Path, /, *names: str, out: Path | None = None, output: Output = 
     """
     if not names or not all("=" in item for item in names):
         raise TopicsmithError('Give each name as TOPIC=NAME, as in 0=sport 3="foreign news".')
+    check_writable(out or model)
     pairs = (item.split("=", 1) for item in names)
     with quiet(output.quiet):
         named = open_topics(model).name_topics({topic.strip(): name for topic, name in pairs})

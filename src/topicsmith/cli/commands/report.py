@@ -49,7 +49,7 @@ def report(
     heading
         The page's heading; from the file's name unless given.
     """
-    check_page(out, model, data)
+    check_page(out, model, data, columns.vocabulary)
     with quiet(output.quiet):
         loaded = open_topics(model, threads)
         loaded.report(

@@ -51,7 +51,7 @@ def score(
     from topicsmith.likelihood.summary import describe, describe_total, summarise
     from topicsmith.storage.tables import write_table
 
-    check_out(out, data, model)
+    check_out(out, data, model, columns.vocabulary)
     with quiet(output.quiet):
         loaded = ts.load(model)
         wanted = "completion" if completion else "likelihood"

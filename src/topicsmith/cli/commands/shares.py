@@ -43,7 +43,7 @@ def shares(
     date_order
         Whether days or months come first in dates like 03/04/2024.
     """
-    check_out(out, data, model)
+    check_out(out, data, model, columns.vocabulary)
     with quiet(output.quiet):
         loaded = open_topics(model, threads)
         corpus = read_for(loaded, data, pretokenized, columns)

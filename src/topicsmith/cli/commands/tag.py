@@ -37,7 +37,7 @@ def tag(
     """
     from topicsmith.storage.tables import write_table
 
-    check_out(out, data, model)
+    check_out(out, data, model, columns.vocabulary)
     with quiet(output.quiet):
         loaded = open_experts(model).set_params(n_jobs=threads)
         table = loaded.suggest_tags(read_for(loaded, data, pretokenized, columns), top)

@@ -45,7 +45,7 @@ def topics(
     """
     if data is None and (coherence or window is not None):
         raise TopicsmithError("Coherence needs documents: topicsmith topics MODEL DATA.")
-    check_out(out, model, data)
+    check_out(out, model, data, columns.vocabulary)
     with quiet(output.quiet):
         loaded = open_topics(model)
         if data is None:

@@ -37,7 +37,7 @@ def typical(
     top
         Documents to show for each topic.
     """
-    check_out(out, data, model)
+    check_out(out, data, model, columns.vocabulary)
     with quiet(output.quiet):
         loaded = open_topics(model, threads)
         corpus = read_for(loaded, data, pretokenized, columns)

@@ -40,7 +40,7 @@ def update(
     from topicsmith.api.scripted import ScriptedModel
 
     check_writable(out)
-    refuse_overwriting(out, data)
+    refuse_overwriting(out, data, columns.vocabulary)
     with quiet(output.quiet), checkpointing(out, resume):
         loaded = open_topics(model, threads)
         if not isinstance(loaded, ScriptedModel):
