@@ -142,7 +142,7 @@ def test_a_misplaced_word_moves_home():
 
 def test_batch_em_climbs():
     documents = as_tokens(np.repeat(SETS, np.random.default_rng(0).geometric(0.01, 64), axis=0))
-    values = [value for _, value in islice(em.batch_em(random_tree(0), documents, 1), 15)]
+    values = [value for _, value in islice(em.batch_em(random_tree(0), documents, 1, {}), 15)]
     assert np.all(np.diff(values) > 0)
 
 

@@ -102,7 +102,8 @@ class BagModel(Scoring):
         self.check()
         corpus = training_corpus(documents)
         lexicon = Lexicon.of(corpus)
-        return self._adopt((lexicon, self._learn(self._observed(corpus.tokens))))
+        with self._job(documents=corpus):
+            return self._adopt((lexicon, self._learn(self._observed(corpus.tokens))))
 
     @property
     def vocabulary_(self) -> list[str]:

@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from numbers import Real
 from typing import Any, cast
 
@@ -18,9 +19,10 @@ from topicsmith.api.scoring import Scoring
 from topicsmith.comparison.paired import Scored, difference
 from topicsmith.comparison.split import Split, given_split, split
 from topicsmith.corpus.corpus import Corpus
-from topicsmith.errors import TopicsmithError, whole_number
+from topicsmith.errors import CheckpointError, TopicsmithError, whole_number
 from topicsmith.likelihood.scores import UNRELIABLE, Outcome
 from topicsmith.notes import note
+from topicsmith.storage.checkpoint import job, remembered
 
 BASELINE = "unigram"
 SIZES = (10, 20, 50)
@@ -78,15 +80,16 @@ def compare(
     candidates = _candidates(models, _sizes(n_topics), random_state=seed, n_jobs=n_jobs)
     corpus = training_corpus(documents)
     parts = _split(corpus, held_out, seed)
-    tables: dict[Outcome | None, list[_Entry]] = {}
-    with_bags = any(trials.scores_only_bags(model) for *_, model in candidates)
-    while candidates:  # each fitted model is dropped before the next is made
-        label, n, model = candidates.pop(0)
-        for entry in _try({"model": label, "n_topics": n}, model, corpus, parts, with_bags):
-            kind = entry.scored.outcome if entry.scored else None
-            if kind is not None and kind not in tables:
-                tables[kind] = [_Entry({"model": BASELINE}, trials.baseline(kind, model, parts))]
-            tables.setdefault(kind, []).append(entry)
+    asked = [(label, n, model._identity()) for label, n, model in candidates]
+    with job(
+        lambda: {
+            "model": asked,
+            "documents": corpus,
+            "held_out": parts.held_out,
+            "random_state": seed,
+        }
+    ):
+        tables = _try_all(candidates, corpus, parts)
     unscored = tables.pop(None, [])
     if not tables and not any("fit_seconds" in entry.row for entry in unscored):
         raise TopicsmithError(unscored[0].remarks[0])
@@ -148,6 +151,32 @@ def _split(corpus: Corpus, held_out: Any, seed: int) -> Split:
     return split(corpus, float(held_out), seed)
 
 
+def _try_all(
+    candidates: list[tuple[str, int | None, TextModel]], corpus: Corpus, parts: Split
+) -> dict[Outcome | None, list[_Entry]]:
+    def state(entries: list[_Entry]) -> list[Any]:
+        return [[e.row, e.scored and e.scored.state(), e.remarks] for e in entries]
+
+    def restore(saved: list[Any]) -> list[_Entry]:
+        n_docs = len(parts.held_out)
+        return [
+            _Entry(dict(row), scored and Scored.restored(scored, n_docs), [*map(str, remarks)])
+            for row, scored, remarks in saved
+        ]
+
+    tables: dict[Outcome | None, list[_Entry]] = {}
+    with_bags = any(trials.scores_only_bags(model) for *_, model in candidates)
+    while candidates:  # each fitted model is dropped before the next is made
+        label, n, model = candidates.pop(0)
+        trial = partial(_try, {"model": label, "n_topics": n}, model, corpus, parts, with_bags)
+        for entry in remembered("trial", trial, restore, state):
+            kind = entry.scored.outcome if entry.scored else None
+            if kind is not None and kind not in tables:
+                tables[kind] = [_Entry({"model": BASELINE}, trials.baseline(kind, model, parts))]
+            tables.setdefault(kind, []).append(entry)
+    return tables
+
+
 def _try(
     row: dict[str, Any], model: TextModel, corpus: Corpus, parts: Split, with_bags: bool
 ) -> list[_Entry]:
@@ -166,6 +195,8 @@ def _try(
         found = [trials.scored(model, parts)]
         if with_bags and cast(Scoring, model)._outcome is not found[0].outcome:
             found.append(trials.scored(model, parts, as_sequence=False))
+    except CheckpointError:
+        raise
     except TopicsmithError as error:
         return [_Entry(row, None, [str(error)])]
     if given := cast(Scoring, model)._given:

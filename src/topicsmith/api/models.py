@@ -45,6 +45,9 @@ class Model(ScriptedModel):
             return read_network(script)
         return read_network(read_text(Path(script).expanduser()), str(script))
 
+    def _identity(self) -> dict[str, Any]:
+        return super()._identity() | {"script": self.network.source.text}
+
     def _specification(self, corpus: Corpus | None) -> Specification:
         return self.network, self.sizes or {}, self.priors or {}
 

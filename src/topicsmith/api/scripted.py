@@ -117,7 +117,9 @@ class ScriptedModel(ExpertSearch):
         if _is_auto(self._specification(corpus)[1]):
             n_topics, curve = choose_topics(self, corpus, settings.sizes["n_topics"])
             settings = replace(settings, sizes={**settings.sizes, "n_topics": n_topics})
-        self._adopt(fitting.fit(network, corpus, settings))._index_experts(corpus)
+        with self._job(documents=corpus):
+            fitted = fitting.fit(network, corpus, settings)
+        self._adopt(fitted)._index_experts(corpus)
         self._curve = curve
         return self.name_topics(read_seeds(self.seed_words)[1])
 
@@ -138,8 +140,10 @@ class ScriptedModel(ExpertSearch):
         resized = sizes != settings.sizes and not chosen
         if resized or network.source.text != self._fit.encoding.network.source.text:
             raise TopicsmithError("The script or its sizes have changed since the fit. Fit afresh.")
-        names = self._names
-        self._adopt(fitting.update(self._fit, corpus, replace(settings, sizes=sizes)))
+        names, known = self._names, self._fit.estimates
+        earlier = self.vocabulary_, known.priors, known.counts, known.fitted
+        with self._job(documents=corpus, earlier_model=earlier):
+            self._adopt(fitting.update(self._fit, corpus, replace(settings, sizes=sizes)))
         return self.name_topics(names)._index_experts(corpus, extend=True)
 
     def fit_transform(self, documents: Any, y: Any = None) -> Floats:

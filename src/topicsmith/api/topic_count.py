@@ -1,5 +1,7 @@
 """Choosing the number of topics by held-out likelihood."""
 
+from functools import partial
+
 import polars as pl
 
 from topicsmith.api import trials
@@ -11,6 +13,7 @@ from topicsmith.comparison.split import split
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.errors import TopicsmithError
 from topicsmith.notes import note, quiet
+from topicsmith.storage.checkpoint import remembered
 
 MOST_TOPICS = 200
 _MOST_SCORED = 50_000  # tokens; on long documents, scoring more would take longer than fitting
@@ -28,18 +31,23 @@ def choose_topics(model: TextModel, corpus: Corpus, least: int = 1) -> tuple[int
     parts = split(corpus, None, seed_from(model.random_state), _MOST_SCORED)
     curve: dict[int, Scored] = {}
 
-    def gain_of(n_topics: int) -> float:
+    def tried(n_topics: int) -> Scored:
         note(f"Trying {n_topics} topics.")
         with quiet():
-            fitted = trials.unfitted(model, n_topics).fit(parts.training)
-            found = trials.scored(fitted, parts)
-            if not curve:
-                curve[1] = trials.baseline(found.outcome, fitted, parts)
+            return trials.scored(trials.unfitted(model, n_topics).fit(parts.training), parts)
+
+    def gain_of(n_topics: int) -> float:
+        restore = partial(Scored.restored, n_documents=len(parts.held_out))
+        found = remembered("trial", partial(tried, n_topics), restore, Scored.state)
+        if not curve:
+            with quiet():
+                curve[1] = trials.baseline(found.outcome, model, parts)
         curve[n_topics] = found
         return difference(found, curve[1], parts.family).mean
 
     most = max(least + 1, min(MOST_TOPICS, len(parts.training) // 2, parts.training.shape[1]))
-    chosen = search(gain_of, least, most)
+    with model._job(documents=corpus, n_topics=("auto", least)):
+        chosen = search(gain_of, least, most)
     gain = difference(curve[chosen], curve[1], parts.family)
     if gain.mean <= 2 * gain.std_error:
         note("No number of topics predicts these documents clearly better than one does.")

@@ -97,7 +97,8 @@ class TweetScan(EventDetector):
     def _learn_topics(self, corpus: Corpus) -> Floats:
         if self.radius_text == 1 or not corpus.n_tokens:
             return np.ones((len(corpus), 1))
-        shares = self._fit_topics(corpus, self.n_topics, self.pool).doc_topic_
+        with self._job(posts=corpus):
+            shares = self._fit_topics(corpus, self.n_topics, self.pool).doc_topic_
         return _as_shares(shares, len(corpus))
 
 

@@ -84,8 +84,8 @@ class Warble(EventDetector):
 
         With a Dask `client`, one worker does the whole search, with the same result.
         """
-        with cluster_of(client, self.n_jobs) as cluster:
-            corpus, timed = self._read(posts, history)
+        corpus, timed = self._read(posts, history)
+        with self._job(posts=(corpus, timed)), cluster_of(client, self.n_jobs) as cluster:
             topics = self._first_topics(corpus)
             variant = Variant(self.max_events, self.background, topics, self.topics == "joint")
             settings, rest = self._settings(), (variant, self.n_init, seed_from(self.random_state))

@@ -15,6 +15,7 @@ from topicsmith.binary.words import distinctive
 from topicsmith.corpus.tokens import Offsets, Tokens
 from topicsmith.engine.priors import Floats
 from topicsmith.storage.checked import within
+from topicsmith.storage.trees import Arrays
 
 _N_FOLDS = 8
 _WEIGHT_PRIOR = 0.5
@@ -89,11 +90,18 @@ def fit_mixture(
     n_jobs: int | None,
 ) -> tuple[Mixture, int]:
     """The mixture, and how many sweeps it took."""
-    return settle(_em(present, n_topics, smoothing, rng, n_jobs), n_sweeps, _TOLERANCE)
+    return settle(
+        partial(_em, present, n_topics, smoothing, rng, n_jobs), n_sweeps, _TOLERANCE, rng
+    )
 
 
 def _em(
-    present: Tokens, n_topics: int, smoothing: float, rng: np.random.Generator, n_jobs: int | None
+    present: Tokens,
+    n_topics: int,
+    smoothing: float,
+    rng: np.random.Generator,
+    n_jobs: int | None,
+    carried: Arrays,
 ) -> Iterator[tuple[Mixture, float]]:
     """For each pass: the mixture, and the cross-validated log-likelihood.
 
@@ -119,6 +127,7 @@ def _em(
         np.add.at(fold_hits[number], (fold.ids, np.repeat(topics, fold.lengths)), np.float32(1))
         sizes[number] = np.bincount(topics, minlength=n_topics)
     hits = fold_hits.sum(axis=0, dtype=np.float64)
+    carried |= {"hits": hits, "fold_hits": fold_hits, "sizes": sizes}
     while True:
         total = 0.0
         for number, fold in enumerate(folds):

@@ -1,7 +1,7 @@
 """The difference between two models on the same documents."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,18 @@ class Scored:
     @property
     def mean(self) -> float:
         return float(self.scores.values.mean())
+
+    def state(self) -> list[Any]:
+        """For a checkpoint."""
+        scores = self.scores
+        return [self.outcome, scores.values, scores.errors, list(scores.methods), self.errs_alike]
+
+    @classmethod
+    def restored(cls, saved: list[Any], n_documents: int) -> "Scored":
+        outcome, values, errors, methods, errs_alike = saved
+        columns = values.astype(float), errors.astype(float), np.array([*map(str, methods)], object)
+        scores = Scores(*(column.reshape(n_documents) for column in columns))
+        return cls(Outcome(outcome), scores, bool(errs_alike))
 
     def errors(self) -> tuple[Floats, float]:
         """Each document's own, and the one that they share, which averaging does not shrink."""

@@ -156,6 +156,10 @@ class Sampler:
             advance(stop // n_tasks - self._ticket // n_tasks)
             self._ticket = stop
 
+    def skip_to(self, n_sweeps: int) -> None:
+        """Go on as if this many sweeps were done: a sweep's number decides its random draws."""
+        self._ticket = self.state["clock"][gibbs.DONE] = n_sweeps * len(self.state["tasks"])
+
     def snapshots(self) -> dict[str, Any]:
         return {name: table.snapshot() for name, table in self.tables.items()}
 

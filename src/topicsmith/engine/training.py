@@ -8,10 +8,14 @@ import numpy as np
 
 from topicsmith.engine.estimates import Estimates
 from topicsmith.engine.priors import improved
+from topicsmith.engine.resuming import chain_state, restore_chain
 from topicsmith.engine.sampler import Sampler
 from topicsmith.engine.trace import Trace
 from topicsmith.engine.updates.base import INTERVAL, LEARN_FROM, Update
+from topicsmith.errors import whole_number
 from topicsmith.notes import progress
+from topicsmith.storage.checkpoint import resumable
+from topicsmith.storage.trees import shaped
 
 _LEAST_GAIN = 0.005  # nats per token, from one window to the next
 _LONGEST_BURN_IN = 1000
@@ -61,8 +65,26 @@ def train(sampler: Sampler, updates: dict[str, Update], warm: bool) -> tuple[Est
     averaged = schedule.averaged_share * (last or 0)
     sums: dict[str, Any] = {}
     n_samples = 0
-    with progress("Sampling", "sweeps", last) as advance:
+
+    def state() -> list[Any]:
+        return [chain_state(sampler, updates), vars(trace), done, last, averaged, n_samples, sums]
+
+    def restore(saved: list[Any]) -> None:
+        nonlocal done, last, averaged, n_samples, sums
+        chain, traced, done, last, averaged, n_samples, sums = saved
+        done, averaged, n_samples = whole_number("done", done, 0), float(averaged), int(n_samples)
+        last = None if last is None else whole_number("last", last, done + 1)
+        sums = {n: shaped(sums[n], sums[n].shape, low=0) for n in sampler.tables if n_samples}
+        restore_chain(sampler, updates, chain, done)
+        trace.restore(traced)
+
+    with (
+        resumable("sampling", state, restore, sampler.rng) as safe_point,
+        progress("Sampling", "sweeps", last) as advance,
+    ):
+        advance(done)
         while last is None or done < last:
+            safe_point()
             step = pace if last is None else (last - done - 1) % pace + 1
             sampler.sweep(step, advance)
             done += step

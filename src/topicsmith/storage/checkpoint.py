@@ -15,11 +15,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
+
+from numpy.random import Generator
 
 from topicsmith.errors import CheckpointError, ModelFileError, TopicsmithError, listing
 from topicsmith.notes import note
@@ -182,8 +184,9 @@ def remembered(
     compute: Callable[[], Result],
     restore: Callable[[Any], Result],
     state: Callable[[Result], Any] = lambda result: result,
+    rng: Generator | None = None,
 ) -> Result:
-    """`compute()`, unless an earlier run finished it. It must change nothing that outlives it.
+    """`compute()`, unless an earlier run finished it. It may change nothing else but `rng`.
 
     `state` gives the result as a tree for `storage.trees`, which must not be changed later.
     `restore` checks such a tree, raising ValueError if need be, and gives the result again.
@@ -192,20 +195,23 @@ def remembered(
         return compute()
     store, address = part.store, part.address
     if address in store.entries:
-        return store.take(address, restore)
+        return store.take(address, partial(_restore_with, rng, restore))
     with _inside(part):
         result = compute()
     store.forget_within(address)
-    store.entries[address] = state(result)
+    store.entries[address] = _state_with(rng, state(result))
     store.offer()
     return result
 
 
 @contextmanager
 def resumable(
-    name: str, state: Callable[[], Any], restore: Callable[[Any], object]
+    name: str,
+    state: Callable[[], Any],
+    restore: Callable[[Any], object],
+    rng: Generator | None = None,
 ) -> Iterator[Callable[[], None]]:
-    """A loop. Yields a function to call wherever `state()` is all that is needed to go on.
+    """A loop. Yields a function to call wherever `state()` and `rng` are enough to go on.
 
     If an earlier run stopped here, `restore` is first given its state, to check and adopt.
     Nothing inside the loop has checkpoints of its own.
@@ -215,10 +221,10 @@ def resumable(
         return
     store, address = part.store, part.address
     if address in store.entries:
-        store.take(address, restore)
+        store.take(address, partial(_restore_with, rng, restore))
         del store.entries[address]
     with _inside(None):
-        yield lambda: store.offer(lambda: {address: state()})
+        yield lambda: store.offer(lambda: {address: _state_with(rng, state())})
 
 
 def stamp(path: Path) -> Stamp:
@@ -228,6 +234,16 @@ def stamp(path: Path) -> Stamp:
     except FileNotFoundError:
         return None
     return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def _state_with(rng: Generator | None, state: Any) -> list[Any]:
+    return [None if rng is None else rng.bit_generator.state, state]
+
+
+def _restore_with(rng: Generator | None, restore: Callable[[Any], Result], saved: Any) -> Result:
+    if rng is not None:
+        rng.bit_generator.state = saved[0]
+    return restore(saved[1])
 
 
 def _next_part(name: str) -> _Part | None:

@@ -56,6 +56,12 @@ def like(saved: Any, fresh: Any, low: float = -np.inf, high: float = np.inf) -> 
     return shaped(saved, np.shape(fresh), _numbers(fresh).dtype, low, high)
 
 
+def refill(arrays: Arrays, saved: Any) -> None:
+    """Overwrite each array in place with the saved one of its name, if they are alike."""
+    for name, array in like(saved, arrays).items():
+        arrays[name][...] = array
+
+
 def shaped(
     saved: Any,
     shape: tuple[int, ...],

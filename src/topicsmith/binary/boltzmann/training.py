@@ -6,6 +6,7 @@ vocabulary for each of a few chains, however large the batch.
 
 import math
 from collections import deque
+from typing import Any
 
 import numpy as np
 from scipy.special import expit, logit
@@ -20,6 +21,8 @@ from topicsmith.corpus.tokens import Offsets, Tokens
 from topicsmith.engine.priors import Floats
 from topicsmith.notes import progress
 from topicsmith.numerics.declare import kernel
+from topicsmith.storage.checkpoint import resumable
+from topicsmith.storage.trees import Arrays, like, refill, shaped
 
 _BATCH = 512
 _STEPS, _MOST_SWEEPS = 1000, 300  # unless the sweeps are given
@@ -46,11 +49,25 @@ def train(
     n_batches = -(-len(usable) // _BATCH)
     n_sweeps = n_sweeps or min(-(-_STEPS // n_batches), _MOST_SWEEPS)
     learner = _Learner(tokens, n_units, counts, n_sweeps * n_batches, rng)
-    with threadpool_limits(1, "blas"), progress("Fitting", "sweeps", n_sweeps) as advance:
-        for _ in range(n_sweeps):
-            for rows in np.array_split(rng.permutation(usable), n_batches):
-                learner.step(tokens.take(rows), n_jobs)
-            advance(1)
+    order = usable.copy()
+    batches = np.array_split(order, n_batches)  # views of it
+
+    def restore(saved: list[Any]) -> None:
+        order[:] = like(saved[0], order, 0, len(tokens) - 1)
+        learner.restore(saved[1])
+
+    with (
+        resumable("steps", lambda: [order, learner.state()], restore, rng) as safe_point,
+        threadpool_limits(1, "blas"),
+        progress("Fitting", "sweeps", n_sweeps) as advance,
+    ):
+        advance(learner.n_done // n_batches)
+        for step in range(learner.n_done, n_sweeps * n_batches):
+            safe_point()
+            if step % n_batches == 0:
+                order[:] = rng.permutation(usable)
+            learner.step(tokens.take(batches[step % n_batches]), n_jobs)
+            advance(learner.n_done % n_batches == 0)
         if counts:
             learner.finish(n_jobs)
     (use,) = summed(lambda block: [learner.machine.posteriors(block).sum(axis=0)], tokens, n_jobs)
@@ -76,7 +93,7 @@ class _Learner:
     def __init__(
         self, tokens: Tokens, n_units: int, counts: bool, n_steps: int, rng: np.random.Generator
     ) -> None:
-        self._rng, self._n_steps, self._n_done = rng, n_steps, 0
+        self._rng, self._n_steps, self.n_done = rng, n_steps, 0
         n_words, lengths = len(tokens.vocabulary), np.sort(tokens.lengths[tokens.lengths > 0])
         totals = tokens.word_counts(n_words) + 0.5
         self._total = totals.sum() if counts else len(tokens) + 1.0
@@ -117,8 +134,8 @@ class _Learner:
 
         data = as_matrix(batch, len(machine.weights)).T @ (centred(units) / scales.sum())
         model = words.T @ (centred(dreamt) / _N_CHAINS)
-        self._n_done += 1
-        rate = self._rate * min(1, 2 * (1 - (self._n_done - 1) / self._n_steps))
+        self.n_done += 1
+        rate = self._rate * min(1, 2 * (1 - (self.n_done - 1) / self._n_steps))
         _climb(
             machine.weights,
             machine.word_bias,
@@ -129,7 +146,7 @@ class _Learner:
             self._word_means,
             self._unit_means,
             self._squares,
-            rate * math.sqrt(1 - _MEMORY**self._n_done),
+            rate * math.sqrt(1 - _MEMORY**self.n_done),
             1 / self._total,
             self._scale,
         )
@@ -141,6 +158,25 @@ class _Learner:
         self._states[idle] = np.vstack(starts)[idle]
         if machine.counts:
             self._exchange(heights)
+
+    def state(self) -> list[Any]:
+        return [self._arrays(), self.n_done, list(self._long_documents)]
+
+    def restore(self, saved: list[Any]) -> None:
+        refill(self._arrays(), saved[0])
+        self.n_done = shaped(saved[1], (), int, 0, self._n_steps - 1)
+        self._long_documents.extend(like(units, self._unit_means, 0, 1) for units in saved[2])
+
+    def _arrays(self) -> Arrays:
+        """Those that steps change, all in place."""
+        return {
+            "weights": self.machine.weights,
+            "word_bias": self.machine.word_bias,
+            "unit_bias": self.machine.unit_bias,
+            "unit_means": self._unit_means,
+            "squares": self._squares,
+            "states": self._states,
+        }
 
     def finish(self, n_jobs: int | None) -> None:
         """Over counts: level the summits that the probes have missed."""
@@ -172,7 +208,7 @@ class _Learner:
     def _exchange(self, heights: Floats) -> None:
         """Parallel tempering: chains of neighbouring lengths may swap their states."""
         states, scales = self._states, self._scales
-        low = np.arange(_N_PROBES + self._n_done % 2, len(scales) - 1, 2)
+        low = np.arange(_N_PROBES + self.n_done % 2, len(scales) - 1, 2)
         gain = (scales[low + 1] - scales[low]) * (heights[low] - heights[low + 1])
         low = low[gain > -self._rng.exponential(size=len(low))]
         states[low], states[low + 1] = states[low + 1], states[low]

@@ -7,7 +7,7 @@ resample with replacement. All take their parameters from the documents themselv
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial, reduce
+from functools import reduce
 from threading import Event
 from typing import Any, TypeVar
 
@@ -15,7 +15,7 @@ import numpy as np
 from scipy import sparse
 
 from topicsmith.binary.chordal.criteria import Criterion
-from topicsmith.binary.chordal.heap import Edges
+from topicsmith.binary.chordal.heap import CANDIDATE, Edges
 from topicsmith.binary.chordal.rates import Rates
 from topicsmith.binary.chordal.search import select_edges
 from topicsmith.binary.chordal.structure import Structure
@@ -25,8 +25,12 @@ from topicsmith.engine.workers import Team, thread_count
 from topicsmith.errors import TopicsmithError
 from topicsmith.likelihood.scores import Floats
 from topicsmith.notes import progress
+from topicsmith.storage.checkpoint import resumable
+from topicsmith.storage.trees import refill, shaped
 
 Network = TypeVar("Network", Tables, Rates)
+
+_FIELDS = CANDIDATE.names or ()
 
 
 def learn_networks(
@@ -43,21 +47,46 @@ def learn_networks(
     found: dict[int, tuple[Edges, Network]] = {}
     n_threads, stop = min(thread_count(n_jobs, n_graphs), n_graphs), Event()
 
-    def learn(advance: Callable[[int], object], member: int) -> None:
+    selected: list[Edges | None] = [None] * n_graphs
+
+    def state() -> list[Any]:
+        return [None if e is None else {n: e[n] for n in _FIELDS} for e in selected]
+
+    def restore(saved: list[Any]) -> None:
+        for number in range(n_graphs):
+            if saved[number] is not None:
+                selected[number] = _checked_edges(saved[number], frequency)
+
+    def learn(member: int) -> None:
         for number in range(member, n_graphs, n_threads):
-            rows = np.random.default_rng([seed, number]).integers(n_docs, size=n_docs)
-            edges = select_edges(presence[rows] if number else presence, criterion, stop)
+            if (edges := selected[number]) is None:
+                rows = np.random.default_rng([seed, number]).integers(n_docs, size=n_docs)
+                edges = select_edges(presence[rows] if number else presence, criterion, stop)
             if stop.is_set():
                 return
+            selected[number] = edges
+            safe_point()
             found[number] = edges, estimate(Structure.of(edges, frequency), stop)
             advance(1)
 
-    with progress("Searching", "graphs", n_graphs) as advance, Team(n_threads) as team:
+    with (
+        resumable("graphs", state, restore) as safe_point,
+        progress("Searching", "graphs", n_graphs) as advance,
+        Team(n_threads) as team,
+    ):
         try:
-            team.run(partial(learn, advance), abort=stop.set)
+            team.run(learn, abort=stop.set)
         finally:
             stop.set()  # Ctrl-C may come while this thread only waits for the others
     return [found[n][0] for n in range(n_graphs)], [found[n][1] for n in range(n_graphs)]
+
+
+def _checked_edges(saved: Any, frequency: Offsets) -> Edges:
+    edges, n_words = np.zeros(len(saved["low"]), CANDIDATE), len(frequency)
+    refill({name: edges[name] for name in _FIELDS}, saved)
+    shaped(np.stack([edges["low"], edges["high"]]), (2, len(edges)), np.int32, 0, n_words - 1)
+    Structure.unpack(Structure.of(edges, frequency).pack(), n_words)
+    return edges
 
 
 def mixed(log_likelihoods: Sequence[Floats]) -> Floats:

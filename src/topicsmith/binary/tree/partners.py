@@ -10,7 +10,7 @@ from topicsmith.engine.priors import Floats
 from topicsmith.engine.workers import map_stretches
 from topicsmith.numerics.declare import kernel
 
-_N_KEPT, _N_CLOSEST = 24, 4
+_N_KEPT, N_CLOSEST = 24, 4
 _PAIRS_PER_CALL = 2**23
 
 
@@ -28,7 +28,7 @@ class Partners:
         stretches = list(blocks(costs, _PAIRS_PER_CALL))
         map_stretches(self._list, stretches, n_jobs, "Pairing", "variables")
         # Before any is taken: the first few, padded with the variable itself, and the best gain.
-        first = self._others[:, :_N_CLOSEST]
+        first = self._others[:, :N_CLOSEST]
         self.closest = np.where(first < 0, np.arange(n_variables)[:, None], first)
         self.closeness = self._gains[:, 0].copy()
 

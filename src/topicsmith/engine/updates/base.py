@@ -25,6 +25,14 @@ class Update(ABC):
         """What the node adds to the trace, beyond any Dirichlet evidence."""
         return 0.0
 
+    @abstractmethod
+    def state(self) -> Any:
+        """For a checkpoint: what steps have changed, but for the sampler's values and priors."""
+
+    @abstractmethod
+    def restore(self, saved: Any) -> None:
+        """Check and adopt a `state`, before any step."""
+
     def result(self) -> Arrays:
         """What the fitted model must keep. Asked for once, when sampling is over."""
         return {}

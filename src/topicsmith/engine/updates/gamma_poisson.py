@@ -19,6 +19,7 @@ from topicsmith.engine.updates.unbounded import seat_tables
 from topicsmith.notes import note
 from topicsmith.numerics.vector import padded
 from topicsmith.script.network import Node
+from topicsmith.storage.trees import POSITIVE, shaped
 
 _SHAPE, _RATE = 1.0, 1.0  # of the Gamma prior on each r_k, and on eta
 _MARGIN = 1e-12  # keeps p from 0, where the kernels' products would leave float32, and from 1
@@ -47,6 +48,7 @@ class Rates(Update):
         self._n_docs, n_topics = len(sampler.documents), sampler.shapes.outcomes(node)
         self._beta = (1 / n_topics, 1 - 1 / n_topics) if node.capped else (1.0, 1.0)
         self._held: Arrays | None = sampler.problem.held.get(node.name)
+        self._draws: list[tuple[Floats, Floats]] = []
         r = sampler.priors[node.prior][0]
         if self._held:
             self.publish(r, self._held["p"])
@@ -55,7 +57,6 @@ class Rates(Update):
         if node.capped or sampler.network.text_loop.distinct:
             self.interval = 2
         self.shortest_burn_in = _SWEEPS_TO_THIN_OUT * node.capped
-        self._draws: list[tuple[Floats, Floats]] = []
         n_tokens = len(sampler.documents.of(sampler.network.text_loop).ids)
         self.publish(r, np.full(n_topics, n_tokens / (n_tokens + self._n_docs * r.sum())))
 
@@ -86,6 +87,15 @@ class Rates(Update):
         rising = lengths.gain(gammaln, r.sum(keepdims=True)).sum()
         chances = self._totals(evidence) @ np.log(p) + self._n_docs * r @ np.log1p(-p)
         return float(rising - orders + chances)
+
+    def state(self) -> Any:
+        return np.array(self._draws)
+
+    def restore(self, saved: Any) -> None:
+        if len(saved):
+            shaped(saved, (len(saved), 2, len(self.r)), low=POSITIVE)
+            self._draws = [(r, p) for r, p in saved]
+            self.publish(*self._draws[-1])
 
     def result(self) -> Arrays:
         """Settle on the mean shapes, and mean counts r p / (1 - p), of the last third of draws."""
@@ -134,3 +144,9 @@ class WordPrior(Update):
         log_u = own - np.logaddexp(own, np.log(rng.gamma(totals)))
         drawn = _gamma(seat_tables(evidence.counts, eta, rng), -n_words * log_u.sum(), rng)
         sampler.set_priors(sampler.priors | {node.prior: drawn[None]})
+
+    def state(self) -> None:
+        """Eta is among the sampler's priors."""
+
+    def restore(self, saved: None) -> None:
+        """The sampler's priors bring eta back."""

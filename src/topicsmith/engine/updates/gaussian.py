@@ -1,5 +1,7 @@
 """Gaussian outputs: a mean and a variance for each component and dimension, fitted by M-steps."""
 
+from typing import Any
+
 import numpy as np
 
 from topicsmith.compiler.plan import table_shape
@@ -8,6 +10,7 @@ from topicsmith.engine.sampler import Sampler
 from topicsmith.engine.updates.base import Arrays, Update
 from topicsmith.errors import DataError
 from topicsmith.script.network import Node
+from topicsmith.storage.trees import POSITIVE, like
 
 # Each component also sees this much of a point spread like all the data, so none collapses.
 _PRIOR_POINTS = 0.1
@@ -59,6 +62,14 @@ class Gaussian(Update):
 
     def log_likelihood(self) -> float:
         return float(self._logs[np.arange(len(self._points)), self._chosen].sum())
+
+    def state(self) -> Any:
+        return self._means, self._variances
+
+    def restore(self, saved: Any) -> None:
+        self._means = like(saved[0], self._means)
+        self._variances = like(saved[1], self._variances, POSITIVE)
+        self._publish()
 
     def result(self) -> Arrays:
         return {"means": self._means, "variances": self._variances}

@@ -1,5 +1,7 @@
 """A Dirichlet restricted to each document's labels (Ramage et al. 2009)."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,6 +10,7 @@ from topicsmith.engine import priors as dirichlet
 from topicsmith.engine.sampler import Sampler
 from topicsmith.engine.updates.base import Update
 from topicsmith.script.network import Node
+from topicsmith.storage.trees import POSITIVE, like
 
 
 def allowed(lists: Tokens, n_labels: int) -> NDArray[np.bool_]:
@@ -39,6 +42,13 @@ class Labels(Update):
 
     def log_likelihood(self) -> float:
         return self._evidence.log_likelihood(self._alpha)
+
+    def state(self) -> Any:
+        return self._alpha
+
+    def restore(self, saved: Any) -> None:
+        self._sampler.priors[self._node.prior] = like(saved, self._alpha, POSITIVE)
+        self._publish()
 
     def _publish(self) -> None:
         self._alpha = self._sampler.priors[self._node.prior]

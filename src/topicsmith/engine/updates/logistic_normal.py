@@ -5,6 +5,8 @@ fitted to those samples. The token kernels need no change: a Dirichlet of enormo
 around softmax(eta) draws exactly as softmax(eta) does.
 """
 
+from typing import Any
+
 import numpy as np
 from scipy.special import log_softmax, softmax
 
@@ -13,6 +15,7 @@ from topicsmith.engine.priors import Floats
 from topicsmith.engine.sampler import Sampler
 from topicsmith.engine.updates.base import Arrays, Update
 from topicsmith.script.network import Node
+from topicsmith.storage.trees import shaped
 
 CONCENTRATION = 2.0**50
 _PRIOR_DOCUMENTS = 10  # the weight of the covariance's pull towards independence
@@ -85,11 +88,23 @@ class LogisticNormal(Update):
         else:
             precision = np.linalg.inv(self._covariance).astype(np.float64)
             metropolis_pass(self._eta, counts, self._mean, precision, self._sampler.rng)
-        self._publish(point_mass(self._eta.T))
+        self._follow(self._eta)
+
+    def state(self) -> Any:
+        return self._eta
+
+    def restore(self, saved: Any) -> None:
+        if saved is not None:
+            sampler = self._sampler
+            self._eta = shaped(saved, (sampler.shapes.outcomes(self._node), len(sampler.documents)))
+            self._follow(saved)
+
+    def _follow(self, eta: Floats) -> None:
+        self._publish(point_mass(eta.T))
         if self._held:
             return
-        self._mean = self._eta.mean(axis=1)
-        centred = self._eta - self._mean[:, None]
+        self._mean = eta.mean(axis=1)
+        centred = eta - self._mean[:, None]
         scatter = centred @ centred.T + _PRIOR_DOCUMENTS * _PRIOR_VARIANCE * np.eye(len(centred))
         self._covariance = scatter / (centred.shape[1] + _PRIOR_DOCUMENTS)
 

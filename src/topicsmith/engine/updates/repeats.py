@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from topicsmith.corpus.tokens import MAX_TOKENS, Offsets, blocks
+from topicsmith.corpus.tokens import MAX_TOKENS, Offsets, blocks, offsets
 from topicsmith.engine.layout import PADDING
 from topicsmith.engine.sampler import Sampler
 from topicsmith.engine.tables import SparseTable, aligned_zeros
@@ -17,6 +17,7 @@ from topicsmith.errors import DataError
 from topicsmith.numerics.declare import kernel
 from topicsmith.numerics.random import random_bits, uniform
 from topicsmith.numerics.span import prefetch, span
+from topicsmith.storage.trees import shaped
 
 _TOKENS_PER_CALL = 2**23
 _FIRST, _BASE = 1, 3  # columns of a task
@@ -134,15 +135,36 @@ class Repeats(Update):
         replace_tokens(sampler, *new)
         self._make_room()
 
+    def state(self) -> Any:
+        """How many tokens each present word has."""
+        n_tokens = self._sampler.state[self._names[0]][-1]
+        return np.diff(np.flatnonzero(self._firsts()[: n_tokens + 1])).astype(np.int32)
+
+    def restore(self, saved: Any) -> None:
+        starts, words, _ = (self._sampler.state[name] for name in self._names)
+        ends = offsets(shaped(saved, (self._n_present,), np.int32, 1))
+        new = self._buffer(shaped(ends[-1], (), np.int64, high=MAX_TOKENS))
+        present = words[: self._n_present]
+        new[0][:], new[1][: ends[-1]] = ends[starts], np.repeat(present, saved)
+        replace_tokens(self._sampler, *new)
+        np.add.at(self._by_word, present, saved.astype(self._by_word.dtype) - 1)
+        self._make_room()
+
     def result(self) -> Arrays:
         """Leave the sampler with one token of each present word, as its documents have."""
-        starts, words, topics = (self._sampler.state[name] for name in self._names)
-        first = np.append(True, words[1:] != words[:-1])
-        first[starts] = first[starts[-1] :] = True
+        _, words, topics = (self._sampler.state[name] for name in self._names)
+        first = self._firsts()
         present = self._sampler.documents.of(self._sampler.network.text_loop)
         starts = self._sampler.layout.starts(present)
         replace_tokens(self._sampler, starts, words[first], topics[first])
         return {}
+
+    def _firsts(self) -> Any:
+        """Which tokens are the first of their word in their document. The padding's all are."""
+        starts, words, _ = (self._sampler.state[name] for name in self._names)
+        first = np.append(True, words[1:] != words[:-1])
+        first[starts] = first[starts[-1] :] = True
+        return first
 
     def _buffer(self, n_tokens: int) -> tuple[Any, Any, Any]:
         starts = np.zeros(len(self._sampler.documents) + 1, np.int64)

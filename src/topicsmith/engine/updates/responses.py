@@ -16,6 +16,7 @@ from topicsmith.engine.updates.base import Arrays, Update
 from topicsmith.errors import DataError, listing
 from topicsmith.numerics.vector import padded
 from topicsmith.script.network import Response
+from topicsmith.storage.trees import POSITIVE, like
 
 MAX_CLASSES = 200
 _RIDGE = 0.1
@@ -70,6 +71,12 @@ class Linear(_Regression):
             variance = np.mean((targets - means @ slopes) ** 2)
             self._publish(slopes, np.sqrt(max(variance, _LEAST_VARIANCE)))
 
+    def state(self) -> Any:
+        return self._slopes, self._deviation
+
+    def restore(self, saved: Any) -> None:
+        self._publish(like(saved[0], self._slopes), like(saved[1], self._deviation, POSITIVE))
+
     def result(self) -> Arrays:
         slopes = self._centre + self._scale * self._slopes
         return {"slopes": slopes, "deviation": np.array(self._scale * self._deviation)}
@@ -123,6 +130,13 @@ class Softmax(_Regression):
         self._slopes = found.x.reshape(self._slopes.shape)
         self._set_slopes(self._slopes)
 
+    def state(self) -> Any:
+        return self._slopes
+
+    def restore(self, saved: Any) -> None:
+        self._slopes = like(saved, self._slopes)
+        self._set_slopes(self._slopes)
+
     def result(self) -> Arrays:
         return {"slopes": self._slopes, "classes": self._classes}
 
@@ -156,6 +170,12 @@ class Links(_Regression):
         self._intercept = log_rate(n_links - linked.sum(), n_pairs - every.sum())
         self._slopes = log_rate(linked, every) - self._intercept
         self._set("pulls", np.ascontiguousarray(neighbours * self._slopes, dtype=np.float32))
+
+    def state(self) -> Any:
+        return self._sampler.state[f"{self._response.node}_pulls"]
+
+    def restore(self, saved: Any) -> None:
+        self.state()[:] = like(saved, self.state())
 
     def result(self) -> Arrays:
         return {"slopes": self._slopes, "intercept": np.array(self._intercept)}

@@ -16,6 +16,7 @@ from topicsmith.engine.sampler import Sampler
 from topicsmith.engine.updates.base import Update
 from topicsmith.script.network import Node
 from topicsmith.script.shapes import MAX_SIZE, resized
+from topicsmith.storage.trees import POSITIVE, shaped
 
 FIRST_ROOM = 48
 _SPARE = 24
@@ -69,6 +70,16 @@ class Unbounded(Update):
                 self._top, int(np.count_nonzero(tables)), tables.sum(keepdims=True), rng
             )
         self._publish(tables)
+
+    def state(self) -> Any:
+        return self._concentration, self._top, self._sampler.shapes.outcomes(self._node)
+
+    def restore(self, saved: Any) -> None:
+        sampler, node = self._sampler, self._node
+        self._concentration, self._top = (shaped(value, (), low=POSITIVE) for value in saved[:2])
+        room = shaped(saved[2], (), int, sampler.shapes.outcomes(node), MAX_SIZE)
+        priors = sampler.priors | {node.prior: np.ones((1, room))}
+        sampler.build(resized(sampler.shapes, node, room), priors)
 
     def _publish(self, tables: Any) -> None:
         sampler, node, rng = self._sampler, self._node, self._sampler.rng

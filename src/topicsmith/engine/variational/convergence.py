@@ -13,6 +13,8 @@ from topicsmith.engine.tables import at_least
 from topicsmith.engine.trace import Trace
 from topicsmith.engine.workers import Team
 from topicsmith.notes import progress
+from topicsmith.storage.checkpoint import resumable
+from topicsmith.storage.trees import POSITIVE, like, refill, shaped
 
 _INTERVAL = 5  # sweeps between looks at the state
 _LEAST_CHANGE = 0.001  # nats per token, from one look to the next
@@ -48,6 +50,15 @@ class Method(ABC):
     def counts(self) -> dict[str, Any]:
         """Of the shared nodes, as `Estimates` holds them."""
 
+    @abstractmethod
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        """For a checkpoint: the very arrays that one sweep leaves for the next."""
+
+    def restore(self, arrays: dict[str, NDArray[Any]], priors: Priors, n_sweeps: int) -> None:
+        """After `start`: go on from what another run had after `n_sweeps`."""
+        refill(self.arrays(), arrays)
+        self.priors = like(priors, self.priors, POSITIVE)
+
     def offer(self, priors: Priors) -> float | None:
         """Take the priors if they are better, and return the bound if the method has one."""
         self.priors = priors
@@ -61,8 +72,23 @@ def converge(method: Method, warm: bool) -> tuple[Estimates, Trace]:
     learnt = [name for name in shapes.network.prior_names if name not in fixed]
     n_tokens = sum(len(problem.documents.of(loop).ids) for loop in shapes.network.loops)
     trace, done, learn_from = Trace(inference=method.name), 0, 0 if warm else _COLD_SWEEPS
-    with progress("Fitting", "sweeps", last) as advance:
+
+    def state() -> list[Any]:
+        return [method.arrays(), method.priors, done, vars(trace)]
+
+    def restore(saved: list[Any]) -> None:
+        nonlocal done
+        done = shaped(saved[2], (), int, 0, (last or _LONGEST) - 1)
+        method.restore(saved[0], saved[1], done)
+        trace.restore(saved[3])
+
+    with (
+        resumable(method.name, state, restore) as safe_point,
+        progress("Fitting", "sweeps", last) as advance,
+    ):
+        advance(done)
         while done != last:
+            safe_point()
             for _ in range(_INTERVAL if last is None else (last - done - 1) % _INTERVAL + 1):
                 method.sweep()
                 advance(1)

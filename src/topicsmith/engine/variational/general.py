@@ -133,6 +133,9 @@ class _General(Method):
             )
         return found
 
+    def arrays(self) -> dict[str, Any]:
+        return {n: a for n, a in self._state.items() if n.endswith(("_tables", "_beliefs"))}
+
     def _run(self, kernel: str, afresh: bool) -> float:
         """Run a kernel on every shard, from empty tables if `afresh`, and sum what it returns."""
         shared = {f"{n.name}_counts": self._tables[n].data for n in self._network.shared_nodes}
@@ -188,6 +191,11 @@ class Collapsed(_General):
         if self._n_sweeps % _SWEEPS_PER_RECOUNT == 0:  # rounding errors build up
             self._run("count", afresh=True)
         self._n_sweeps += 1
+
+    def restore(self, arrays: dict[str, Any], priors: Priors, n_sweeps: int) -> None:
+        super().restore(arrays, priors, n_sweeps)
+        self._n_sweeps += n_sweeps
+        self.offer(self.priors)
 
     def offer(self, priors: Priors) -> None:
         self.priors = priors

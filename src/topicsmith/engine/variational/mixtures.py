@@ -69,5 +69,8 @@ class Mixtures(Method):
             self._phi: Evidence(by_word, Histogram.of(0, sizes), len(state.by_word)),
         }
 
+    def arrays(self) -> dict[str, Any]:
+        return self._state.arrays()
+
     def counts(self) -> dict[str, Any]:
         return {self._phi.name: significant(self._state.word_topic(), self.priors[self._phi.prior])}

@@ -41,6 +41,7 @@ def rounded(table: NDArray[np.float32], cells: NDArray[np.int64], unit: float = 
 @kernel
 def _record(table: Any, scale: Any, ones: Any, small: Any, large: Any) -> int:
     (n_rows, stride), (n_groups, width), n_large = table.shape, ones.shape, 0
+    room = len(large)  # enough, unless a damaged checkpoint has made counts negative
     table, ones, small, large = span(table), span(ones), span(small), span(large)
     for number in range(n_rows):
         counts, base = row(table, number, stride), number % n_groups * width
@@ -52,8 +53,9 @@ def _record(table: Any, scale: Any, ones: Any, small: Any, large: Any) -> int:
             for k in range(first, first + LANES):
                 count = counts[k] * scale
                 if count >= SMALL - 1:
-                    large[2 * n_large], large[2 * n_large + 1] = base + k, int(count + 0.5)
-                    n_large += 1
+                    if n_large < room:
+                        large[2 * n_large], large[2 * n_large + 1] = base + k, int(count + 0.5)
+                        n_large += 1
                 elif count > float32(1):
                     at, over = (base + k) * SMALL + int(count), count - int(count)
                     small[at] += 1 - over

@@ -17,6 +17,8 @@ from topicsmith.engine.variational.tiled import Tiled, tiled_bytes
 from topicsmith.engine.workers import Team
 from topicsmith.notes import progress
 from topicsmith.numerics.vector import LANES
+from topicsmith.storage.checkpoint import remembered
+from topicsmith.storage.trees import shaped
 
 MOST_TOPICS = 1000
 ALPHA = 0.1
@@ -36,6 +38,16 @@ def word_prior(n_tokens: float, n_words: int, n_topics: int) -> float:
 
 def search(problem: Problem, team: Team) -> NDArray[np.float32] | None:
     """Counts of words x topics, or None if the corpus or the budget is too small to search."""
+    shapes, node = problem.shapes, problem.shapes.network.topic_node
+    shape = shapes.outcomes(node), shapes.components(node)
+    return remembered(
+        "search",
+        lambda: _search(problem, team),
+        lambda saved: None if saved is None else shaped(saved, shape, np.float32, 0),
+    )
+
+
+def _search(problem: Problem, team: Team) -> NDArray[np.float32] | None:
     node, settings = problem.shapes.network.topic_node, problem.settings
     n_topics, n_words = problem.shapes.components(node), problem.shapes.outcomes(node)
     # Even a tiny corpus is searched for seeded topics, which a random start often loses.

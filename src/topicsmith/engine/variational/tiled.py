@@ -57,6 +57,11 @@ class Tiled:
     def sweep(self, alpha: Any, beta: float, push: float) -> None:
         self._run(kernels.REVISE, alpha, beta, push)
 
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        """Those that sweeps change."""
+        counts = {"by_doc": self.by_doc, "by_word": self.by_word, "totals": self.totals}
+        return counts | {"beliefs": self._beliefs}
+
     def word_topic(self) -> NDArray[np.float32]:
         counts: NDArray[np.float32] = self.by_word[self.tiles.word_rows, : self.n_topics]
         counts *= np.float32(1 / ONE)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,8 @@ from topicsmith.events.warble.search import Search, Settings, likely, strongest,
 from topicsmith.events.warble.topics import SharedTopics
 from topicsmith.events.warble.words import OwnWords, Vocabularies
 from topicsmith.notes import note, progress
+from topicsmith.storage.checkpoint import remembered
+from topicsmith.storage.trees import shaped
 
 # Each round learns the background again, without the events found so far. The first are lenient:
 # a stadium's matches make each other look usual, until they have all been set aside.
@@ -50,15 +53,35 @@ def fit_warble(
     with progress("Finding events", "rounds", len(_SEVERITIES) + n_starts) as advance:
         for severity in _SEVERITIES:
             search = Search(surroundings, members, settings)
-            members = search.extend(members, severity)
+            members = _remembered(partial(search.extend, members, severity), posts, rng)
             advance(1)
         best = _finish(search, members, variant, rng)
         for _ in range(1, n_starts):
             advance(1)
-            members = search.extend(search.extend(Members.none(), rng=rng), rng=rng)
+            members = Members.none()
+            for _ in range(2):
+                members = _remembered(partial(search.extend, members, rng=rng), posts, rng)
             other = _finish(search, members, variant, rng)
             best = max(best, other, key=lambda fit: fit[1].bounds[-1])
     return best
+
+
+def _remembered(extend: Callable[[], Members], posts: Posts, rng: np.random.Generator) -> Members:
+    """One round of search."""
+
+    def restore(saved: list[Any]) -> Members:
+        event, post, share, n_events = saved
+        shape = (len(share),)
+        return Members(
+            shaped(event, shape, np.int64, 0, n_events - 1),
+            shaped(post, shape, np.int64, 0, len(posts) - 1),
+            shaped(share, shape, low=0),
+            shaped(n_events, (), int, 0, len(share) + len(posts)),
+        )
+
+    return remembered(
+        "round", extend, restore, lambda x: [x.event, x.post, x.share, x.n_events], rng
+    )
 
 
 def _finish(
