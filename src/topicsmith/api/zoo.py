@@ -14,9 +14,9 @@ from topicsmith.api.catalogue import shipped_script
 from topicsmith.api.given import GivenFit, given_fit, unpack_given
 from topicsmith.api.models import ShippedModel
 from topicsmith.corpus.corpus import Corpus
+from topicsmith.corpus.numbers import as_numbers, filled_text, refuse_stray_text
 from topicsmith.engine.priors import Floats
-from topicsmith.engine.units import numbers
-from topicsmith.errors import DataError, TopicsmithError
+from topicsmith.errors import TopicsmithError
 
 _LINK_COLUMNS = ("links", "references", "citations")
 
@@ -198,11 +198,12 @@ class SupervisedLDA(_Topics):
 def _has_classes(corpus: Corpus | None) -> bool:
     if corpus is None or (labels := corpus.find_column("label")) is None:
         return False
-    try:
-        numbers(corpus, "label")
-    except DataError:
+    if labels.dtype.to_python() is bool:
         return True
-    return labels.dtype.to_python() is bool
+    if labels.dtype.is_temporal() or as_numbers(labels.alias("label")) is not None:
+        return False
+    refuse_stray_text(labels.alias("label"))
+    return not filled_text(labels).str.contains(r"^\d{4}-\d\d-\d\d").all()
 
 
 @dataclass(eq=False, repr=False)

@@ -18,7 +18,7 @@ from topicsmith.notes import note
 
 Words = list[str] | None
 
-_UCI_HEADER = re.compile(r"\s*(\d{1,18})\s+(\d{1,18})\s+(\d{1,18})[ \t]*(?:\r?\n|\Z)")
+_UCI_HEADER = re.compile(r"\s*(\d{1,18})\s+(\d{1,18})\s+(\d{1,18})[ \t]*(?:\n|\Z)")
 _MARKET_HEADER = re.compile(
     r"%%MatrixMarket[ \t]+matrix[ \t]+(coordinate|array)[ \t]+(integer|real|pattern)[ \t]+"
     r"(general|symmetric)\s*+(?:%.*\s*+)*+(\d{1,18})[ \t]+(\d{1,18})(?:[ \t]+(\d{1,18}))?\s",
@@ -32,7 +32,7 @@ _MOST_TOKENS, _MORE_PER_ENTRY = 50_000_000, 1_000
 
 def read_bag(path: Path, format: str, vocabulary: Any) -> tuple[Any, Words]:
     """The counts, documents by words, and the words if they are given or lie beside the file."""
-    text = read_text(path)
+    text = io.StringIO(read_text(path), newline=None).getvalue()
     if vocabulary is None and (vocabulary := _vocabulary_beside(path, format)):
         note(f"Vocabulary: {vocabulary}")
     if isinstance(vocabulary, str | os.PathLike):

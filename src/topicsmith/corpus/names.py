@@ -1,6 +1,7 @@
 """Lists of people as they are typed, and one spelling for each person or tag."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -21,8 +22,8 @@ _PARTICLE = re.compile(r"(?:van|von|de|del|della|der|di|da|dos|du|la|le|ten|ter|
 
 
 def tidy(name: str) -> str:
-    """Without stray spaces."""
-    return " ".join(name.translate(_INVISIBLE).split())
+    """Without stray spaces, and with accents composed."""
+    return " ".join(unicodedata.normalize("NFC", name.translate(_INVISIBLE)).split())
 
 
 @lru_cache(maxsize=2**17)  # a model's names are matched against each new corpus

@@ -1,41 +1,23 @@
 """Rows of cells, from delimited text or a spreadsheet, to a table with a header."""
 
 import csv
-import io
 import tempfile
-from collections.abc import Iterable, Sequence
-from itertools import zip_longest
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from topicsmith.corpus.cells import delimited_rows as delimited_rows
+from topicsmith.corpus.frames import table_of
+from topicsmith.corpus.margins import without_margins
 from topicsmith.corpus.packed import check_workbook
 from topicsmith.corpus.roles import Named, is_header
 from topicsmith.errors import DataError, did_you_mean, listing
 from topicsmith.notes import note
 
-Rows = list[Sequence[str]]
-
 # Further down, a cell that happens to read "text" is data, and the rows above it are records.
 _MOST_TITLE_ROWS = 20
-
-
-def delimited_rows(text: str, label: str, dialect: dict[str, Any], first_line: int = 1) -> Rows:
-    csv.field_size_limit(2**31 - 1)
-    reader = csv.reader(io.StringIO(text), strict=True, **dialect)
-    rows: Rows = []
-    row_ends_at = 0
-    try:
-        for row in reader:
-            rows.append(row)
-            row_ends_at = reader.line_num
-    except csv.Error as error:
-        raise DataError(
-            f"{label}, line {row_ends_at + first_line}: a quoted cell is not closed properly "
-            f"({error}). A quote inside a quoted cell must be doubled."
-        ) from error
-    return rows
 
 
 def sniff_dialect(text: str, label: str, delimiter: str | None) -> dict[str, Any]:
@@ -67,7 +49,7 @@ def sniff_dialect(text: str, label: str, delimiter: str | None) -> dict[str, Any
     return {"delimiter": separator, "quotechar": quote or '"', "escapechar": escape}
 
 
-def excel_rows(path: Path, sheet: str | None) -> Rows:
+def excel_rows(path: Path, sheet: str | None) -> pl.DataFrame:
     import fastexcel
 
     check_workbook(path)
@@ -83,39 +65,41 @@ def excel_rows(path: Path, sheet: str | None) -> Rows:
         filled = [name for name, cells in sheets.items() if cells.height]
         if len(filled) > 1:
             raise DataError(f"{path} has several sheets: {listing(filled)}. Choose with --sheet.")
-        return list(sheets[filled[0]].to_polars().fill_null("").rows()) if filled else []
+        return sheets[filled[0]].to_polars().fill_null("") if filled else pl.DataFrame()
     except fastexcel.FastExcelError as error:
         raise DataError(f"{path} is not a spreadsheet that can be read, or is damaged.") from error
 
 
-def to_table(rows: Iterable[Sequence[str]], label: str, named: Named, header: bool) -> pl.DataFrame:
+def to_table(cells: pl.DataFrame, label: str, named: Named, header: bool) -> pl.DataFrame:
     """Every cell is text, so ids keep their zeros and `NA` stays a word."""
-    records = [row for row in rows if any(map(str.strip, row))]
-    if not records:
+    records = cells.filter(_any_filled(cells)) if cells.width else cells
+    if records.is_empty():
         raise DataError(f"{label} is empty.")
-    names: Sequence[str] = ()
+    names = [""] * records.width
     if header:
-        position = header_position(records, label, named)
-        if position:
+        first = records.head(_MOST_TITLE_ROWS + 1).rows()
+        rows = [[cell for cell in row if cell is not None] for row in first]
+        if position := header_position(rows, label, named):
             note(f"Took the first {position} row(s) of {label} as a title above the header.")
-        names, records = records[position], records[position + 1 :]
-        for number, row in enumerate(records, start=1):
-            if len(row) > len(names) and any(map(str.strip, row[len(names) :])):
-                raise DataError(
-                    f"{label}: record {number} has {len(row)} cells, but the header has "
-                    f"{len(names)}. Put cells that hold the separator in double quotes."
-                )
-    columns: dict[str, pl.Series] = {}
-    cells = zip_longest(*records, fillvalue="")
-    for number, (name, values) in enumerate(zip_longest(names, cells), start=1):
-        name = (name or "").strip() or str(number)
-        while name in columns:
-            name += " "  # still matches the same role, so that a repeated name is ambiguous
-        columns[name] = pl.Series(values or [""] * len(records), dtype=pl.String)
-    return pl.DataFrame(columns)
+        names, records = rows[position], records[position + 1 :]
+        beyond = records[:, len(names) :]
+        if beyond.width and len(too_long := _any_filled(beyond).arg_true()):
+            n_cells = sum(cell is not None for cell in records.row(too_long[0]))
+            raise DataError(
+                f"{label}: record {too_long[0] + 1} has {n_cells} cells, but the header has "
+                f"{len(names)}. Put cells that hold the separator in double quotes."
+            )
+        records = without_margins(records[:, : len(names)].fill_null(""), label)
+    names = [name.strip() or str(number) for number, name in enumerate(names, start=1)]
+    return table_of(zip(names, records.fill_null("").get_columns(), strict=True))
 
 
-def header_position(records: Rows, label: str, named: Named) -> int:
+def _any_filled(cells: pl.DataFrame) -> pl.Series:
+    filled = pl.any_horizontal(pl.all().str.contains(r"\S").fill_null(False))
+    return cells.select(filled).to_series()
+
+
+def header_position(records: Sequence[Sequence[str]], label: str, named: Named) -> int:
     for position, row in enumerate(records[: _MOST_TITLE_ROWS + 1]):
         if is_header(row, named):
             return position

@@ -130,8 +130,8 @@ def likeliest_language(words: pl.Series, frequencies: pl.Series, advise: bool) -
         ranked = words.gather(frequencies.arg_sort(descending=True).head(len(dropped) + 100))
         commonest = [word for word in ranked if word not in dropped and len(word) > 1][:8]
         note(
-            f"The language is unclear or has no stop list, so {best.title()} function words were "
-            f"dropped. Set it with --language NAME, or list words to drop with --stop-words. "
+            f"The language is unclear: few words are on any stop list. Took it as {best.title()}; "
+            "set it with --language NAME, or list words to drop with --stop-words. "
             f"The commonest left: {listing(commonest)}."
         )
     return best

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from topicsmith.corpus.series import as_text
+from topicsmith.corpus.numbers import filled_text
 from topicsmith.errors import DataError, TopicsmithError
 from topicsmith.notes import note
 
@@ -31,6 +31,7 @@ _DATES = (
 )
 _EITHER_WAY = r"^(?<{}>\d\d?) (?<{}>\d\d?) (?<year>\d{{4}}|\d\d)$"
 _ORDERS = {"dmy": ("day", "month"), "mdy": ("month", "day")}
+_SPREADSHEET_1970 = 25_569
 _MOST_UNREADABLE = 0.1
 _MICROSECONDS_PER_YEAR = 365.2425 * 86_400e6
 
@@ -48,8 +49,7 @@ def local_times(
     zone = _checked_zone(time_zone or own_zone or "UTC")
     if column.dtype in (pl.Date, pl.Datetime):
         return _shown_in(zone, column) if own_zone else column.cast(pl.Datetime("us"))
-    text = as_text(column).str.strip_chars().str.replace(r"^(\d+)\.0$", "$1")
-    text = text.str.to_lowercase().replace(["", "nan", "nat", "null", "none", "na", "n/a"], None)
+    text = filled_text(column).str.replace(r"^(\d+)\.0$", "$1")
     times = _from_numbers(text, zone)
     times = _from_text(text, zone, date_order) if times is None else times
     unread = (times.is_null() & text.is_not_null()).arg_true()
@@ -79,8 +79,8 @@ def _shown_in(zone: str, instants: pl.Series) -> pl.Series:
 
 
 def _from_numbers(text: pl.Series, zone: str) -> pl.Series | None:
-    """Unix times, from seconds to nanoseconds, or years with fractions; None for anything else."""
-    numbers = text.cast(pl.Float64, strict=False)
+    """Unix times of any unit, spreadsheet days or years with fractions; None for anything else."""
+    numbers = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     middle = numbers.median()
     if not isinstance(middle, float) or 2 * numbers.count() < text.count():
         return None
@@ -88,6 +88,10 @@ def _from_numbers(text: pl.Series, zone: str) -> pl.Series | None:
         microseconds = numbers * next(s for s in (1e6, 1e3, 1, 1e-3) if middle * s < 1e16)
     elif 1000 <= middle < 3000 and (numbers % 1 > 0).any():
         microseconds = (numbers - 1970) * _MICROSECONDS_PER_YEAR
+    elif 10_000 <= middle < 80_000:  # 1927 to 2119
+        note(f"Took the numbers in `{text.name}` as a spreadsheet's days since 1900, in {zone}.")
+        microseconds = ((numbers - _SPREADSHEET_1970) * 86_400).round() * 1e6
+        zone = "UTC"  # these are clock times, and are not to be shifted
     else:
         return None
     # Up to the year 9999, which is all that Python can show.

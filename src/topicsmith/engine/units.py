@@ -7,13 +7,15 @@ import polars as pl
 from numpy.typing import NDArray
 
 from topicsmith.corpus.corpus import Corpus
+from topicsmith.corpus.numbers import as_numbers, filled_text, refuse_stray_text
+from topicsmith.corpus.times import local_times
 from topicsmith.corpus.tokens import MAX_TOKENS, Offsets, Tokens, offsets, ranges
 from topicsmith.errors import DataError
 from topicsmith.script.network import Loop, Unit
 from topicsmith.script.shapes import MAX_SEGMENTS
 
 _SECONDS_PER_YEAR = 365.2425 * 86_400
-_ISO_DATE = r"^\d{4}-\d\d-\d\d"
+_LIKE_A_DATE = r"\d{4}|\w[ ./-]\w+[ ./-]+\d\d"
 
 
 def as_units(loop: Loop, tokens: Tokens) -> dict[str, Tokens]:
@@ -59,16 +61,17 @@ def numbers(corpus: Corpus, column: str) -> NDArray[np.float64]:
     series = corpus.find_column(column)
     if series is None:
         return np.full(len(corpus), np.nan)
-    try:
-        if series.dtype == pl.String:
-            series = series.str.strip_chars().replace("", None)
-            if series.drop_nulls().str.contains(_ISO_DATE).all() and series.count():
-                series = series.str.to_datetime(time_zone="UTC")
-        if series.dtype in (pl.Date, pl.Datetime):
-            series = series.dt.epoch("s") / _SECONDS_PER_YEAR + 1970
-        return series.cast(pl.Float64).fill_null(np.nan).to_numpy()
-    except pl.exceptions.PolarsError:
-        raise DataError(
-            f"The column `{column}` must hold numbers (with a decimal point) or times written "
-            "like 2024-03-31 18:00."
-        ) from None
+    values = as_numbers(series := series.alias(column))
+    if values is None:
+        if not _mostly_dates(series):
+            refuse_stray_text(series)
+            raise DataError(
+                f"The column `{column}` must hold numbers, or times such as 2024-03-31 18:00."
+            )
+        values = local_times(series, "UTC").dt.epoch("s") / _SECONDS_PER_YEAR + 1970
+    return values.fill_null(np.nan).to_numpy()
+
+
+def _mostly_dates(series: pl.Series) -> bool:
+    text = filled_text(series)
+    return 2 * int(text.str.contains(_LIKE_A_DATE).sum()) > text.count()

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from topicsmith.corpus.corpus import Corpus
+from topicsmith.corpus.numbers import filled_text
 from topicsmith.corpus.series import as_text
 from topicsmith.corpus.times import local_times
 from topicsmith.corpus.tokens import number_items
@@ -11,8 +12,11 @@ from topicsmith.errors import DataError, listing
 from topicsmith.events.arrays import Floats, Ints
 from topicsmith.notes import note, quiet
 
-_NOTHING = ["", "nan", "null", "none", "na", "n/a"]
-_DEGREES = r"^(?<number>[+-]?[\d.]+(?:e[+-]?\d+)?)\s*°?\s*(?<side>[nsew])?$"
+_DEGREES = (
+    r"^(?<before>[nsew])?\s*(?<minus>-)?\+?(?<whole>[\d.]+(?:e[+-]?\d+)?)\s*(?:°|deg)?\s*"
+    r"(?:(?<minutes>\d[\d.]*)\s*['′’]\s*)?(?:(?<seconds>\d[\d.]*)\s*(?:[\"”]|['′’]{2})\s*)?"
+    r"(?<after>[nsew])?$"
+)
 _MOST_UNREADABLE = 0.1
 
 
@@ -71,13 +75,19 @@ def read_places(lat_column: pl.Series, lon_column: pl.Series) -> tuple[Floats, F
 def _degrees(column: pl.Series, sides: str) -> Floats:
     if column.dtype.is_numeric():
         return column.cast(pl.Float64).to_numpy()
-    text = as_text(column).str.strip_chars().str.to_lowercase().replace(_NOTHING, None)
+    text = filled_text(column)
     degrees = text.cast(pl.Float64, strict=False)
     if degrees.count() < text.count():
         plain = text.str.replace_many({",": ".", "−": "-", "'-": "-"})
-        sign = pl.col("side").replace_strict({None: 1, sides[0]: 1, sides[1]: -1}, default=None)
+        side = pl.coalesce("before", "after")
+        sign = side.replace_strict({None: 1, sides[0]: 1, sides[1]: -1}, default=None)
+        sign *= 1 - 2 * pl.col("minus").is_not_null().cast(pl.Int64)
+        whole, minutes, seconds = (
+            pl.col(name).fill_null(missing).cast(pl.Float64, strict=False)
+            for name, missing in (("whole", ""), ("minutes", "0"), ("seconds", "0"))
+        )
         parts = plain.str.extract_groups(_DEGREES).struct.unnest()
-        degrees = parts.select(pl.col("number").cast(pl.Float64, strict=False) * sign).to_series()
+        degrees = parts.select(sign * (whole + minutes / 60 + seconds / 3600)).to_series()
     if len(unread := (degrees.is_null() & text.is_not_null()).arg_true()):
         example = f"row {unread[0]:,} has {str(column[unread[0]])[:40]!r}"
         if len(unread) > _MOST_UNREADABLE * text.count():
@@ -92,6 +102,7 @@ def read_users(column: pl.Series) -> Ints:
     """A number for each account. A post that names none has an account of its own."""
     if column.dtype.is_float():
         column = column.fill_nan(None)
-    names = as_text(column).str.strip_chars()
+    # Handles are the same in any letter case, and with or without the @.
+    names = as_text(column).str.normalize("NFKC").str.to_lowercase().str.strip_chars("@. \t\r\n")
     numbers, distinct = number_items(names.hash())
     return np.where((names == "").to_numpy(), len(distinct) + np.arange(len(names)), numbers)
