@@ -193,3 +193,57 @@ def test_texts_are_read_again_and_a_change_is_noticed(tmp_path, small_parts):
     assert corpus[[3]].texts.to_list() == [ROWS[3]["text"]]
     with pytest.raises(DataError, match=r"part-2\.jsonl has changed"):
         corpus[[41]].texts  # noqa: B018
+
+
+@pytest.fixture(scope="module")
+def models(tmp_path_factory):
+    folder, corpus = tmp_path_factory.mktemp("models"), ts.read(TABLE[:100])
+    ts.LDA(2, n_sweeps=10, inference="gibbs").fit(corpus).save(folder / "lda")
+    ts.AuthorTopic(2, n_sweeps=10, inference="gibbs").fit(corpus).save(folder / "authors")
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("verb", "model", "kind"),
+    [("label", "authors", "csv"), ("score", "lda", "parquet"), ("anomalies", "lda", "jsonl")],
+)
+def test_commands_write_the_same_rows_in_parts(
+    tmp_path, monkeypatch, command, shards, models, verb, model, kind
+):
+    def run(data):
+        out = tmp_path / f"out.{kind}"
+        status, printed, _ = command(verb, models / model, data, "--out", out, "--json")
+        assert status == 0
+        return json.loads(printed), getattr(pl, f"read_{kind.replace('jsonl', 'ndjson')}")(out)
+
+    TABLE.write_parquet(tmp_path / "whole.parquet")
+    summary, rows = run(tmp_path / "whole.parquet")
+    monkeypatch.setattr(parts, "PART_BYTES", 1500)
+    found_summary, found_rows = run(shards)
+    assert found_rows.equals(rows)
+    assert rows["row"].to_list() == list(range(len(ROWS)))
+    assert found_summary == {
+        name: pytest.approx(x) if isinstance(x, float) else x for name, x in summary.items()
+    }
+
+
+def test_a_failure_in_a_late_part_leaves_the_old_table(
+    tmp_path, monkeypatch, command, small_parts, models
+):
+    folder, out, label = write_shards(tmp_path / "in"), tmp_path / "out.csv", ts.LDA.label
+
+    def label_and_remove(model, corpus):
+        (folder / "part-11.jsonl").unlink(missing_ok=True)
+        return label(model, corpus)
+
+    monkeypatch.setattr(ts.LDA, "label", label_and_remove)
+    out.write_text("precious")
+    status, _, message = command("label", models / "lda", folder, "--out", out)
+    assert (status, out.read_text()) == (1, "precious")
+    assert "part-11.jsonl has changed or gone" in message
+
+
+def test_views_read_only_the_texts_they_show(shards, small_parts, models):
+    model, corpus = ts.load(models / "lda"), ts.read(shards, stem=True)  # so tokenised again
+    assert model.typical_documents(corpus).equals(model.typical_documents(TABLE))
+    assert "texts" not in vars(corpus)

@@ -34,6 +34,10 @@ class ClusterError(TopicsmithError):
     """A cluster that cannot be reached, or cannot do the work."""
 
 
+class LeftOutError(TopicsmithError, AttributeError):
+    """A model of a large corpus was asked about its training documents, which it does not hold."""
+
+
 class NotFittedError(TopicsmithError, AttributeError):
     """A model was asked for results before `fit`."""
 

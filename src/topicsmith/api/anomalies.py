@@ -7,7 +7,7 @@ from scipy.special import log_expit
 from topicsmith.api.binary import BagModel, WordPrediction
 from topicsmith.api.scoring import Scoring
 from topicsmith.api.topical import TopicModel
-from topicsmith.binary.presence import presence, stretch
+from topicsmith.binary.presence import presence
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.tokens import Offsets, Tokens, blocks
 from topicsmith.engine.inference import USE
@@ -72,13 +72,14 @@ def _training_summary(model: Scoring) -> tuple[int, Floats, float]:
         return n_docs, frequency.astype(np.float64), frequency.sum() / n_docs
     assert isinstance(model, TopicModel)
     totals = model._fit.estimates.counts[model._emitter].sum(axis=1, dtype=np.float64)
-    use, text = model._fit.training.expected[USE], model._fit.encoding.network.text_loop
-    if not (n_docs := use.shape[0]):
+    overview, text = model._fit.training.overview, model._fit.encoding.network.text_loop
+    lengths = overview.expected[USE].sum(axis=1, dtype=np.float64)
+    if not (n_docs := overview.n_documents):
         n_docs, totals = _IMAGINED_DOCUMENTS, totals * _IMAGINED_DOCUMENTS / totals.sum()
     elif text.unit is Unit.PAIRS:  # which count a token once for each of its partners
-        totals *= _paired_lengths(use.sum(axis=1), text.reach).sum() / totals.sum()
+        totals *= overview.weights @ _paired_lengths(lengths, text.reach) / totals.sum()
     else:  # pooling counts a token once for each of its pools
-        totals *= use.sum(dtype=np.float64) / totals.sum()
+        totals *= overview.weights @ lengths / totals.sum()
     # A topic model keeps only a word's tokens; take those to have fallen at random.
     return n_docs, -n_docs * np.expm1(-totals / n_docs), totals.sum() / n_docs
 
@@ -97,7 +98,7 @@ def _log_chances(
         present = presence(known)
 
         def predict(first: int, last: int) -> Floats:
-            block = stretch(present, first, last)
+            block = present.run(first, last)
             return np.asarray(log_expit(model._log_odds(block, block)))
 
         stretches = list(blocks(present.starts, _WORDS_PER_BLOCK))
@@ -106,7 +107,7 @@ def _log_chances(
         word_topic = np.ascontiguousarray(model.topic_word_.T)
         sizes = model.topics(1)["size"].to_numpy()
         chances = [
-            chances_from_topics(stretch(known, rows.start, rows.stop), shares, word_topic, sizes)
+            chances_from_topics(known.run(rows.start, rows.stop), shares, word_topic, sizes)
             for rows, shares in model._share_blocks(corpus)
         ]
         # In a document of the usual length, so that its own length plays no part.

@@ -13,9 +13,9 @@ from topicsmith.experts.asking import Asking
 from topicsmith.experts.community import Community, Learnt
 from topicsmith.experts.index import Index
 from topicsmith.experts.nearest import Neighbours
-from topicsmith.script.network import Draw, Kind, Loop, Network
+from topicsmith.script.authors import author_column
+from topicsmith.script.network import Draw, Kind, Loop
 
-_AUTHORS = ("authors", "author")
 _TOPIC_WORDS = 5  # that stand for a topic in evidence
 
 
@@ -85,14 +85,6 @@ class ExpertIndex(ScriptScoring):
         if self._index and len(self._index) != self._fit.training.expected[USE].shape[0]:
             raise ValueError("the search index is of other documents")
         return self
-
-
-def author_column(network: Network) -> str | None:
-    """The script's `authors`, or else a list other than `tags` that it draws entries from."""
-    drawn = [v.column for v in network.variables.values() if v.kind is Kind.ENTRY]
-    read = [*drawn, *network.list_columns, *(loop.column for loop in network.loops)]
-    named = (column for column in read if column.casefold() in _AUTHORS)
-    return next(named, next((column for column in drawn if column.casefold() != "tags"), None))
 
 
 def _chooser(loop: Loop) -> Draw | None:

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from topicsmith.api import naming
-from topicsmith.api.expert_index import ExpertIndex, author_column
+from topicsmith.api.expert_index import ExpertIndex
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.frames import is_frame
 from topicsmith.errors import DataError, TopicsmithError, listing, whole_number
@@ -20,6 +20,7 @@ from topicsmith.experts.evidence import EVIDENCE, evidence
 from topicsmith.experts.index import Index, Table
 from topicsmith.experts.nearest import KINDS
 from topicsmith.experts.tagging import likeliest_tags
+from topicsmith.script.authors import author_column
 from topicsmith.storage.graphml import write_graphml
 
 Names = str | Iterable[str] | None

@@ -151,7 +151,8 @@ def topic_labels(table: pl.DataFrame) -> list[str]:
 def _super_topics(model: Pachinko) -> list[Branch]:
     """Each super-topic, over the topics that take most of its tokens."""
     labels, fit = topic_labels(model.topics(5)), model._fit
-    totals = {n: sparse.csr_array(t.sum(axis=0)[None]) for n, t in fit.training.expected.items()}
+    overview = fit.training.overview
+    totals = {n: sparse.csr_array(overview.weights[None] @ t) for n, t in overview.expected.items()}
     paths = fit.fold_in.local_counts(fit.encoding.network.nodes["thetas"], totals)[0]
     emit = isinstance(model, HierarchicalPachinko)  # then the root and super-topics are topics too
     stops = int(isinstance(model, HierarchicalPachinko) and model.variant == 2)

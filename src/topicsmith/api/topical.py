@@ -52,8 +52,11 @@ class TopicModel(HasTopics):
         return self._fit.fold_in.expected(self._fit.encoding.encode(corpus), self.n_jobs)[USE]
 
     def _share_blocks(self, corpus: Corpus) -> Iterator[tuple[slice, Floats]]:
-        use = self._use(corpus)
-        return ((rows, self._fit.fold_in.shares(use[rows])) for rows in self._runs(corpus))
+        fold_in = self._fit.fold_in
+        for first, expected in fold_in.in_turn(self._fit.encoding.encode(corpus), self.n_jobs):
+            for rows in self._runs(expected[USE].shape[0]):
+                shares = fold_in.shares(expected[USE][rows])
+                yield slice(first + rows.start, first + rows.stop), shares
 
     def _topic_table(self, n_words: int) -> pl.DataFrame:
         return results.topic_table(self._fit, n_words)

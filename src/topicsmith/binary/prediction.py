@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from topicsmith.binary.presence import holds, stretch
+from topicsmith.binary.presence import holds
 from topicsmith.corpus.tokens import Ids, Tokens, blocks, offsets
 from topicsmith.engine.priors import Floats
 from topicsmith.engine.workers import map_stretches
@@ -29,7 +29,7 @@ def word_probabilities(
 
     def fill(first: int, last: int) -> None:
         asked = _asking(np.tile(distinct, (last - first, 1)), present)
-        odds = log_odds(stretch(present, first, last), asked)
+        odds = log_odds(present.run(first, last), asked)
         table[first:last] = expit(odds).reshape(last - first, len(distinct))[:, columns]
 
     map_stretches(fill, _stretches(present, len(words)), n_jobs, "Predicting")
@@ -48,7 +48,7 @@ def prediction_scores(
     stretches = _stretches(present, n_asked)
 
     def predict(first: int, last: int, truth: bool) -> tuple[NDArray[np.float32], float]:
-        documents = stretch(present, first, last)
+        documents = present.run(first, last)
         if truth and n_asked == n_words:
             asked = documents
         else:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from topicsmith.api.base import TextModel
     from topicsmith.api.experts import ExpertSearch
     from topicsmith.api.views import HasTopics
+    from topicsmith.corpus.tokenizer import Tokenizer
 
 Pretokenized = Annotated[
     bool,
@@ -48,10 +49,13 @@ def open_experts(path: Path) -> "ExpertSearch":
 
 
 def read_for(model: "TextModel", data: Path, pretokenized: bool, columns: Columns) -> "ts.Corpus":
-    from topicsmith.corpus.corpus import PRETOKENIZED
+    return ts.read(data, tokenizer=tokenizer_for(model, pretokenized), **columns.for_read())
 
-    tokenizer = PRETOKENIZED if pretokenized else model.tokenizer_
-    return ts.read(data, tokenizer=tokenizer, **columns.for_read())
+
+def tokenizer_for(model: "TextModel", pretokenized: bool) -> "Tokenizer":
+    from topicsmith.corpus.tokenizer import PRETOKENIZED
+
+    return PRETOKENIZED if pretokenized else model.tokenizer_
 
 
 def check_page(page: Path | None, *others: Path | str | None) -> None:

@@ -23,6 +23,7 @@ from topicsmith.corpus.stop_words import function_words, named_languages
 from topicsmith.corpus.stored import Column, StoredColumn, as_mapping
 from topicsmith.corpus.tokenizer import Tokenizer
 from topicsmith.errors import TopicsmithError, did_you_mean, listing
+from topicsmith.notes import quiet
 
 _TEXT_OPTIONS = set(signature(Corpus.from_texts).parameters) - {"texts", "columns"}
 
@@ -70,8 +71,8 @@ def read(
     known = _TEXT_OPTIONS | KNOWN_NAMES.keys()
     for name in options.keys() - known:
         raise TopicsmithError(f"read has no option `{name}`.{did_you_mean(name, known)}")
-    given = {"text": text} | {role: options.pop(role) for role in KNOWN_NAMES if role in options}
-    named = {role: name for role, name in given.items() if name is not None} | dict(columns or {})
+    given = {role: options.pop(role) for role in KNOWN_NAMES if role in options}
+    named = _named({"text": text} | given, columns)
     source = list(source) if isinstance(source, Iterator) else source
     listed, layout = None, Layout(named, header, delimiter, sheet, format)
     if isinstance(source, str | os.PathLike):
@@ -97,6 +98,23 @@ def read(
         if listed:
             announce(roles, table.width)
     return _corpus(table.to_dict(), roles, tokenizer, options)
+
+
+def large_parts(path: Path, **options: Any) -> list[Part] | None:
+    """The parts of texts that `read`, with these options, would not hold in memory; else None."""
+    path, given = path.expanduser(), options.get("format")
+    if options.get("vocabulary") or (path.is_file() and format_of(path, given) in BAGS):
+        return None
+    with quiet():  # or `read` would repeat the notes
+        if Listing.of(path, given).is_small():
+            return None
+    named = _named({role: options.get(role) for role in KNOWN_NAMES}, options.get("columns"))
+    said = {f.name: options[f.name] for f in fields(Layout) if f.name in options}
+    return Listing.of(path, given).parts(Layout(named, **said))
+
+
+def _named(given: Mapping[str, str | int | None], more: Named | None) -> Named:
+    return {role: name for role, name in given.items() if name is not None} | dict(more or {})
 
 
 def read_parts(parts: Sequence[Part], tokenizer: Tokenizer | None, **options: Any) -> Corpus:

@@ -9,7 +9,8 @@ from scipy import sparse
 from topicsmith.compiler.plan import table_shape
 from topicsmith.corpus.tokens import Offsets
 from topicsmith.engine.encoding import Encoding
-from topicsmith.engine.fitted import Fitted, SavedTraining, Training
+from topicsmith.engine.fitted import Fitted, LeftOut, Overview, SavedTraining, Training
+from topicsmith.engine.fold_in import Expected
 from topicsmith.engine.inference import USE
 from topicsmith.engine.priors import Priors, starting_priors
 from topicsmith.errors import DataError, TopicsmithError
@@ -69,20 +70,29 @@ class Carried:
             priors[node.prior][np.ix_(rows, columns)] = self._earlier.estimates.priors[node.prior]
         return priors
 
-    def followed_by(self, later: Training) -> SavedTraining:
+    def followed_by(self, later: Training) -> SavedTraining | LeftOut:
         """The earlier training documents, and then the new ones."""
-        before, expected = self._earlier.training, {}
-        for name, new in later.expected.items():
-            old = before.expected[name]
-            parts = old.data, self._cells(name)[old.indices], old.indptr
-            moved = sparse.csr_array(parts, (old.shape[0], new.shape[1]))
-            expected[name] = sparse.vstack([moved, new], "csr")
+        before = self._earlier.training
+        if isinstance(before, LeftOut) or later.is_large:
+            old, new = before.overview, later.overview
+            weights = np.concatenate([old.weights, new.weights])
+            return LeftOut(Overview(self._stacked(old.expected, new.expected), weights))
+        expected = self._stacked(before.expected, later.expected)
         assignments = {
             name: np.concatenate([self._values(name)[values], later.assignments[name]])
             for name, values in before.assignments.items()
             if name in later.assignments
         }
         return SavedTraining(expected, {n: v.astype(np.int32) for n, v in assignments.items()})
+
+    def _stacked(self, before: Expected, later: Expected) -> Expected:
+        expected = {}
+        for name, new in later.items():
+            old = before[name]
+            parts = old.data, self._cells(name)[old.indices], old.indptr
+            moved = sparse.csr_array(parts, (old.shape[0], new.shape[1]))
+            expected[name] = sparse.vstack([moved, new], "csr")
+        return expected
 
     def _values(self, name: str) -> Offsets:
         """The new number of each old value. New entries come between the named and anonymous."""

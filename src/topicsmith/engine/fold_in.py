@@ -1,5 +1,6 @@
 """Inferring documents' own nodes and topic shares, with the shared nodes fixed."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -15,11 +16,13 @@ from topicsmith.engine.inference import USE, infer, model_arguments, output_widt
 from topicsmith.engine.priors import Floats
 from topicsmith.engine.tables import at_least
 from topicsmith.engine.workers import map_stretches
+from topicsmith.notes import progress, quiet
 from topicsmith.script.network import Family, Kind, Node, Unit
 
 # Expected counts below this many tokens are dropped, which keeps them sparse.
 NEGLIGIBLE = 1e-4
 _WORK_PER_BLOCK = 2**21  # tokens x combinations, plus cells of output
+_BLOCKS_PER_TURN = 128
 _FAINT = 1e-9
 
 # Documents x cells, sparse: `USE` for the topics, and "<node>_expected" for each local node.
@@ -31,6 +34,20 @@ class FoldIn:
     estimates: Estimates
 
     def expected(self, documents: Documents, n_jobs: int | None) -> Expected:
+        return self._of_stretches(documents, self._stretches(documents), n_jobs)
+
+    def in_turn(self, documents: Documents, n_jobs: int | None) -> Iterator[tuple[int, Expected]]:
+        """The same for runs of documents, each with its first row, in bounded memory."""
+        stretches = self._stretches(documents)
+        with progress("Inferring", "documents", len(documents)) as advance:
+            for number in range(0, len(stretches), _BLOCKS_PER_TURN):
+                turn = stretches[number : number + _BLOCKS_PER_TURN]
+                with quiet():
+                    expected = self._of_stretches(documents, turn, n_jobs)
+                advance(turn[-1][1] - turn[0][0])
+                yield turn[0][0], expected
+
+    def _stretches(self, documents: Documents) -> list[tuple[int, int]]:
         shapes, longest_lists = self.estimates.shapes, documents.extents.longest_lists
         outer = (
             combinations(shapes, shapes.network.head, longest_lists)
@@ -41,7 +58,11 @@ class FoldIn:
         for loop in shapes.network.loops:
             per_token = max(outer * combinations(shapes, loop, longest_lists), 32)
             work += documents.of(loop).starts * per_token
-        stretches = list(blocks(work, _WORK_PER_BLOCK))
+        return list(blocks(work, _WORK_PER_BLOCK))
+
+    def _of_stretches(
+        self, documents: Documents, stretches: list[tuple[int, int]], n_jobs: int | None
+    ) -> Expected:
         results = map_stretches(partial(self._infer, documents), stretches, n_jobs, "Inferring")
         if len(results) == 1:
             return results[0]

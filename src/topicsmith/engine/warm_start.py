@@ -63,12 +63,11 @@ class WarmStart:
 
     def likeliest(self, text: Tokens) -> NDArray[np.uint16]:
         """For each document, the one topic that best explains all its words."""
-        counts, logs = text.counts(len(self._phi)), np.log(self._phi[:, : self._n_topics])
-        runs = blocks(text.starts + np.arange(len(text) + 1))
-        best = [
-            (counts[first:last].astype(np.float32) @ logs).argmax(axis=1) for first, last in runs
-        ]
-        return np.concatenate(best).astype(np.uint16)
+        logs, best = np.log(self._phi[:, : self._n_topics]), np.zeros(len(text), dtype=np.uint16)
+        for first, last in blocks(text.starts + np.arange(len(text) + 1)):
+            counts = text.run(first, last).counts(len(logs))
+            best[first:last] = (counts.astype(np.float32) @ logs).argmax(axis=1)
+        return best
 
 
 @kernel

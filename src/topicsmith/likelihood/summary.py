@@ -1,5 +1,7 @@
 """What a table of likelihoods amounts to."""
 
+import math
+from collections.abc import Iterable
 from typing import Any
 
 import polars as pl
@@ -7,21 +9,30 @@ import polars as pl
 from topicsmith.likelihood.scores import UNRELIABLE
 
 
-def summarise(table: pl.DataFrame) -> dict[str, Any]:
-    """Totals in the types that JSON has. The log-likelihood is summed where it is finite."""
-    finite = table.filter(pl.col("log_likelihood").is_finite())
-    methods = table["method"].drop_nulls().value_counts(name="n").sort("n", "method")
-    has_errors = finite["std_error"].null_count() == 0
-    total, n_scored = float(finite["log_likelihood"].sum()), int(finite["n_tokens"].sum())
-    return {
-        "n_rows": len(table),
-        "n_unscored": table["log_likelihood"].null_count(),
-        "n_impossible": int(table["log_likelihood"].is_infinite().sum()),
-        "n_tokens": int(table["n_tokens"].sum()),
-        "n_unknown": int(table["n_unknown"].sum()),
-        "log_likelihood": total,
-        "per_token": total / n_scored if n_scored else None,
-        "std_error": float((finite["std_error"] ** 2).sum()) ** 0.5 if has_errors else None,
+def tally(table: pl.DataFrame) -> pl.DataFrame:
+    """Sums by method. The log-likelihood is summed where it is finite."""
+    value = pl.col("log_likelihood")
+    finite = value.is_finite()
+    return table.group_by("method", maintain_order=True).agg(
+        pl.col("n_tokens", "n_unknown").sum(),
+        n_rows=pl.len().cast(pl.Int64),
+        n_unscored=value.null_count().cast(pl.Int64),
+        n_impossible=value.is_infinite().sum().cast(pl.Int64),
+        log_likelihood=value.filter(finite).sum(),
+        n_scored=pl.col("n_tokens").filter(finite).sum(),
+        variance=pl.col("std_error").filter(finite).fill_null(math.nan).pow(2).sum(),
+    )
+
+
+def summarise(tallies: Iterable[pl.DataFrame]) -> dict[str, Any]:
+    """Totals in the types that JSON has, from the `tally` of each part of a table."""
+    by_method = pl.concat(tallies).group_by("method", maintain_order=True).sum()
+    sums = by_method.drop("method").sum().row(0, named=True)
+    methods = by_method.select("method", "n_rows").drop_nulls().sort("n_rows", "method")
+    counts = ("n_rows", "n_unscored", "n_impossible", "n_tokens", "n_unknown", "log_likelihood")
+    return {name: sums[name] for name in counts} | {
+        "per_token": sums["log_likelihood"] / sums["n_scored"] if sums["n_scored"] else None,
+        "std_error": None if math.isnan(sums["variance"]) else math.sqrt(sums["variance"]),
         "methods": dict(methods.reverse().iter_rows()),
     }
 

@@ -1,9 +1,14 @@
 """Result tables to CSV, Parquet or JSON Lines."""
 
+import io
+import tempfile
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import IO
 
 import polars as pl
+from polars.io.plugins import register_io_source
 
 from topicsmith.errors import TopicsmithError
 from topicsmith.storage.atomic import check_writable, replacing
@@ -20,24 +25,47 @@ def check_table_path(path: Path) -> None:
 
 
 def write_table(table: pl.DataFrame, path: Path) -> None:
+    write_tables([table], path)
+
+
+def write_tables(tables: Iterable[pl.DataFrame], path: Path) -> None:
+    """Tables with the same columns, as one. Only one or two are in memory at a time."""
     check_table_path(path)
     kind = path.suffix.lower()
     with replacing(path) as file:
         try:
             if kind == ".parquet":
-                table.write_parquet(file)
-            elif kind in (".jsonl", ".ndjson"):
-                table.write_ndjson(file)
-            else:
-                _write_cells(table, file, "," if kind == ".csv" else "\t")
+                _write_parquet(iter(tables), file, path.parent)
+                return
+            for number, table in enumerate(tables):
+                if kind in (".jsonl", ".ndjson"):
+                    table.write_ndjson(file)
+                else:
+                    _write_cells(table, file, "," if kind == ".csv" else "\t", header=not number)
         except pl.exceptions.ComputeError as error:  # how Polars reports some failures of the disk
             raise OSError(str(error)) from error
 
 
-def _write_cells(table: pl.DataFrame, file: IO[bytes], separator: str) -> None:
+def _write_parquet(tables: Iterator[pl.DataFrame], file: IO[bytes], folder: Path) -> None:
+    """Polars pulls from a thread of its own, deaf to Ctrl-C, so the tables first wait on disk."""
+    first, second = next(tables), next(tables, None)
+    if second is None:
+        return first.write_parquet(file)
+    with tempfile.TemporaryFile(dir=folder) as spool:
+        sizes = [spool.write(table.serialize()) for table in chain([first, second], tables)]
+
+        def spooled(*_: object) -> Iterator[pl.DataFrame]:
+            spool.seek(0)
+            return (pl.DataFrame.deserialize(io.BytesIO(spool.read(size))) for size in sizes)
+
+        return register_io_source(spooled, schema=first.schema).sink_parquet(file)
+
+
+def _write_cells(table: pl.DataFrame, file: IO[bytes], separator: str, header: bool) -> None:
     """Columns go by number, as a name may be the user's own text, and look like a pattern."""
     names = pl.DataFrame({str(n): [name] for n, name in enumerate(table.columns)})
-    for part in names, table.rename(dict(zip(table.columns, names.columns, strict=True))):
+    numbered = table.rename(dict(zip(table.columns, names.columns, strict=True)))
+    for part in [names, numbered] if header else [numbered]:
         cells = [_as_cell(name, dtype) for name, dtype in part.schema.items()]
         part.select(cells).write_csv(file, separator=separator, include_header=False)
 

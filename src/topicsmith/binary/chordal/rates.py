@@ -14,7 +14,6 @@ from scipy import sparse
 from scipy.special import gammaln
 
 from topicsmith.binary.chordal.structure import Arrays, Structure
-from topicsmith.binary.presence import stretch
 from topicsmith.corpus.tokens import Offsets, Tokens, blocks, ranges
 from topicsmith.likelihood.scores import Floats
 
@@ -59,7 +58,7 @@ class Rates:
         parents, n_words = structure.parents, len(structure.order)
         designs, observed = [], []
         for first, last in blocks(tokens.starts):
-            bags = _Bags.of(stretch(tokens, first, last), parents)
+            bags = _Bags.of(tokens.run(first, last), parents)
             entries = np.arange(len(bags.words))
             rows = np.concatenate([entries, bags.child]).astype(np.int32)
             columns = np.concatenate([bags.words, n_words + bags.edge]).astype(np.int32)

@@ -16,7 +16,6 @@ from scipy.special import expit, log_expit
 from topicsmith.binary.chordal.borrowing import borrowed
 from topicsmith.binary.chordal.smoothing import Smoothing
 from topicsmith.binary.chordal.structure import Arrays, Structure
-from topicsmith.binary.presence import stretch
 from topicsmith.corpus.tokens import Ids, Offsets, Tokens, blocks, offsets
 from topicsmith.errors import TopicsmithError
 from topicsmith.likelihood.scores import Floats
@@ -58,7 +57,7 @@ class Tables:
         counts = np.zeros(layout.tables[-1])
         counts[layout.tables[:-1]] = len(present)
         for first, last in blocks(present.starts):
-            block = stretch(present, first, last)
+            block = present.run(first, last)
             _count(layout, block.ids, block.starts, layout.tables.copy(), counts)
         by_setting, log_odds = counts.reshape(-1, 2), np.empty(len(counts) // 2)
         for n in np.unique(n_parents):

@@ -5,9 +5,10 @@ from typing import Literal
 
 import topicsmith as ts
 from topicsmith.cli.app import Seed, Threads, app
-from topicsmith.cli.opening import Pretokenized, check_out, read_for
+from topicsmith.cli.opening import Pretokenized, check_out
 from topicsmith.cli.options import Columns, Output
 from topicsmith.cli.printing import print_aligned, print_json
+from topicsmith.cli.rows import write_rows
 from topicsmith.notes import note, quiet
 
 _SHOWN = 10  # rows
@@ -43,21 +44,27 @@ def anomalies(
     top
         Words to name for each document.
     """
-    from topicsmith.storage.tables import write_table
+    import polars as pl
+
+    def best(table: pl.DataFrame) -> pl.DataFrame:
+        return table.sort("anomaly_score", descending=True, maintain_order=True).head(_SHOWN)
+
+    def digest(table: pl.DataFrame) -> tuple[int, pl.DataFrame]:
+        return len(table), best(table)
 
     check_out(out, data, model, columns.vocabulary)
     with quiet(output.quiet):
         loaded = ts.load(model).set_params(n_jobs=threads, random_state=seed)
-        table = loaded.anomalies(read_for(loaded, data, pretokenized, columns), method, n_words=top)
-        write_table(table, out)
-        strangest = table.sort("anomaly_score", descending=True, maintain_order=True).head(_SHOWN)
+        asked = {"method": method, "n_words": top}
+        found = write_rows(loaded, "anomalies", data, out, pretokenized, columns, digest, **asked)
+        n_rows, strangest = sum(n for n, _ in found), best(pl.concat(rows for _, rows in found))
         if output.json:
-            print_json({"out": str(out), "n_rows": len(table), "strangest": strangest.to_dicts()})
+            print_json({"out": str(out), "n_rows": n_rows, "strangest": strangest.to_dicts()})
         else:
-            keys = [name for name in ("row", "id") if name in table.columns]
+            keys = [name for name in ("row", "id") if name in strangest.columns]
             lines = [
                 [*(str(x[key]) for key in keys), f"{x['anomaly_score']:.2f}", " ".join(x["words"])]
                 for x in strangest.to_dicts()
             ]
             print_aligned([[*keys, "score", "words"], *lines], ">" * len(keys) + "><")
-        note(f"Saved {out}: {len(table):,} rows.")
+        note(f"Saved {out}: {n_rows:,} rows.")

@@ -1,14 +1,15 @@
 """`topicsmith label`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
 from topicsmith.cli.app import Threads, app
-from topicsmith.cli.opening import Pretokenized, check_out, open_topics, read_for
+from topicsmith.cli.opening import Pretokenized, check_out, open_topics
 from topicsmith.cli.options import Columns, Output
 from topicsmith.cli.printing import print_json
+from topicsmith.cli.rows import write_rows
 from topicsmith.notes import note, quiet
 
 
@@ -36,14 +37,15 @@ def label(
     out
         The table to write: .csv, .parquet or .jsonl.
     """
-    from topicsmith.storage.tables import write_table
-
     check_out(out, data, model, columns.vocabulary)
     with quiet(output.quiet):
         loaded = open_topics(model, threads)
-        table = loaded.label(read_for(loaded, data, pretokenized, columns))
-        write_table(table, out)
-        unlabelled = table["topic"].null_count()
-        note(f"Saved {out}: {len(table):,} rows, {unlabelled:,} of them with no known word.")
+        counts = write_rows(loaded, "label", data, out, pretokenized, columns, _counts)
+        n_rows, unlabelled = map(sum, zip(*counts, strict=True))
+        note(f"Saved {out}: {n_rows:,} rows, {unlabelled:,} of them with no known word.")
     if output.json:
-        print_json({"out": str(out), "n_rows": len(table), "n_unlabelled": unlabelled})
+        print_json({"out": str(out), "n_rows": n_rows, "n_unlabelled": unlabelled})
+
+
+def _counts(table: Any) -> tuple[int, int]:
+    return len(table), table["topic"].null_count()

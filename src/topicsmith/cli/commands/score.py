@@ -7,9 +7,10 @@ from cyclopts import Parameter
 
 import topicsmith as ts
 from topicsmith.cli.app import Threads, app
-from topicsmith.cli.opening import Pretokenized, check_out, read_for
+from topicsmith.cli.opening import Pretokenized, check_out
 from topicsmith.cli.options import Columns, Output
 from topicsmith.cli.printing import print_json
+from topicsmith.cli.rows import write_rows
 from topicsmith.notes import note, quiet
 
 
@@ -48,8 +49,7 @@ def score(
     seed
         The seed of the estimates; by default, the one that the model was fitted with.
     """
-    from topicsmith.likelihood.summary import describe, describe_total, summarise
-    from topicsmith.storage.tables import write_table
+    from topicsmith.likelihood.summary import describe, describe_total, summarise, tally
 
     check_out(out, data, model, columns.vocabulary)
     with quiet(output.quiet):
@@ -58,10 +58,9 @@ def score(
         if not hasattr(loaded, wanted):
             raise ts.TopicsmithError(f"A {type(loaded).__name__} model gives no {wanted}.")
         loaded.set_params(n_jobs=threads, **({} if seed is None else {"random_state": seed}))
-        corpus = read_for(loaded, data, pretokenized, columns)
-        table = getattr(loaded, wanted)(corpus, method, n_samples=samples)
-        write_table(table, out)
-        summary = summarise(table)
+        asked = {"method": method, "n_samples": samples}
+        tallies = write_rows(loaded, wanted, data, out, pretokenized, columns, tally, **asked)
+        summary = summarise(tallies)
         note(f"Saved {out}: {describe(summary)}")
     if output.json:
         print_json({"out": str(out), **summary})

@@ -1,0 +1,58 @@
+"""Tables with a row per document, made a part of the input at a time."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from topicsmith.api.base import TextModel
+from topicsmith.corpus.corpus import Corpus
+from topicsmith.corpus.parts import Part
+from topicsmith.corpus.read import large_parts, read, read_each
+from topicsmith.corpus.tokenizer import Tokenizer
+from topicsmith.errors import DataError, TopicsmithError
+from topicsmith.notes import progress
+
+
+@dataclass(frozen=True, eq=False)
+class RowJob:
+    """A method of a model, such as `label`, whose rows each depend on their own document alone."""
+
+    model: TextModel
+    method: str
+    tokenizer: Tokenizer
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+
+    def __call__(self, parts: Sequence[Part]) -> Iterator[pl.DataFrame]:
+        """A table for each part, with its rows numbered as in the whole input."""
+        for part, corpus in zip(parts, read_each(parts, self.tokenizer), strict=True):
+            try:
+                table = self.table(corpus)
+            except TopicsmithError as error:
+                if not part.first_row:
+                    raise
+                raise DataError(f"Counting from row {part.first_row:,}: {error}") from error
+            yield table.with_columns(pl.col("row") + part.first_row)
+
+    def table(self, corpus: Corpus) -> pl.DataFrame:
+        table: pl.DataFrame = getattr(self.model, self.method)(corpus, **self.arguments)
+        return table
+
+
+# Gives the job's tables for these parts, in order.
+Runner = Callable[[RowJob, Sequence[Part]], Iterable[pl.DataFrame]]
+
+
+def row_tables(
+    job: RowJob, data: Path, options: Mapping[str, Any], run: Runner = RowJob.__call__
+) -> Iterator[pl.DataFrame]:
+    """Tables that together have a row for each row of `data`. `options` are those of `read`."""
+    if (parts := large_parts(data, **options)) is None:
+        yield job.table(read(data, tokenizer=job.tokenizer, **options))
+        return
+    with progress("Writing", "rows", sum(part.n_rows for part in parts)) as advance:
+        for table in run(job, parts):
+            yield table
+            advance(len(table))
