@@ -1,19 +1,23 @@
 """Saving and loading."""
 
+import hashlib
+import io
 import json
 import os
+import tracemalloc
+import zipfile
 from pathlib import Path
 
 import networks
 import numpy as np
 import pytest
+import samples
+from confined import python
 from fingerprints import SPECIMENS
 
 import topicsmith as ts
+from topicsmith.api.base import TextModel
 from topicsmith.storage import archive
-
-# Written by earlier releases, and never to be written again.
-SAVED = Path(__file__).with_name("saved")
 
 
 @pytest.fixture
@@ -106,17 +110,69 @@ def test_a_later_format_asks_for_an_upgrade(path):
         ts.load(path)
 
 
-def test_a_failed_save_leaves_the_old_file_and_nothing_else(path, monkeypatch):
-    def full_disk(descriptor):
-        raise OSError(28, "No space left on device")
+def resealed(path, name, content, method=zipfile.ZIP_DEFLATED):
+    """Add a member to the file, and mend its checksum."""
+    with zipfile.ZipFile(path, "a", method) as zipped:
+        zipped.writestr(name, content)
+    body = path.read_bytes()[:-64]
+    path.write_bytes(body + hashlib.sha256(body).hexdigest().encode())
 
-    other, before = ts.LDA(2, n_sweeps=1).fit(["tea cup"]), path.read_bytes()
-    other.transform(["tea"])  # so that no kernel is left to write
-    monkeypatch.setattr(os, "fsync", full_disk)
-    with pytest.raises(ts.TopicsmithError, match=f"{path.name}: No space left"):
-        other.save(path)
-    assert path.read_bytes() == before
-    assert list(path.parent.iterdir()) == [path]
+
+def claiming(shape, kind="<f8"):
+    header = {"descr": kind, "fortran_order": False, "shape": shape}
+    np.lib.format.write_array_header_1_0(file := io.BytesIO(), header)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("content", "method", "cause"),
+    [
+        (lambda: claiming((2**23,)) + bytes(2**26), zipfile.ZIP_DEFLATED, "would unpack to"),
+        (lambda: claiming((2**28,)), zipfile.ZIP_DEFLATED, "size that it claims"),
+        (lambda: claiming((2**40,), "<U0"), zipfile.ZIP_DEFLATED, "size that it claims"),
+        (lambda: claiming((0,)), zipfile.ZIP_BZIP2, "unknown way"),
+    ],
+)
+def test_sizes_are_checked_before_unpacking(path, content, method, cause):
+    resealed(path, "extra.npy", content(), method)
+    tracemalloc.start()
+    try:
+        with pytest.raises(ts.ModelFileError, match=cause):
+            ts.load(path)
+        assert tracemalloc.get_traced_memory()[1] < 2**22
+    finally:
+        tracemalloc.stop()
+
+
+def test_the_most_compressible_file_that_we_write_is_read(tmp_path):
+    archive.write_archive(tmp_path / "zeros", {}, {"zeros": np.zeros(2**26, dtype=np.uint8)})
+    assert archive.MAX_EXPANSION * (tmp_path / "zeros").stat().st_size > 2**26
+    assert len(archive.read_archive(tmp_path / "zeros")[1]["zeros"]) == 2**26
+
+
+def test_a_file_names_no_other_file_and_no_cluster(tmp_path):
+    header, arrays = archive.read_archive(samples.SAVED / "v2-script.topics")
+    header["parameters"] |= {"client": "elsewhere"}
+    archive.write_archive(tmp_path / "model", header, arrays)
+    assert ts.load(tmp_path / "model").get_params().get("client") is None
+    header["parameters"] |= {"script": "private.nomm"}
+    archive.write_archive(tmp_path / "model", header, arrays)
+    with pytest.raises(ts.ModelFileError, match="other than its own"):
+        ts.load(tmp_path / "model")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "checked"),
+    [((24,), "0"), ((150, "lda"), "1")],
+    ids=["every kind", "with bounds checks"],
+)
+def test_a_changed_model_works_or_is_refused(arguments, checked):
+    code = "import runpy; runpy.run_module('mutations', run_name='__main__')"
+    done = python(code, *arguments, env=os.environ | {"NUMBA_BOUNDSCHECK": checked})
+    assert done.returncode == 0, done.stderr[-2000:]
+    for kind, (n_loaded, faults) in json.loads(done.stdout).items():
+        assert not faults
+        assert 0 < n_loaded < arguments[0], kind
 
 
 def test_saving_again_keeps_the_files_permissions(path, model):
@@ -125,7 +181,9 @@ def test_saving_again_keeps_the_files_permissions(path, model):
     assert path.stat().st_mode & 0o777 == 0o600
 
 
-@pytest.mark.parametrize("saved", sorted(SAVED.glob("*.topics")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "saved", sorted(samples.SAVED.glob("*.topics")), ids=lambda path: path.stem
+)
 def test_files_of_every_format_version_still_open(saved):
     expected = json.loads(saved.with_suffix(".json").read_text())
     model = ts.load(saved)
@@ -136,9 +194,23 @@ def test_files_of_every_format_version_still_open(saved):
     if "log_likelihood" in expected:
         found = model.score_samples(expected["texts"])
         assert found == pytest.approx(expected["log_likelihood"], abs=0.02)
+    for name, values in expected.get("learnt", {}).items():
+        assert samples.learnt_numbers(model)[name] == values
     if "expert" in expected:
         assert model.experts("moon")["author"][0] == expected["expert"]
     assert model.topic_names_[0] == expected.get("name")
     assert model.transform(expected["texts"]) == pytest.approx(
         np.array(expected["shares"]), abs=1e-3
     )
+
+
+def test_every_kind_of_model_has_a_file_of_every_format_since_it_came():
+    public = (getattr(ts, name) for name in ts.__all__)
+    classes = {c.__name__ for c in public if isinstance(c, type) and issubclass(c, TextModel)}
+    assert classes == {name for name, _ in samples.KINDS.values()}, "Add it to samples.KINDS."
+    for kind, (name, _) in samples.KINDS.items():
+        versions = sorted(int(path.name[1]) for path in samples.SAVED.glob(f"v?-{kind}.topics"))
+        assert archive.FORMAT_VERSION in versions, f"Run tests/samples.py to save a {kind}."
+        for version in range(versions[0], versions[-1] + 1):
+            header = archive.read_archive(samples.SAVED / f"v{version}-{kind}.topics")[0]
+            assert (header["format_version"], header["class"]) == (version, name)

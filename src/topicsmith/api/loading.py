@@ -4,11 +4,15 @@ import os
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from topicsmith.api.catalogue import CATALOGUE, Entry
 from topicsmith.errors import ModelFileError
+from topicsmith.storage import checked
 from topicsmith.storage.archive import read_archive
 
 _KINDS = {e.class_name: e for e in (Entry("Model", "", home="api.models"), *CATALOGUE.values())}
+_OF_ONE_RUN = ("client", "n_shards")  # a file never decides where documents are sent
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -18,7 +22,24 @@ def load(path: str | os.PathLike[str]) -> Any:
         raise ModelFileError(f"{path} holds a kind of model that needs a later topicsmith.")
     try:
         # A parameter that is younger than the file keeps its default.
-        model = _KINDS[header["class"]].load_class()(**header["parameters"])
-        return model._unpack(header, arrays)._restore_remarks(header)
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        parameters = {k: v for k, v in header["parameters"].items() if k not in _OF_ONE_RUN}
+        model = _KINDS[header["class"]].load_class()(**parameters)
+        if "script" in parameters and parameters["script"] != header["script"]:
+            raise ValueError("it names a script other than its own")  # such as a file of ours
+        checked.strings("given_words", header.get("given_words", []))
+        arrays = {name: checked.plain(name, array) for name, array in arrays.items()}
+        with np.errstate(invalid="raise"):  # as when NaN is cast to a whole number
+            model = model._unpack(header, arrays)._restore_remarks(header)
+        if hasattr(model, "_specification"):
+            _check_script(model)
+        return model
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
         raise ModelFileError(f"{path} is damaged: its parts do not agree ({error}).") from error
+
+
+def _check_script(model: Any) -> None:
+    """A class looks for its own nodes in what was fitted."""
+    expected, found = model._specification(None)[0], model._fit.encoding.network
+    for name, node in expected.nodes.items():
+        if found.nodes[name].family is not node.family:
+            raise ValueError(f"its script is not that of a {type(model).__name__}")

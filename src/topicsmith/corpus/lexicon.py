@@ -13,6 +13,7 @@ from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.tokenizer import Tokenizer
 from topicsmith.corpus.tokens import Offsets, Tokens
 from topicsmith.errors import DataError
+from topicsmith.storage.checked import count, strings
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,11 +52,10 @@ class Lexicon:
     @classmethod
     def unpack(cls, header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> "Lexicon":
         """Raises KeyError, TypeError or ValueError if the parts do not fit together."""
-        words, n_documents = list(map(str, header["words"])), int(header["n_documents"])
-        if not words or len(set(words)) != len(words):
-            raise ValueError("the vocabulary is empty or repeats a word")
+        words = strings("the vocabulary", header["words"])
+        n_documents = count("n_documents", header["n_documents"])
         frequency = arrays["document_frequency"].astype(np.int64).reshape(len(words))
-        if frequency.min() < 0 or max(frequency.max(), 1) > n_documents:
+        if frequency.min(initial=0) < 0 or not 0 < frequency.max(initial=0) <= n_documents:
             raise ValueError("the document frequencies are impossible")
         return cls(words, Tokenizer.from_json(header["tokenizer"]), n_documents, frequency)
 

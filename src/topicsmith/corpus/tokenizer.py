@@ -14,6 +14,7 @@ from topicsmith.corpus.segmenting import recomposed
 from topicsmith.corpus.tokens import Tokens
 from topicsmith.corpus.words import Pieces, find_words, segmented, split_on_spaces
 from topicsmith.errors import TopicsmithError
+from topicsmith.storage.checked import strings
 
 # Numbers, underscores, and lone letters of an alphabet.
 _TRIVIAL = r"^#?(?:[\d_\p{M}\p{Cf}]+|[\p{Latin}\p{Cyrillic}\p{Greek}])$"
@@ -43,10 +44,20 @@ class Tokenizer:
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> "Tokenizer":
-        phrases = tuple((str(first), str(second)) for first, second in saved["phrases"])
-        stop_words = tuple(map(str, saved["stop_words"]))
-        too_common = tuple(map(str, saved.get("too_common", ())))
-        return replace(cls(**saved), stop_words=stop_words, phrases=phrases, too_common=too_common)
+        """Raises KeyError, TypeError or ValueError if these are not such rules."""
+        rules = cls(**saved)
+        switches = rules.pretokenized, rules.keep_trivial, rules.stem, rules.segment
+        if {*map(type, switches)} != {bool} or not isinstance(rules.language, str | None):
+            raise ValueError("the tokeniser has an impossible rule")
+        if rules.stem:
+            _require_stemmer(rules.language)
+        pairs = (strings("a phrase", phrase, distinct=False) for phrase in rules.phrases)
+        return replace(
+            rules,
+            stop_words=tuple(strings("stop_words", rules.stop_words, distinct=False)),
+            phrases=tuple((first, second) for first, second in pairs),
+            too_common=tuple(strings("too_common", rules.too_common, distinct=False)),
+        )
 
     def _usable(self, spellings: pl.Series) -> NDArray[np.bool_]:
         dropped = spellings.is_in(self.stop_words)

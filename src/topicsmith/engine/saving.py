@@ -6,22 +6,26 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from topicsmith.corpus.tokenizer import Tokenizer
+from topicsmith.corpus.tokens import MAX_TOKENS
 from topicsmith.engine.encoding import Encoding
 from topicsmith.engine.estimates import Estimates
 from topicsmith.engine.fitted import Fitted, SavedTraining
 from topicsmith.engine.fold_in import FoldIn
 from topicsmith.engine.priors import check_fixed, starting_priors
+from topicsmith.engine.problem import METHODS
+from topicsmith.engine.tables import MAX_TABLE_BYTES
 from topicsmith.engine.trace import Trace
 from topicsmith.script.check import read_network
 from topicsmith.script.network import Family
 from topicsmith.script.shapes import Shapes, resolve
+from topicsmith.storage import checked
 
 Arrays = dict[str, NDArray[Any]]
 
-_SPARSE_PARTS = ("data", "indices", "indptr")
+_POSITIVE = ("p", "dirichlet", "variances", "deviation")
+_LARGEST_COEFFICIENT = 1e150  # its square is still a number
 
 
 def pack(fitted: Fitted) -> tuple[dict[str, Any], Arrays]:
@@ -49,7 +53,9 @@ def pack(fitted: Fitted) -> tuple[dict[str, Any], Arrays]:
         )
     for folder, matrices in (("counts", estimates.counts), ("documents", training.expected)):
         for name, matrix in matrices.items():
-            arrays |= {f"{folder}/{name}/{part}": getattr(matrix, part) for part in _SPARSE_PARTS}
+            arrays |= {
+                f"{folder}/{name}/{part}": getattr(matrix, part) for part in checked.SPARSE_PARTS
+            }
     return header, arrays
 
 
@@ -61,29 +67,32 @@ def unpack(header: Mapping[str, Any], arrays: Arrays) -> Fitted:
     encoding = Encoding(
         network,
         Tokenizer.from_json(header["tokenizer"]),
-        {name: list(map(str, header["words"][name])) for name in emitters},
-        {name: list(map(str, header["entries"][name])) for name in lists},
-        {name: abs(int(header["n_anonymous"][name])) for name in lists},
+        {name: checked.strings(name, header["words"][name]) for name in emitters},
+        {name: checked.strings(name, header["entries"][name]) for name in lists},
+        {name: checked.count(name, header["n_anonymous"][name], MAX_TOKENS) for name in lists},
     )
-    shapes = resolve(network, header["sizes"], encoding.sizes(int(header["n_live"])))
+    shapes = resolve(
+        network, header["sizes"], encoding.sizes(checked.count("n_live", header["n_live"]))
+    )
+    _refuse_vast_nodes(shapes)
     saved = {name: arrays[f"priors/{name}"] for name in network.prior_names}
     counts = {}
     for node in network.shared_nodes:
         sides = shapes.components(node), shapes.outcomes(node)
-        counts[node.name] = _matrix(
+        counts[node.name] = checked.counts(
             arrays, f"counts/{node.name}", sides[::-1] if node.emits else sides
         )
+    if not encoding.words[network.topic_node.name]:
+        raise ValueError("it has no words")
     priors = starting_priors(shapes, check_fixed(network, saved))
     fold_in = FoldIn(Estimates(shapes, priors, counts, _fitted_arrays(shapes, arrays)))
     n_docs = len(arrays["documents/use/indptr"]) - 1
     expected = {
-        name: _matrix(arrays, f"documents/{name}", (n_docs, width))
+        name: checked.counts(arrays, f"documents/{name}", (n_docs, width))
         for name, width in fold_in.output_shapes.items()
     }
-    sampled = [name for name, variable in network.variables.items() if variable.sampled]
-    sampled *= any(name.startswith("assignments/") for name in arrays)
-    assignments = {name: arrays[f"assignments/{name}"].astype(np.int32) for name in sampled}
-    return Fitted(encoding, fold_in, SavedTraining(expected, assignments), Trace(**header["trace"]))
+    training = SavedTraining(expected, _assignments(shapes, arrays))
+    return Fitted(encoding, fold_in, training, _trace(header["trace"]))
 
 
 def _fitted_arrays(shapes: Shapes, arrays: Arrays) -> dict[str, Arrays]:
@@ -94,9 +103,7 @@ def _fitted_arrays(shapes: Shapes, arrays: Arrays) -> dict[str, Arrays]:
             size = shapes.outcomes(node)
             wanted[name] = {"mean": (size,), "covariance": (size, size), "dirichlet": (size,)}
         elif node.family is Family.GAMMA_POISSON:
-            wanted[name], p = {"p": (shapes.outcomes(node),)}, arrays[f"fitted/{name}/p"]
-            if not np.all((p > 0) & (p < 1)):
-                raise ValueError("p is not between 0 and 1")
+            wanted[name] = {"p": (shapes.outcomes(node),)}
         elif node.family is Family.GAUSSIAN:
             shape = shapes.components(node), len(network.uses(node)[0][0].columns)
             wanted[name] = {"means": shape, "variances": shape}
@@ -109,18 +116,49 @@ def _fitted_arrays(shapes: Shapes, arrays: Arrays) -> dict[str, Arrays]:
             other = "deviation" if response.family is Family.LINEAR else "intercept"
             wanted[response.node] = {"slopes": (size,), other: ()}
     return {
-        node: {
-            name: arrays[f"fitted/{node}/{name}"].reshape(shape) for name, shape in parts.items()
-        }
+        node: {name: _fitted_array(arrays, node, name, shape) for name, shape in parts.items()}
         for node, parts in wanted.items()
     }
 
 
-def _matrix(arrays: Arrays, name: str, shape: tuple[int, ...]) -> Any:
-    matrix = sparse.csr_array(tuple(arrays[f"{name}/{part}"] for part in _SPARSE_PARTS), shape)
-    matrix.check_format(full_check=True)
-    if not np.all(np.isfinite(matrix.data) & (matrix.data >= 0)) or np.any(
-        np.diff(matrix.indptr) < 0
-    ):
-        raise ValueError(f"{name} is not a table of counts")
-    return matrix
+def _fitted_array(arrays: Arrays, node: str, name: str, shape: tuple[int, ...]) -> NDArray[Any]:
+    array = arrays[path := f"fitted/{node}/{name}"].reshape(shape)
+    if name == "classes":
+        checked.strings(path, list(map(str, array)))
+        return array
+    low = 0 if name in _POSITIVE else -_LARGEST_COEFFICIENT
+    checked.within({path: array}, path, shape, low, 1 if name == "p" else _LARGEST_COEFFICIENT)
+    if array.dtype.kind != "f":
+        raise ValueError(f"{path} holds values of the wrong type")
+    if name == "covariance":
+        np.linalg.cholesky(array)
+    return array
+
+
+def _assignments(shapes: Shapes, arrays: Arrays) -> dict[str, NDArray[np.int32]]:
+    sampled = [name for name, variable in shapes.network.variables.items() if variable.sampled]
+    sampled *= any(name.startswith("assignments/") for name in arrays)
+    found = {name: arrays[f"assignments/{name}"] for name in sampled}
+    for name, values in found.items():
+        is_list = values.ndim == 1 and values.dtype.kind == "u"
+        if not is_list or values.max(initial=0) >= shapes.sizes[name]:
+            raise ValueError(f"`{name}` is assigned an impossible value")
+    return {name: values.astype(np.int32) for name, values in found.items()}
+
+
+def _trace(saved: Mapping[str, Any]) -> Trace:
+    trace = Trace(**saved)
+    trace.sweeps = [checked.count("a sweep", sweep) for sweep in trace.sweeps]
+    trace.log_joint, trace.bound = [*map(float, trace.log_joint)], [*map(float, trace.bound)]
+    aligned = len(trace.log_joint) == len(trace.sweeps) == len(trace.bound or trace.sweeps)
+    if not trace.sweeps or not aligned or trace.inference not in METHODS:
+        raise ValueError("the trace is not that of a fit")
+    return trace
+
+
+def _refuse_vast_nodes(shapes: Shapes) -> None:
+    """A sparse table's width costs nothing in the file, but would in memory."""
+    for node in shapes.network.nodes.values():
+        n_cells = shapes.components(node) * (1 if node.emits else shapes.outcomes(node))
+        if 4 * n_cells > MAX_TABLE_BYTES:
+            raise ValueError(f"`{node.name}` is larger than any that can be fitted")

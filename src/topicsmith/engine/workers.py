@@ -13,6 +13,8 @@ from topicsmith.notes import progress, quiet
 
 Result = TypeVar("Result")
 
+_ALWAYS_ALLOWED = 64  # threads
+
 
 def thread_count(n_jobs: int | None, useful: int) -> int:
     """Threads for `n_jobs`. Negative counts back from all processors, using at most `useful`."""
@@ -22,9 +24,9 @@ def thread_count(n_jobs: int | None, useful: int) -> int:
         raise TopicsmithError(
             f"n_jobs (--threads) must be 1 or more, or -1 for all; not {n_jobs!r}."
         )
-    if n_jobs > 0:
-        return n_jobs
     available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    if n_jobs > 0:  # far more threads than processors would only wait for each other
+        return min(n_jobs, max(available or 1, _ALWAYS_ALLOWED))
     return max(1, min((available or 1) + 1 + n_jobs, useful))
 
 

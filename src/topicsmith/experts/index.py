@@ -13,12 +13,12 @@ from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.series import as_text, is_list
 from topicsmith.corpus.stop_words import function_words
 from topicsmith.corpus.tokenizer import Tokenizer
-from topicsmith.corpus.tokens import Tokens
+from topicsmith.corpus.tokens import MAX_TOKENS, Tokens
+from topicsmith.storage import checked
 
 Arrays = dict[str, NDArray[Any]]
 
 _TABLES = ("text", "title_words", "authors", "tags")
-_PARTS = ("data", "indices", "indptr")
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,25 +100,24 @@ class Index:
         arrays = {
             f"search/{name}/{part}": _narrow(getattr(table.counts, part))
             for name, table in tables.items()
-            for part in _PARTS
+            for part in checked.SPARSE_PARTS
         }
         return header | {"titles": self.titles, "ids": self.ids}, arrays
 
     @classmethod
     def unpack(cls, header: Mapping[str, Any], arrays: Arrays) -> "Index":
         """Raises KeyError, TypeError or ValueError if the parts do not fit together."""
-        titles, ids = ([t and str(t) for t in header[name]] for name in ("titles", "ids"))
+        titles, ids = list(header["titles"]), list(header["ids"])
+        checked.strings("titles", [t for t in titles + ids if t is not None], distinct=False)
         if len(ids) != len(titles):
             raise ValueError("the search index's ids and titles differ in number")
 
         def table(name: str) -> Table:
-            names = list(map(str, header[name]))
-            parts = (arrays[f"search/{name}/{part}"].astype(np.int32) for part in _PARTS)
-            counts = sparse.csr_array(tuple(parts), (len(titles), len(names)))
-            counts.check_format(full_check=True)
-            if counts.data.min(initial=1) < 1 or np.diff(counts.indptr).min(initial=0) < 0:
+            names = checked.strings(name, header[name])
+            counts = checked.counts(arrays, f"search/{name}", (len(titles), len(names)))
+            if counts.data.min(initial=1) < 1 or counts.data.max(initial=1) > MAX_TOKENS:
                 raise ValueError(f"the search index's {name} is not a table of counts")
-            return Table(names, counts)
+            return Table(names, counts.astype(np.int32))
 
         return cls(**{name: table(name) for name in _TABLES}, titles=titles, ids=ids)
 

@@ -1,10 +1,50 @@
-"""Arrays of a model file, checked before anything computes with them."""
+"""Parts of a model file, checked before anything computes with them. Each raises ValueError."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
+
+SPARSE_PARTS = ("data", "indices", "indptr")
+_LARGEST_COUNT = 1e15
+
+
+def plain(name: str, array: NDArray[Any]) -> NDArray[Any]:
+    """An array of numbers or strings, laid out as this machine's kernels expect."""
+    dtype = array.dtype.newbyteorder("=")
+    if dtype.kind not in "biuU" and dtype not in (np.float32, np.float64):
+        raise ValueError(f"{name} holds values of the wrong type")
+    return array.astype(dtype, order="C", copy=False)
+
+
+def strings(name: str, values: Any, distinct: bool = True) -> list[str]:
+    if not isinstance(values, list | tuple):
+        raise ValueError(f"{name} is not a list")
+    "".join(values).encode()  # JSON can spell half of a character, which Polars cannot hold
+    if distinct and len(set(values)) < len(values):
+        raise ValueError(f"{name} has repeats")
+    return list(values)
+
+
+def count(name: str, value: Any, most: float = _LARGEST_COUNT) -> int:
+    if type(value) is not int or not 0 <= value <= most:
+        raise ValueError(f"{name} is not a possible count")
+    return value
+
+
+def counts(arrays: Mapping[str, NDArray[Any]], name: str, shape: tuple[int, ...]) -> Any:
+    """The sparse matrix whose parts are under this name."""
+    data, indices, starts = (arrays[f"{name}/{part}"] for part in SPARSE_PARTS)
+    if data.dtype.kind not in "iuf" or {indices.dtype.kind, starts.dtype.kind} - set("iu"):
+        raise ValueError(f"{name} is not a table of counts")
+    matrix = sparse.csr_array((data, indices, starts), shape)
+    matrix.check_format(full_check=True)
+    in_range = (matrix.data >= 0) & (matrix.data <= _LARGEST_COUNT)
+    if not in_range.all() or np.diff(matrix.indptr).min(initial=0) < 0:
+        raise ValueError(f"{name} is not a table of counts")
+    return matrix
 
 
 def within(
