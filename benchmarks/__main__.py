@@ -15,6 +15,7 @@ BENCHMARKS = {
     "reading": ("reading", "run"),
     "command": ("command", "run"),
     "memory": ("memory", "run"),
+    "large": ("large", "run"),
     "soonest": ("soonest", "run"),
     "clustering": ("clustering", "run"),
     "exact": ("likelihood", "run_exact"),

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -25,6 +26,7 @@ class Synthetic:
     n_topics: int = 100
     n_words: int = 20_000
     mean_length: int = 200
+    rare_share: float = 0  # further words, used once each, which pruning removes
 
     @cached_property
     def words(self) -> list[str]:
@@ -41,15 +43,19 @@ class Synthetic:
     def folder(self, n_tokens: int, extension: str = "jsonl") -> Path:
         """Files (jsonl, csv or parquet) of `id` and `text`, with about this many tokens in all."""
         root = Path(os.environ.get("BENCHMARK_SCRATCH", tempfile.gettempdir()), "synthetic-text")
-        sizes = (self.n_topics, self.n_words, self.mean_length, n_tokens)
-        folder = root / "-".join([*map(str, sizes), extension])
+        sizes = (self.n_topics, self.n_words, self.mean_length, n_tokens, self.rare_share)
+        folder = root / "-".join([*map(str, filter(None, sizes)), extension])
         folder.mkdir(parents=True, exist_ok=True)
-        for number, first in enumerate(range(0, n_tokens, TOKENS_PER_FILE)):
+
+        def write(number: int) -> None:
             if not (path := folder / f"part-{number}.{extension}").exists():
-                table = self.table(min(TOKENS_PER_FILE, n_tokens - first), number)
-                unfinished = folder / f".{os.getpid()}"
+                size = min(TOKENS_PER_FILE, n_tokens - number * TOKENS_PER_FILE)
+                table, unfinished = self.table(size, number), folder / f".{os.getpid()}-{number}"
                 getattr(table, f"write_{extension.replace('jsonl', 'ndjson')}")(unfinished)
                 unfinished.replace(path)
+
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(write, range(-(-n_tokens // TOKENS_PER_FILE))))
         return folder
 
     def table(self, n_tokens: int, seed: int) -> pl.DataFrame:
@@ -63,7 +69,9 @@ class Synthetic:
         words = self._slots[own_topics[documents, which], rng.integers(_SLOTS, size=n_written)]
         fillers = rng.choice(n_written, n_written - n_tokens, replace=False, shuffle=False)
         words[fillers] = self.n_words + fillers % len(_FUNCTION_WORDS)
-        spelt = pl.Series(self.words + _FUNCTION_WORDS).gather(words)
+        rare = [f"rare{seed}x{number}" for number in range(int(self.rare_share * n_tokens))]
+        words[fillers[: len(rare)]] = self.n_words + len(_FUNCTION_WORDS) + np.arange(len(rare))
+        spelt = pl.Series(self.words + _FUNCTION_WORDS + rare).gather(words)
         texts = pl.DataFrame({"id": pl.Series(documents).set_sorted(), "text": spelt})
         joined = texts.group_by("id", maintain_order=True).agg(pl.col("text").str.join(" "))
         return joined.with_columns(id=pl.format(f"{seed}-{{}}", "id"))
