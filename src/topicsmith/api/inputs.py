@@ -29,7 +29,8 @@ def new_corpus(documents: Any, tokenizer: Tokenizer, vocabulary: Sequence[str]) 
         as_given = tokenizer.pretokenized or documents.tokenizer.pretokenized
         if as_given or documents.raw is None or documents.tokenizer == tokenizer:
             return documents
-        return replace(Corpus.tokenized_by(tokenizer, documents.raw), columns=documents.columns)
+        anew = Corpus.tokenized_by(tokenizer, documents.raw)
+        return replace(anew, columns=documents.columns, date_order=documents.date_order)
     _refuse_single_text(documents)
     documents = list(documents) if isinstance(documents, Iterator) else documents
     if is_counts(documents):

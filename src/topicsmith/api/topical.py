@@ -25,6 +25,24 @@ class TopicModel(HasTopics):
         """Topic shares, documents x topics. A row depends on its own document alone."""
         return self._fit.fold_in.shares(self._use(self._new_corpus(documents)))
 
+    def to_pyldavis(self, documents: Any) -> dict[str, Any]:
+        """The keywords for `pyLDAvis.prepare`, with which topics keep their numbers.
+
+        `documents` give the topics their sizes; those with no known word are left out.
+        """
+        corpus = self._new_corpus(documents)
+        known = self._matched(corpus, needed=True)
+        shares = self.transform(corpus)[known.lengths > 0]
+        return {
+            "topic_term_dists": self.topic_word_,
+            "doc_topic_dists": shares,
+            "doc_lengths": known.lengths[known.lengths > 0],
+            "vocab": self.vocabulary_,
+            "term_frequency": known.word_counts(len(self.vocabulary_)),
+            "sort_topics": False,
+            "start_index": 0,
+        }
+
     @property
     def vocabulary_(self) -> list[str]:
         return self._fit.encoding.words[self._emitter]

@@ -157,6 +157,7 @@ class HasTopics(TextModel):
         values = _grouping_column(corpus, column)
         temporal = values.name == "time" or values.dtype in (pl.Date, pl.Datetime)
         if temporal or period or time_zone or date_order:
+            date_order = date_order or corpus.date_order
             times = local_times(values.alias(_called(column)), time_zone, date_order)
             groups = Groups.of_periods(times, period, n_topics)
         else:

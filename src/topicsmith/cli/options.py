@@ -48,6 +48,8 @@ class Columns:
     mallet, uci, lda-c or matrix-market."""
     vocabulary: Path | None = None
     "The words of a file of counts, one per line."
+    date_order: Literal["dmy", "mdy"] | None = None
+    "Whether days or months come first in dates like 03/04/2024."
 
     def for_read(self) -> dict[str, Any]:
         options = asdict(self)

@@ -44,6 +44,7 @@ class Corpus:
     tokenizer: Tokenizer = PRETOKENIZED
     raw: Column | None = None  # `texts`, or where they can be read
     columns: Mapping[str, pl.Series] = field(default_factory=dict)
+    date_order: str | None = None  # of dates such as 03/04/2024 in the columns
 
     @classmethod
     def from_texts(

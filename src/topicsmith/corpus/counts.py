@@ -38,6 +38,8 @@ def as_counts(
     source = list(source) if isinstance(source, Iterator) else source
     words = _own_words(source) if vocabulary is None else word_list(vocabulary)
     words = unnamed if words is None else words
+    if hasattr(source, "itertuples") and is_counts(source):  # nullable columns would be objects
+        source = source.to_numpy(np.float64, na_value=np.nan)
     return (_from_pairs(source, words) if _is_gensim_corpus(source) else source), words
 
 

@@ -36,6 +36,7 @@ class Layout:
     delimiter: str | None = None
     sheet: str | None = None
     format: str | None = None
+    date_order: str | None = None
     dialect: dict[str, Any] | None = None  # for `csv.reader`, once it has been found
 
 

@@ -38,6 +38,7 @@ def read(
     sheet: str | None = None,
     format: str | None = None,
     vocabulary: Any = None,
+    date_order: str | None = None,
     tokenizer: Tokenizer | None = None,
     **options: Any,
 ) -> Corpus:
@@ -63,6 +64,8 @@ def read(
     vocabulary
         The words of counts: a file with one per line, a list, a gensim `Dictionary`, or a fitted
         `CountVectorizer`.
+    date_order : "dmy" or "mdy"
+        Whether days or months come first in dates like 03/04/2024, if none of them tells.
     tokenizer : Tokenizer
         Rules to use instead of choosing new ones, such as a model's `tokenizer_`.
     **options
@@ -74,7 +77,7 @@ def read(
     given = {role: options.pop(role) for role in KNOWN_NAMES if role in options}
     named = _named({"text": text} | given, columns)
     source = list(source) if isinstance(source, Iterator) else source
-    listed, layout = None, Layout(named, header, delimiter, sheet, format)
+    listed, layout = None, Layout(named, header, delimiter, sheet, format, date_order)
     if isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
         if path.is_file() and (kind := format_of(path, format)) in BAGS:
@@ -97,7 +100,7 @@ def read(
         roles = assign_roles(table, named, listed.label if listed else "the table")
         if listed:
             announce(roles, table.width)
-    return _corpus(table.to_dict(), roles, tokenizer, options)
+    return _corpus(table.to_dict(), roles, layout, tokenizer, options)
 
 
 def large_parts(path: Path, **options: Any) -> list[Part] | None:
@@ -120,7 +123,7 @@ def _named(given: Mapping[str, str | int | None], more: Named | None) -> Named:
 def read_parts(parts: Sequence[Part], tokenizer: Tokenizer | None, **options: Any) -> Corpus:
     """One corpus, with nothing in memory but its tokens."""
     stored = {name: StoredColumn(parts, name) for name in parts[0].shared}
-    return _corpus(stored, parts[0].roles, tokenizer, options)
+    return _corpus(stored, parts[0].roles, parts[0].layout, tokenizer, options)
 
 
 def read_each(parts: Sequence[Part], tokenizer: Tokenizer) -> Iterator[Corpus]:
@@ -128,12 +131,13 @@ def read_each(parts: Sequence[Part], tokenizer: Tokenizer) -> Iterator[Corpus]:
     roles = parts[0].roles
     for part, table in zip(parts, tables(parts, list(dict.fromkeys(roles.values()))), strict=True):
         stored = {name: StoredColumn([part], name) for name in part.shared}
-        yield _corpus(stored | table.to_dict(), roles, tokenizer, {})
+        yield _corpus(stored | table.to_dict(), roles, part.layout, tokenizer, {})
 
 
 def _corpus(
     columns: Mapping[str, Column],
     roles: Mapping[str, str],
+    layout: Layout,
     tokenizer: Tokenizer | None,
     options: Mapping[str, Any],
 ) -> Corpus:
@@ -146,7 +150,7 @@ def _corpus(
         if role != "text":
             column = columns[name]
             others[role] = column.alias(role) if isinstance(column, pl.Series) else column
-    return replace(corpus, columns=as_mapping(others))
+    return replace(corpus, columns=as_mapping(others), date_order=layout.date_order)
 
 
 def _counted(counts: Any, vocabulary: Any, named: Named, options: Mapping[str, Any]) -> Corpus:

@@ -5,6 +5,7 @@ import json
 import re
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from itertools import chain
 from typing import Any, cast
 
@@ -30,20 +31,25 @@ def as_series(name: str, values: Any) -> pl.Series:
         raise DataError(
             f"`{name}` must be a list with one item per document, not {type(values).__name__}."
         )
-    if (present := getattr(values, "notna", None)) is not None:
-        values = cast(Any, values).astype(object).where(present(), None)
+    if isinstance(values, np.ndarray) and values.dtype.kind == "M":
+        return pl.Series(name, values.astype("datetime64[us]"))
     items = values.tolist() if hasattr(values, "tolist") else list(values)
     kinds = set(map(type, items))
+    if missing := {kind for kind in kinds if kind.__name__ in ("NAType", "NaTType")}:
+        items = [None if type(item) in missing else item for item in items]
+        kinds -= missing
     if kinds & {list, tuple, set, frozenset, np.ndarray}:
         return pl.Series(name, [_as_strings(item) for item in items], dtype=pl.List(pl.String))
     if dict in kinds:  # a record stands for its name; Polars would spread all records' fields
         return pl.Series(name, list(map(_as_entry, items)), dtype=pl.String)
-    if float in kinds:
+    if any(issubclass(kind, float | np.floating) for kind in kinds):
         items = [None if item != item else item for item in items]
-    try:
-        return pl.Series(name, items, dtype=pl.String if str in kinds else None)
-    except (TypeError, OverflowError, UnicodeError, pl.exceptions.PolarsError):
-        return pl.Series(name, [_as_string(item) for item in items], dtype=pl.String)
+    if bytes not in kinds:
+        with suppress(TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
+            series = pl.Series(name, items, dtype=pl.String if str in kinds else None)
+            if series.dtype != pl.Object:
+                return series
+    return pl.Series(name, [_as_string(item) for item in items], dtype=pl.String)
 
 
 def is_list(series: pl.Series) -> bool:
@@ -121,6 +127,8 @@ def _record_name(record: Mapping[str, Any]) -> object:
 
 
 def _as_string(item: object) -> str | None:
+    if isinstance(item, bytes):
+        return item.decode(errors="replace")
     # Half an emoji (a lone surrogate) is common in truncated posts, and is not valid UTF-8.
     return None if item is None else str(item).encode(errors="replace").decode()
 

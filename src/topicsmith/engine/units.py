@@ -68,7 +68,8 @@ def numbers(corpus: Corpus, column: str) -> NDArray[np.float64]:
             raise DataError(
                 f"The column `{column}` must hold numbers, or times such as 2024-03-31 18:00."
             )
-        values = local_times(series, "UTC").dt.epoch("s") / _SECONDS_PER_YEAR + 1970
+        times = local_times(series, "UTC", corpus.date_order)
+        values = times.dt.epoch("s") / _SECONDS_PER_YEAR + 1970
     return values.fill_null(np.nan).to_numpy()
 
 

@@ -106,7 +106,7 @@ def _when_and_where(
 ) -> tuple[Floats, Floats, Floats]:
     time, lat, lon = (columns.required_column(corpus, role) for role in ("time", "lat", "lon"))
     places = columns.read_places(lat, lon)
-    return columns.read_seconds(time, time_zone, date_order), *places
+    return columns.read_seconds(time, time_zone, date_order or corpus.date_order), *places
 
 
 def _accounts(corpus: Corpus) -> Ints:

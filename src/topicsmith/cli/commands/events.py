@@ -58,7 +58,6 @@ def events(
     method: Literal["auto", "warble", "tweetscan"] = "auto",
     history: Path | None = None,
     time_zone: str | None = None,
-    date_order: Literal["dmy", "mdy"] | None = None,
     no_documents: NoDocuments = False,
     resume: Resume = False,
     seed: Seed = 0,
@@ -83,8 +82,6 @@ def events(
         Earlier posts with the same columns, which show what is usual.
     time_zone
         The zone of times that name none, and of the results, such as Europe/Madrid.
-    date_order
-        Whether days or months come first in dates like 03/04/2024.
     """
     from topicsmith.events.files import NAMES, check_folder
 
@@ -92,7 +89,7 @@ def events(
     for name in NAMES:
         refuse_overwriting(out / name, data, history)
     detector = _detector(method, for_warble, for_scan)
-    detector.set_params(time_zone=time_zone, date_order=date_order)
+    detector.set_params(time_zone=time_zone, date_order=columns.date_order)
     detector.set_params(random_state=seed, n_jobs=threads).check()
     with quiet(output.quiet), checkpointing(out, resume):
         corpus = ts.read(data, **columns.for_read(), **words.for_read())

@@ -1,7 +1,6 @@
 """`topicsmith report`."""
 
 from pathlib import Path
-from typing import Literal
 
 from topicsmith.cli.app import Threads, app
 from topicsmith.cli.opening import NoDocuments, Pretokenized, check_page, open_topics, read_for
@@ -20,7 +19,6 @@ def report(
     by: str | None = None,
     period: str | None = None,
     time_zone: str | None = None,
-    date_order: Literal["dmy", "mdy"] | None = None,
     heading: str | None = None,
     no_documents: NoDocuments = False,
     pretokenized: Pretokenized = False,
@@ -44,8 +42,6 @@ def report(
         hour, day, week, month, quarter, year or decade; chosen from the times unless given.
     time_zone
         Where days begin, such as Europe/Paris; UTC unless given.
-    date_order
-        Whether days or months come first in dates like 03/04/2024.
     heading
         The page's heading; from the file's name unless given.
     """
@@ -59,7 +55,7 @@ def report(
             by=by,
             period=period,
             time_zone=time_zone,
-            date_order=date_order,
+            date_order=columns.date_order,
         ).save(out)
         note(f"Saved {out}.")
     if output.json:

@@ -1,7 +1,6 @@
 """`topicsmith shares`."""
 
 from pathlib import Path
-from typing import Literal
 
 from topicsmith.cli.app import Threads, app
 from topicsmith.cli.opening import AlsoTo, Pretokenized, check_out, open_topics, read_for
@@ -19,7 +18,6 @@ def shares(
     by: str = "time",
     period: str | None = None,
     time_zone: str | None = None,
-    date_order: Literal["dmy", "mdy"] | None = None,
     out: AlsoTo = None,
     pretokenized: Pretokenized = False,
     threads: Threads = -1,
@@ -40,12 +38,12 @@ def shares(
         hour, day, week, month, quarter, year or decade; chosen from the times unless given.
     time_zone
         Where days begin, such as Europe/Paris; UTC unless given.
-    date_order
-        Whether days or months come first in dates like 03/04/2024.
     """
     check_out(out, data, model, columns.vocabulary)
     with quiet(output.quiet):
         loaded = open_topics(model, threads)
         corpus = read_for(loaded, data, pretokenized, columns)
-        table = loaded.shares_by(corpus, by, period, time_zone=time_zone, date_order=date_order)
+        table = loaded.shares_by(
+            corpus, by, period, time_zone=time_zone, date_order=columns.date_order
+        )
         deliver(table, print_shares, output.json, out)
