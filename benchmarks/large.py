@@ -4,7 +4,7 @@
 """
 
 import json
-import resource
+import re
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -88,8 +88,9 @@ def measured_command(arguments: list[str]) -> None:
     sweep, times = Sampler.sweep, []
     Sampler.sweep = lambda *given: times.append(timed(lambda: sweep(*given))[0])
     main(arguments)
-    unit = 1 if sys.platform == "darwin" else 1024
-    print(json.dumps([sum(times), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9]))
+    # getrusage would count the parent's peak too.
+    peak = re.search(r"VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_text())
+    print(json.dumps([sum(times), int(peak[1]) * 1024 / 1e9]))
 
 
 if __name__ == "__main__":

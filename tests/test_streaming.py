@@ -14,6 +14,7 @@ import topicsmith as ts
 from topicsmith.corpus import parts, stretches
 from topicsmith.corpus.files import Layout
 from topicsmith.corpus.sources import Listing
+from topicsmith.engine import fitted
 from topicsmith.errors import DataError
 
 THEMES = [
@@ -247,3 +248,33 @@ def test_views_read_only_the_texts_they_show(shards, small_parts, models):
     model, corpus = ts.load(models / "lda"), ts.read(shards, stem=True)  # so tokenised again
     assert model.typical_documents(corpus).equals(model.typical_documents(TABLE))
     assert "texts" not in vars(corpus)
+
+
+def test_a_large_fit_is_saved_without_its_documents(tmp_path, monkeypatch, capsys, models):
+    whole, corpus = ts.load(models / "lda"), ts.read(TABLE[:100])
+    monkeypatch.setattr(fitted, "MOST_KEPT_TOKENS", corpus.n_tokens - 1)
+    monkeypatch.setattr(fitted, "_OVERVIEW_DOCUMENTS", 30)
+    model = ts.LDA(2, n_sweeps=10, inference="gibbs").fit(corpus)
+    model.save(tmp_path / "large")
+    assert "leaves out each document's topics" in capsys.readouterr().err
+    assert "expected" not in vars(model._fit.training)
+    np.testing.assert_array_equal(model.doc_topic_, whole.doc_topic_)
+
+    loaded = ts.load(tmp_path / "large")
+    for name in ("doc_topic_", "assignments_"):
+        with pytest.raises(ts.TopicsmithError, match=r"\(100 documents\).*`transform` or `label`"):
+            getattr(loaded, name)
+    assert loaded.label(TABLE).equals(whole.label(TABLE))
+    assert loaded.anomalies(TABLE).equals(model.anomalies(TABLE))
+    scores = [x.anomalies(TABLE)["anomaly_score"] for x in (loaded, whole)]
+    np.testing.assert_allclose(*scores, rtol=0.1)
+    loaded.partial_fit(TABLE[100:150]).save(tmp_path / "later")
+    with pytest.raises(ts.TopicsmithError, match="150 documents"):
+        ts.load(tmp_path / "later").doc_topic_  # noqa: B018
+
+
+def test_a_large_author_model_can_still_be_searched(tmp_path, monkeypatch):
+    monkeypatch.setattr(fitted, "MOST_KEPT_TOKENS", 10)
+    model = ts.AuthorTopic(2, n_sweeps=10, inference="gibbs").fit(TABLE[:100])
+    model.save(tmp_path / "large")
+    assert ts.load(tmp_path / "large").experts("flour").equals(model.experts("flour"))

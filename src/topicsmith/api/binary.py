@@ -12,7 +12,7 @@ from topicsmith.api.base import Arrays, Header, seed_from
 from topicsmith.api.inputs import training_corpus
 from topicsmith.api.scoring import Scoring
 from topicsmith.binary import prediction
-from topicsmith.binary.presence import presence, stretch
+from topicsmith.binary.presence import presence
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.lexicon import Lexicon
 from topicsmith.corpus.tokenizer import Tokenizer
@@ -137,7 +137,7 @@ class BagModel(Scoring):
         tokens = self._observed(replace(known, vocabulary=self._lexicon.spellings))
         stretches = list(blocks(tokens.starts + np.arange(len(tokens) + 1)))
         return np.concatenate(
-            map_stretches(lambda a, b: work(stretch(tokens, a, b)), stretches, self.n_jobs, doing)
+            map_stretches(lambda a, b: work(tokens.run(a, b)), stretches, self.n_jobs, doing)
         )
 
     def _known(self, corpus: Corpus) -> Tokens:

@@ -20,12 +20,6 @@ def presence(tokens: Tokens) -> Tokens:
     return Tokens(ids, starts, tokens.vocabulary)
 
 
-def stretch(tokens: Tokens, first: int, last: int) -> Tokens:
-    """Documents `first` to `last`, sharing their words' memory."""
-    starts = tokens.starts[first : last + 1]
-    return Tokens(tokens.ids[starts[0] : starts[-1]], starts - starts[0], tokens.vocabulary)
-
-
 def holds(present: Tokens, asked: Tokens) -> NDArray[np.bool_]:
     """For each word of `asked`, whether the same document of `present` has it."""
     keys, wanted = np.append(present.keys(), np.iinfo(np.int64).max), asked.keys()
@@ -53,6 +47,6 @@ def summed(
     at_once = _BLOCKS_PER_THREAD * thread_count(n_jobs, len(stretches))
     for first in range(0, len(stretches), at_once):
         some = stretches[first : first + at_once]
-        found = map_quietly(lambda a, b: work(stretch(tokens, a, b)), some, n_jobs)
+        found = map_quietly(lambda a, b: work(tokens.run(a, b)), some, n_jobs)
         totals = [[sum(parts) for parts in zip(*totals, *found, strict=True)]]
     return totals[0]

@@ -11,12 +11,13 @@ from topicsmith.corpus.tokenizer import Tokenizer
 from topicsmith.corpus.tokens import MAX_TOKENS
 from topicsmith.engine.encoding import Encoding
 from topicsmith.engine.estimates import Estimates
-from topicsmith.engine.fitted import Fitted, SavedTraining
+from topicsmith.engine.fitted import Fitted, LeftOut, Overview, SavedTraining, Training
 from topicsmith.engine.fold_in import FoldIn
 from topicsmith.engine.priors import check_fixed, starting_priors
 from topicsmith.engine.problem import METHODS
 from topicsmith.engine.tables import MAX_TABLE_BYTES
 from topicsmith.engine.trace import Trace
+from topicsmith.notes import note
 from topicsmith.script.check import read_network
 from topicsmith.script.network import Family
 from topicsmith.script.shapes import Shapes, resolve
@@ -24,6 +25,7 @@ from topicsmith.storage import checked
 
 Arrays = dict[str, NDArray[Any]]
 
+_WEIGHTS, _MOST_DOCUMENTS = "documents/weights", 1e13
 _POSITIVE = ("p", "dirichlet", "variances", "deviation")
 _LARGEST_COEFFICIENT = 1e150  # its square is still a number
 
@@ -47,6 +49,13 @@ def pack(fitted: Fitted) -> tuple[dict[str, Any], Arrays]:
     arrays: Arrays = {f"priors/{name}": prior for name, prior in estimates.priors.items()}
     for node, fitted_arrays in estimates.fitted.items():
         arrays |= {f"fitted/{node}/{name}": array for name, array in fitted_arrays.items()}
+    if isinstance(training, LeftOut) or (isinstance(training, Training) and training.is_large):
+        note(
+            "The corpus is large, so the file leaves out each document's topics (doc_topic_, "
+            "assignments_). `label` and `transform` give them."
+        )
+        arrays[_WEIGHTS] = training.overview.weights
+        training = SavedTraining(training.overview.expected, {})
     for name, values in training.assignments.items():
         arrays[f"assignments/{name}"] = values.astype(
             np.min_scalar_type(estimates.shapes.sizes[name])
@@ -91,7 +100,10 @@ def unpack(header: Mapping[str, Any], arrays: Arrays) -> Fitted:
         name: checked.counts(arrays, f"documents/{name}", (n_docs, width))
         for name, width in fold_in.output_shapes.items()
     }
-    training = SavedTraining(expected, _assignments(shapes, arrays))
+    training: SavedTraining | LeftOut = SavedTraining(expected, _assignments(shapes, arrays))
+    if _WEIGHTS in arrays:
+        weights = checked.within(arrays, _WEIGHTS, (n_docs,), 0.5, _MOST_DOCUMENTS)
+        training = LeftOut(Overview(expected, weights))
     return Fitted(encoding, fold_in, training, _trace(header["trace"]))
 
 
