@@ -175,10 +175,10 @@ def test_a_sample_thins_long_documents_evenly_before_dropping_any():
     text = Tokens(
         np.concatenate([np.arange(n) for n in lengths]).astype(np.int32), offsets(lengths)
     )
-    sample = search._sample(text, 10_000, np.random.default_rng(0))
+    sample = search.sample_of(text, 10_000, np.random.default_rng(0))
     assert sample.lengths.tolist() == [50] * 100 + [500] * 10
     assert set(np.diff(sample.ids[-500:])) == {8}
-    assert len(search._sample(text, 3000, np.random.default_rng(0)).ids) == pytest.approx(
+    assert len(search.sample_of(text, 3000, np.random.default_rng(0)).ids) == pytest.approx(
         3000, rel=0.3
     )
 

@@ -71,9 +71,9 @@ class Cluster:
             key = f"{name}-{uuid4().hex}"  # Dask would run equal calls only once
             return self._client.submit(partial(_silently, task), *inputs, key=key, **where)
 
-    def keep(self, value: Any) -> Future:
+    def keep(self, value: Any, at: str | None = None) -> Future:
         """A value for many tasks, which is sent once and survives the loss of workers."""
-        return self.submit(partial(_same, value))
+        return self.submit(partial(_same, value), at=at)
 
     def send(self, value: Any, at: str) -> Future:
         """A value that the scheduler keeps no copy of. Its loss raises `LostError`."""
@@ -84,6 +84,13 @@ class Cluster:
     def result(self, future: Future) -> Any:
         with self._translating():
             return future.result()
+
+    def finish(self, futures: Iterable[Future]) -> None:
+        """Wait for tasks without fetching their results, and raise the error of the first."""
+        with self._translating():
+            for future in futures:
+                if (error := future.exception()) is not None:
+                    raise error
 
     def everywhere(self, task: Callable[[], Result]) -> dict[str, Result]:
         """What a quick task gives on each worker, by address."""

@@ -130,6 +130,11 @@ class Tokens:
         starts = self.starts[first : last + 1]
         return Tokens(self.ids[starts[0] : starts[-1]], starts - starts[0], self.vocabulary)
 
+    def stretch(self, first: int, last: int) -> "Tokens":
+        """These consecutive documents, without copying their tokens."""
+        starts = self.starts[first : last + 1]
+        return Tokens(self.ids[starts[0] : starts[-1]], starts - starts[0], self.vocabulary)
+
     def keys(self) -> Offsets:
         """A number per token that sorts by document, then by word."""
         return np.repeat(np.arange(len(self)) << 32, self.lengths) | self.ids

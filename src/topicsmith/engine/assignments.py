@@ -1,7 +1,7 @@
 """The last sweep's values, put back in the order of the input."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,20 @@ from topicsmith.script.network import Draw, Kind, Loop, Network, Unit
 from topicsmith.script.shapes import Shapes
 
 Values = dict[str, NDArray[np.int32]]
+
+
+class LastSweep(Protocol):
+    def in_input_order(self) -> Values: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Gathered:
+    """Values that are in input order already."""
+
+    values: Values
+
+    def in_input_order(self) -> Values:
+        return self.values
 
 
 @dataclass(frozen=True, eq=False)

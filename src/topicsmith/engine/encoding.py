@@ -126,7 +126,7 @@ def learn_encoding(
 ) -> tuple[Encoding, Documents]:
     """Number a corpus's words and entries, after those of an `earlier` encoding if there is one."""
     require_words(corpus)
-    _require_columns(network, corpus)
+    require_columns(network, corpus)
     earlier = earlier or Encoding(network, corpus.tokenizer, {}, {}, {})
     words, entries, n_anonymous = dict(earlier.words), dict(earlier.entries), {}
     # Loops that share a node share its vocabulary, with the text's words first.
@@ -168,7 +168,7 @@ def _documents(
     return Documents(tokens, lists, located, n_unknown)
 
 
-def _require_columns(network: Network, corpus: Corpus) -> None:
+def require_columns(network: Network, corpus: Corpus) -> None:
     needed: list[tuple[str, Place]] = list(network.list_columns.items())
     needed += [(response.column, response.place) for response in network.responses]
     for loop in network.loops:

@@ -1,6 +1,6 @@
 """A fit from start to finish: documents to a problem, and its solution to a `Fitted`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -10,12 +10,12 @@ import numpy as np
 from topicsmith.compiler.plan import make_plan
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.pools import joined, pools
-from topicsmith.corpus.tokens import MAX_TOKENS
+from topicsmith.corpus.tokens import MAX_TOKENS, Offsets
 from topicsmith.engine.carrying import Carried, refuse_unless_carried
 from topicsmith.engine.encoding import Documents, Encoding, learn_encoding
 from topicsmith.engine.fitted import Fitted, Training
 from topicsmith.engine.fold_in import FoldIn
-from topicsmith.engine.methods import not_conjugate, solve, team_for
+from topicsmith.engine.methods import Solution, not_conjugate, solve, team_for
 from topicsmith.engine.priors import SMALLEST, Priors, starting_priors
 from topicsmith.engine.problem import Problem, Settings
 from topicsmith.engine.sampler import Sampler
@@ -39,13 +39,24 @@ def check_settings(network: Network, settings: Settings) -> None:
         raise TopicsmithError(f"This model cannot pool: a pool would have no one `{column}`.")
 
 
-def fit(network: Network, corpus: Corpus, settings: Settings) -> Fitted:
+def fit(
+    network: Network,
+    corpus: Corpus,
+    settings: Settings,
+    solver: Callable[[Problem], Solution] | None = None,
+) -> Fitted:
+    """`solver` takes the place of this machine's methods."""
     encoding, documents = learn_encoding(network, corpus)
-    problem = _pose(encoding, documents, corpus, settings)
+    problem = pose(encoding, documents, corpus, settings)
     if settings.seed_words:
-        seeds = seed_counts(settings.seed_words, encoding, problem.shapes, problem.text)
-        problem = replace(problem, known=seeds)
-    return _solved(problem, encoding, documents, corpus, {})
+        problem = seeded(problem, encoding, problem.text.word_counts(len(encoding.word_numbers)))
+    solution = solver(problem) if solver else solve(problem, corpus)
+    return concluded(problem, encoding, documents, solution, {})
+
+
+def seeded(problem: Problem, encoding: Encoding, frequency: Offsets) -> Problem:
+    seeds = seed_counts(problem.settings.seed_words, encoding, problem.shapes, frequency)
+    return replace(problem, known=seeds)
 
 
 def update(earlier: Fitted, corpus: Corpus, settings: Settings) -> Fitted:
@@ -55,7 +66,7 @@ def update(earlier: Fitted, corpus: Corpus, settings: Settings) -> Fitted:
     encoding, documents = learn_encoding(network, corpus, earlier.encoding)
     unbounded = (node for node in network.nodes.values() if node.concentration)
     n_live = max(map(earlier.estimates.shapes.outcomes, unbounded), default=0)
-    problem = _pose(encoding, documents, corpus, replace(settings, fixed_priors={}), n_live)
+    problem = pose(encoding, documents, corpus, replace(settings, fixed_priors={}), n_live)
     if n_before[network.topic_node.name].sum() + 2 * len(problem.text.ids) > MAX_TOKENS:
         raise DataError(f"A model can learn from at most {MAX_TOKENS:,} tokens in all.")
     carried = Carried(earlier, encoding, problem.shapes)
@@ -68,7 +79,7 @@ def update(earlier: Fitted, corpus: Corpus, settings: Settings) -> Fitted:
         continues=True,
         held=earlier.estimates.fitted,
     )
-    later = _solved(problem, encoding, documents, corpus, carried.counts)
+    later = concluded(problem, encoding, documents, solve(problem, corpus), carried.counts)
     assert isinstance(later.training, Training)
     return replace(later, training=carried.followed_by(later.training))
 
@@ -79,12 +90,12 @@ def sampling(
 ) -> Iterator[tuple[Encoding, Sampler]]:
     """A sampler at a random start. If any node needs an update, start those before sweeping."""
     encoding, documents = learn_encoding(network, corpus)
-    problem = _pose(encoding, documents, corpus, settings)
+    problem = pose(encoding, documents, corpus, settings)
     with team_for(problem) as team:
         yield encoding, Sampler(problem, team)
 
 
-def _pose(
+def pose(
     encoding: Encoding,
     documents: Documents,
     corpus: Corpus,
@@ -105,14 +116,14 @@ def _pose(
     )
 
 
-def _solved(
+def concluded(
     problem: Problem,
     encoding: Encoding,
     documents: Documents,
-    corpus: Corpus,
+    solution: Solution,
     earlier_counts: dict[str, Any],
 ) -> Fitted:
-    estimates, trace, last_sweep = solve(problem, corpus)
+    estimates, trace, last_sweep = solution
     counts = dict(estimates.counts)
     for name, known in problem.known.items():
         own = (counts[name] - known).maximum(0)

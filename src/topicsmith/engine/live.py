@@ -1,6 +1,7 @@
 """Dropping the unused values of an unbounded or capped variable, once sampling is over."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from topicsmith.engine.assignments import Assignments
 from topicsmith.engine.estimates import Estimates
 from topicsmith.engine.layout import PADDING
 from topicsmith.engine.priors import SMALLEST
+from topicsmith.script.network import Node
 from topicsmith.script.shapes import resized
 
 
@@ -21,6 +23,15 @@ def keep_live(estimates: Estimates, last_sweep: Assignments) -> tuple[Estimates,
     uses = np.sum(
         [np.bincount(last_sweep.values[n][:-PADDING], minlength=room) for n in names], axis=0
     )
+    estimates, numbers = without_dead(estimates, node, uses)
+    renumbered = {name: numbers[last_sweep.values[name]] for name in names}
+    return estimates, replace(last_sweep, values=last_sweep.values | renumbered)
+
+
+def without_dead(estimates: Estimates, node: Node, uses: Any) -> tuple[Estimates, Any]:
+    """With only the node's values that have `uses`; and each old value's new number."""
+    network, room = estimates.shapes.network, len(uses)
+    names = [draw.output for _, draw in network.uses(node)]
     live = np.argsort(-uses, kind="stable")[: np.count_nonzero(uses)]
     numbers = np.zeros(room, dtype=np.uint16)
     numbers[live] = np.arange(len(live))
@@ -39,5 +50,4 @@ def keep_live(estimates: Estimates, last_sweep: Assignments) -> tuple[Estimates,
             for name, arrays in estimates.fitted.items()
         },
     )
-    renumbered = {name: numbers[last_sweep.values[name]] for name in names}
-    return estimates, replace(last_sweep, values=last_sweep.values | renumbered)
+    return estimates, numbers

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from topicsmith.compiler.plan import DENSE_LIMIT
 from topicsmith.corpus.corpus import Corpus
-from topicsmith.engine.assignments import Assignments
+from topicsmith.engine.assignments import Assignments, LastSweep
 from topicsmith.engine.drawn import Drawn
 from topicsmith.engine.estimates import Estimates
 from topicsmith.engine.layout import LEAST_BATCHES
@@ -27,6 +27,8 @@ from topicsmith.engine.warm_start import WarmStart, topic_variable
 from topicsmith.engine.workers import Team, thread_count
 from topicsmith.notes import note
 from topicsmith.script.network import Family, Kind, Network
+
+Solution = tuple[Estimates, Trace, LastSweep | None]
 
 _SAMPLED_TOKENS = 20_000
 _TOKENS_PER_THREAD = 512  # in one batch; with fewer, threads only wait for each other
@@ -56,10 +58,10 @@ def team_for(problem: Problem) -> Iterator[Team]:
         yield team
 
 
-def solve(problem: Problem, corpus: Corpus) -> tuple[Estimates, Trace, Assignments | Drawn | None]:
+def solve(problem: Problem, corpus: Corpus) -> Solution:
     """The estimates include the known counts."""
     with team_for(problem) as team:
-        topics = _starting_topics(problem, team)
+        topics = starting_topics(problem, team)
         method = _variational_method(problem, warm=topics is not None)
         if method is None:
             return _sample(problem, corpus, team, topics)
@@ -69,7 +71,7 @@ def solve(problem: Problem, corpus: Corpus) -> tuple[Estimates, Trace, Assignmen
     return estimates, trace, Drawn(problem, estimates) if is_default else None
 
 
-def _starting_topics(problem: Problem, team: Team) -> Any:
+def starting_topics(problem: Problem, team: Team) -> Any:
     """Counts of words x topics, or None for a random start."""
     settings, network = problem.settings, problem.shapes.network
     if topic_variable(network, problem.continues) is None:
@@ -80,6 +82,12 @@ def _starting_topics(problem: Problem, team: Team) -> Any:
         return known.astype(np.float32).toarray() if affordable else None
     plain = settings.inference == "gibbs" or settings.strategy != "auto"
     return None if plain else search.search(problem, team)
+
+
+def warm_start(topics: Any) -> WarmStart | None:
+    if topics is None:
+        return None
+    return WarmStart(topics, search.word_prior(topics.sum(), *topics.shape), search.ALPHA)
 
 
 def _variational_method(problem: Problem, warm: bool) -> Method | None:
@@ -131,9 +139,7 @@ def _suits_cvb0(problem: Problem) -> bool:
 def _sample(
     problem: Problem, corpus: Corpus, team: Team, topics: Any
 ) -> tuple[Estimates, Trace, Assignments]:
-    start = None
-    if topics is not None:
-        start = WarmStart(topics, search.word_prior(topics.sum(), *topics.shape), search.ALPHA)
+    start = warm_start(topics)
     sampler = Sampler(problem, team, start)
     updates = start_updates(sampler, corpus, problem.settings.fixed_priors)
     # BLAS threads spin after each product, on the cores that the sampler needs.

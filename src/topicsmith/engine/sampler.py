@@ -2,7 +2,9 @@
 
 import time
 from collections.abc import Callable
-from typing import Any
+from copy import copy
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +15,7 @@ from topicsmith.compiler.plan import make_plan, table_shape
 from topicsmith.corpus.tokens import blocks, offsets
 from topicsmith.engine import priors as dirichlet
 from topicsmith.engine.assignments import Assignments
+from topicsmith.engine.chain import Chain
 from topicsmith.engine.layout import PADDING, Layout
 from topicsmith.engine.priors import Evidence, Histogram, Priors
 from topicsmith.engine.problem import Problem
@@ -28,14 +31,16 @@ from topicsmith.engine.tables import (
 from topicsmith.engine.warm_start import WarmStart, topic_variable
 from topicsmith.engine.workers import Team
 from topicsmith.numerics.histogram import SMALL
-from topicsmith.script.network import Loop, Node, Unit
+from topicsmith.script.network import Kind, Loop, Node, Unit, Variable
 from topicsmith.script.shapes import Shapes
+from topicsmith.storage.trees import like
 
 _SECONDS_PER_CALL = 0.1  # Ctrl-C is heard only between calls
 _TOKENS_PER_CALL = 2**22
+_LAID_OUT = "seed", "_starts", "_ids", "_entries", "_offsets", "_longest"  # endings in `state`
 
 
-class Sampler:
+class Sampler(Chain):
     """Starts at random, or from known topics. `state` holds the kernels' arguments by name.
 
     Whatever is per document in `state` is in the order of `layout`.
@@ -47,10 +52,7 @@ class Sampler:
         network = self.network = shapes.network
         self.layout = Layout.shuffled(documents.of(network.text_loop).lengths)
         self.rng = np.random.default_rng(problem.settings.seed)
-        self.state: dict[str, Any] = {
-            "seed": int(self.rng.integers(2**63)),
-            "clock": aligned_zeros(2 * gibbs.DONE, np.int64),
-        }
+        self.n_documents, self.state = len(documents), {"seed": int(self.rng.integers(2**63))}
         for column, lists in documents.lists.items():
             self.state[f"{column}_longest"] = int(lists.lengths.max())
             ordered = lists.take(self.layout.order)
@@ -59,15 +61,30 @@ class Sampler:
             self._lay_out(loop)
             if start is not None:
                 self._warm(loop, start)
+        self._loads: dict[str, Any] = {}  # by emitting node: how many tokens each word has
+        self._share_out()
+        self.build(shapes, dict(problem.priors))
+
+    def _share_out(self) -> None:
+        """Divide a sweep into the team's tasks."""
+        network = self.network
         starts = [self.state[f"{loop.name}_starts"] for loop in network.all_loops]
         self._stretches = list(blocks(np.sum(starts, axis=0), _TOKENS_PER_CALL))
         sampled = [s for s, loop in zip(starts, network.all_loops, strict=True) if loop.sampled]
-        self.state["tasks"] = sweep_tasks(sampled, self.layout.batches, team.size)
+        self.state["tasks"] = sweep_tasks(sampled, self.layout.batches, self.team.size)
+        self.state["clock"] = aligned_zeros(2 * gibbs.DONE, np.int64)
         self._ticket, self._tickets_per_call = 0, 1
-        self.build(shapes, dict(problem.priors))
+        for loop, own in zip(network.all_loops, starts, strict=True):
+            room = np.diff(own[self.layout.batches]).max() + PADDING
+            for variable in loop.sampled:
+                self.state[f"{variable.name}_previous"] = aligned_zeros(room, np.uint16)
 
     def build(self, shapes: Shapes, priors: Priors) -> None:
         """Plan, and make the tables, for these sizes. An unbounded size can grow later."""
+        self._allocate(shapes, priors)
+        self.recount()
+
+    def _allocate(self, shapes: Shapes, priors: Priors) -> None:
         self.shapes, self.plan = shapes, make_plan(shapes, self.problem.settings.strategy)
         refuse_huge_tables(self.plan, shapes, len(self.documents))
         self.state |= gibbs.constants(self.plan, shapes)
@@ -76,17 +93,13 @@ class Sampler:
         self.tables = {node.name: self._new_table(node) for node in self.network.shared_nodes}
         self.set_priors(priors)
         self._kernels = load_kernels(gibbs.gibbs_source(self.plan), "the sampler")
-        self.recount()
 
     def _lay_out(self, loop: Loop) -> None:
-        starts = self.state[f"{loop.name}_starts"] = self.layout.starts(self.documents.of(loop))
+        self.state[f"{loop.name}_starts"] = self.layout.starts(self.documents.of(loop))
         for variable in loop.given:
             tokens = self.documents.tokens[variable.name]
             ids = self.layout.arranged_ids(tokens, by_word=loop.unit is Unit.TOKENS)
             self.state[f"{variable.name}_ids"] = ids.view(np.uint32)  # spares extending a sign
-        room = np.diff(starts[self.layout.batches]).max() + PADDING
-        for variable in loop.sampled:
-            self.state[f"{variable.name}_previous"] = aligned_zeros(room, np.uint16)
         self.state |= random_values(self.shapes, loop, self.state, self.rng)
 
     def _warm(self, loop: Loop, start: WarmStart) -> None:
@@ -102,9 +115,12 @@ class Sampler:
 
     def _new_table(self, node: Node) -> DenseTable | SparseTable:
         load: Any  # how much of the committing falls on each row
-        if node.emits:
+        if node.name in self._loads:
+            load = self._loads[node.name]
+        elif node.emits:
             columns = (self.documents.tokens[draw.output] for _, draw in self.network.uses(node))
             load = sum(tokens.word_counts(self.shapes.outcomes(node)) for tokens in columns)
+            self._loads[node.name] = load
         else:
             load = np.ones(self.shapes.components(node), dtype=np.int64)
         known = self.problem.known.get(node.name)
@@ -122,13 +138,19 @@ class Sampler:
 
     def recount(self) -> None:
         """Make the shared tables hold the assignments, and the known counts."""
-        for name, table in self.tables.items():
+        for table in self.tables.values():
             for role in table.arrays.keys() - {"bounds"}:
                 table.arrays[role].fill(0)
-            if name in self.problem.known:
-                table.hold(self.problem.known[name])
+        self._hold_known()
         for first, last in self._stretches:
             self._kernels("count", self.state, first=first, last=last)
+
+    def _hold_known(self) -> None:
+        for name, known in self.problem.known.items():
+            self.tables[name].hold(known)
+
+    def n_tokens(self, loop: Loop) -> int:
+        return int(self.state[f"{loop.name}_starts"][-1])
 
     def set_priors(self, priors: Priors) -> None:
         self.priors = priors
@@ -138,7 +160,6 @@ class Sampler:
                 self.state |= {f"{node.name}_{role}": array for role, array in arrays.items()}
 
     def sweep(self, n_sweeps: int = 1, advance: Callable[[int], object] = int) -> None:
-        """Resample every token `n_sweeps` times, telling `advance` as sweeps are finished."""
         clock, n_tasks = self.state["clock"], len(self.state["tasks"])
         goal = self._ticket + n_sweeps * n_tasks
 
@@ -162,16 +183,6 @@ class Sampler:
 
     def snapshots(self) -> dict[str, Any]:
         return {name: table.snapshot() for name, table in self.tables.items()}
-
-    def evidence(self, snapshots: dict[str, Any]) -> dict[Node, Evidence]:
-        """For each node whose documents share one Dirichlet prior."""
-        network = self.network
-        shared = {
-            n: dirichlet.shared_evidence(self.shapes, n, snapshots[n.name])
-            for n in network.shared_nodes
-        }
-        local = (node for node in network.local_nodes if not node.prior_per_document)
-        return shared | {node: self.local_evidence(node) for node in local}
 
     def local_evidence(self, node: Node) -> Evidence:
         small = np.zeros(len(self.state[f"{node.name}_prior"]) * SMALL, dtype=np.int64)
@@ -199,3 +210,75 @@ class Sampler:
         sampled = (variable.name for loop in self.network.all_loops for variable in loop.sampled)
         values = {name: self.state[f"{name}_state"] for name in sampled}
         return Assignments(self.network, self.documents, self.layout, values)
+
+    def saved(self) -> dict[str, Any]:
+        """Counts are not kept but counted again from the values, so the two cannot disagree."""
+        # The order of a word's topics in a sparse table depends on its past, and decides draws.
+        lists = {name: table.snapshot() for name, table in self._sparse_tables().items()}
+        return {"values": self.assignments().values, "lists": lists}
+
+    def restore(self, saved: dict[str, Any], n_sweeps: int) -> None:
+        self.restore_values(saved["values"])
+        for name, table in self._sparse_tables().items():
+            counted = table.snapshot()
+            lists = like(saved["lists"][name], counted, 1)
+            if not np.array_equal(lists.indptr, counted.indptr) or (lists != counted).nnz:
+                raise ValueError("its counts are not those of its assignments")
+            table.hold(lists)
+        self.skip_to(n_sweeps)
+
+    def restore_values(self, saved: dict[str, Any]) -> None:
+        """Check each sampled variable's values, adopt them and count them."""
+        for loop in self.network.all_loops:
+            for variable in loop.sampled:
+                values, size = (
+                    self.state[f"{variable.name}_state"],
+                    self.shapes.sizes[variable.name],
+                )
+                values[:] = like(saved[variable.name], values, 0, size - 1)
+                if variable.kind is Kind.ENTRY:
+                    self._check_places(loop, variable)
+        self.recount()
+
+    def _check_places(self, loop: Loop, variable: Variable) -> None:
+        """An entry's value is a place in the document's own list."""
+        values, starts = self.state[f"{variable.name}_state"], self.state[f"{loop.name}_starts"]
+        n_entries = np.diff(self.state[f"{variable.column}_offsets"])
+        for first, last in blocks(starts):
+            limits = np.repeat(n_entries[first:last], np.diff(starts[first : last + 1]))
+            if np.any(values[starts[first] : starts[last]] >= limits):
+                raise ValueError(f"`{variable.name}` is past the end of a document's list")
+
+    def _sparse_tables(self) -> dict[str, SparseTable]:
+        return {name: t for name, t in self.tables.items() if isinstance(t, SparseTable)}
+
+    def stripped(self) -> Self:
+        """Only the documents as they are laid out, to `branch` from. It can be pickled."""
+        bare = copy(self)
+        bare.state = {name: value for name, value in self.state.items() if name.endswith(_LAID_OUT)}
+        del bare.team, bare.tables, bare._scratch, bare._kernels
+        return bare
+
+    def branch(
+        self, team: Team, values: dict[str, Any], priors: Priors, counts: dict[str, Any] | None
+    ) -> Self:
+        """A sampler of its own from a stripped one, at the cost of copying the hidden values.
+
+        `values` are arrays of `state`; zeros stand in for missing ones. The tables hold `counts`,
+        which must include these values' own; without those they are empty until a `recount`.
+        """
+        other = copy(self)
+        other.team, other.state = team, self.state | values
+        other.problem = replace(self.problem, known=counts or {})
+        for loop in self.network.all_loops:
+            for name in (f"{variable.name}_state" for variable in loop.sampled):
+                other.state[name] = np.zeros(other.n_tokens(loop) + PADDING, np.uint16)
+                other.state[name][:] = values.get(name, 0)
+        if (loop := self.network.text_loop).distinct and self.plan.is_sparse(loop.emission.node):
+            node, words = loop.emission.node, other.state[f"{loop.name}_ids"][:-PADDING]
+            # Repeats have come since the layout, and each word may gain as many again.
+            other._loads = {node.name: 2 * np.bincount(words, minlength=self.shapes.outcomes(node))}
+        other._share_out()
+        other._allocate(self.shapes, priors)
+        other._hold_known()
+        return other

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from topicsmith.corpus.tokens import Tokens
+from topicsmith.corpus.tokens import Offsets
 from topicsmith.engine.encoding import Encoding
 from topicsmith.errors import TopicsmithError, did_you_mean, listing
 from topicsmith.notes import note
@@ -15,7 +15,7 @@ from topicsmith.script.shapes import Shapes
 
 
 def seed_counts(
-    seed_words: Sequence[Sequence[str]], encoding: Encoding, shapes: Shapes, text: Tokens
+    seed_words: Sequence[Sequence[str]], encoding: Encoding, shapes: Shapes, frequency: Offsets
 ) -> dict[str, Any]:
     """Topic k starts with a third as many tokens of each of its seeds as the whole text has."""
     network = shapes.network
@@ -27,7 +27,6 @@ def seed_counts(
             f"There are seed words for {len(seed_words)} topics, but the model has only "
             f"{shapes.components(node)}."
         )
-    frequency = text.word_counts(len(vocabulary))
     counts = sparse.dok_array((len(vocabulary), shapes.components(node)), dtype=np.int64)
     for topic, seeds in enumerate(seed_words):
         found = {seed: _numbers(seed, encoding) for seed in seeds}

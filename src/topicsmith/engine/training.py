@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from topicsmith.engine.chain import Chain
 from topicsmith.engine.estimates import Estimates
 from topicsmith.engine.priors import improved
 from topicsmith.engine.resuming import chain_state, restore_chain
-from topicsmith.engine.sampler import Sampler
 from topicsmith.engine.trace import Trace
 from topicsmith.engine.updates.base import INTERVAL, LEARN_FROM, Update
 from topicsmith.errors import whole_number
@@ -48,7 +48,7 @@ _COLD = _Schedule(LEARN_FROM, 50, 100, 0, 1 / 3)
 _WARM = _Schedule(0, 20, 40, 150, 3 / 4)
 
 
-def train(sampler: Sampler, updates: dict[str, Update], warm: bool) -> tuple[Estimates, Trace]:
+def train(sampler: Chain, updates: dict[str, Update], warm: bool) -> tuple[Estimates, Trace]:
     """Sweep as often as asked, or else until the trace levels off and then some more to average.
 
     `warm` says that the topics are good already.
@@ -74,7 +74,8 @@ def train(sampler: Sampler, updates: dict[str, Update], warm: bool) -> tuple[Est
         chain, traced, done, last, averaged, n_samples, sums = saved
         done, averaged, n_samples = whole_number("done", done, 0), float(averaged), int(n_samples)
         last = None if last is None else whole_number("last", last, done + 1)
-        sums = {n: shaped(sums[n], sums[n].shape, low=0) for n in sampler.tables if n_samples}
+        shared = (node.name for node in sampler.network.shared_nodes if n_samples)
+        sums = {name: shaped(sums[name], sums[name].shape, low=0) for name in shared}
         restore_chain(sampler, updates, chain, done)
         trace.restore(traced)
 
@@ -120,11 +121,11 @@ def _plus(counts: Any, total: Any) -> Any:
 
 
 def _assess(
-    sampler: Sampler, updates: dict[str, Update], snapshots: dict[str, Any], learnt: list[str]
+    sampler: Chain, updates: dict[str, Update], snapshots: dict[str, Any], learnt: list[str]
 ) -> float:
     """Improve the priors named in `learnt`, and return the log joint per token."""
     evidence = sampler.evidence(snapshots)
     sampler.set_priors(improved(sampler.shapes, sampler.priors, evidence, learnt))
     total = sampler.problem.log_joint(evidence, sampler.priors)
     total += sum(update.log_likelihood() for update in updates.values())
-    return total / sum(int(sampler.state[f"{x.name}_starts"][-1]) for x in sampler.network.loops)
+    return total / sum(map(sampler.n_tokens, sampler.network.loops))

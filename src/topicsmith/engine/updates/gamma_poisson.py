@@ -11,8 +11,8 @@ import numpy as np
 from scipy.special import gammaln
 
 from topicsmith.engine import priors as dirichlet
+from topicsmith.engine.chain import Chain
 from topicsmith.engine.priors import Evidence, Floats
-from topicsmith.engine.sampler import Sampler
 from topicsmith.engine.simulation.draws import log_gamma
 from topicsmith.engine.updates.base import Arrays, Update
 from topicsmith.engine.updates.unbounded import seat_tables
@@ -43,9 +43,9 @@ class Rates(Update):
     Where an earlier fit is continued, its r and p are held.
     """
 
-    def __init__(self, sampler: Sampler, node: Node, learnt: bool) -> None:
+    def __init__(self, sampler: Chain, node: Node, learnt: bool) -> None:
         self._sampler, self._node, self._learnt = sampler, node, learnt
-        self._n_docs, n_topics = len(sampler.documents), sampler.shapes.outcomes(node)
+        self._n_docs, n_topics = sampler.n_documents, sampler.shapes.outcomes(node)
         self._beta = (1 / n_topics, 1 - 1 / n_topics) if node.capped else (1.0, 1.0)
         self._held: Arrays | None = sampler.problem.held.get(node.name)
         self._draws: list[tuple[Floats, Floats]] = []
@@ -57,7 +57,7 @@ class Rates(Update):
         if node.capped or sampler.network.text_loop.distinct:
             self.interval = 2
         self.shortest_burn_in = _SWEEPS_TO_THIN_OUT * node.capped
-        n_tokens = len(sampler.documents.of(sampler.network.text_loop).ids)
+        n_tokens = sampler.n_tokens(sampler.network.text_loop)
         self.publish(r, np.full(n_topics, n_tokens / (n_tokens + self._n_docs * r.sum())))
 
     def step(self, settled: bool) -> None:
@@ -129,14 +129,14 @@ class WordPrior(Update):
     eta ~ Gamma(1 + sum_kw CRT(n_wk, eta), rate 1 - V sum_k log u_k)
     """
 
-    def __init__(self, sampler: Sampler, node: Node) -> None:
+    def __init__(self, sampler: Chain, node: Node) -> None:
         self._sampler, self._node = sampler, node
 
     def step(self, settled: bool) -> None:
         if not settled:
             return
         sampler, node, rng = self._sampler, self._node, self._sampler.rng
-        counts = sampler.tables[node.name].snapshot()
+        counts = sampler.snapshots()[node.name]
         evidence = dirichlet.shared_evidence(sampler.shapes, node, counts)
         eta, n_words = sampler.priors[node.prior][0], evidence.ties
         totals = np.repeat(evidence.totals.values, evidence.totals.times)

@@ -28,11 +28,14 @@ class Labels(Update):
         self._allowed = allowed(lists, sampler.shapes.outcomes(node))
         self._publish()
 
-    def step(self, settled: bool) -> None:
+    def evidence(self) -> dirichlet.Restricted:
         counts = self._sampler.tabulate(self._node)
         docs, labels = np.nonzero(counts)
         found = dirichlet.Histogram.of(labels, counts[docs, labels].astype(int))
-        self._evidence = dirichlet.Restricted(found, counts.sum(axis=1), self._allowed)
+        return dirichlet.Restricted(found, counts.sum(axis=1), self._allowed)
+
+    def step(self, settled: bool) -> None:
+        self._evidence = self.evidence()
         if settled and self._learnt:
             default = dirichlet.default_value(self._sampler.shapes, self._node)
             gained, lost = self._evidence.slopes(self._alpha)

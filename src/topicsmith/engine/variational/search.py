@@ -36,6 +36,15 @@ def word_prior(n_tokens: float, n_words: int, n_topics: int) -> float:
     return min(0.05, 0.03 * n_tokens / (n_topics * n_words))
 
 
+def largest_sample(n_topics: int) -> int:
+    """The most tokens that a search reads."""
+    return _SAMPLE_PER_TOPIC[1] * _with_spares(min(n_topics, MOST_TOPICS))
+
+
+def _with_spares(n_topics: int) -> int:
+    return int((n_topics + max(_SPARE_TOPICS, n_topics // 2)) // LANES * LANES)
+
+
 def search(problem: Problem, team: Team) -> NDArray[np.float32] | None:
     """Counts of words x topics, or None if the corpus or the budget is too small to search."""
     shapes, node = problem.shapes, problem.shapes.network.topic_node
@@ -54,8 +63,8 @@ def _search(problem: Problem, team: Team) -> NDArray[np.float32] | None:
     least = 1 if settings.seed_words else max(_LEAST_TOKENS, _LEAST_PER_TOPIC * n_topics)
     if not 1 < n_topics <= MOST_TOPICS or len(problem.text.ids) < least:
         return None
-    most = (n_topics + max(_SPARE_TOPICS, n_topics // 2)) // LANES * LANES
-    most = max(n_topics + LANES, min(most, len(problem.text.ids) // _TOKENS_PER_SPARE))
+    most = min(_with_spares(n_topics), len(problem.text.ids) // _TOKENS_PER_SPARE)
+    most = max(n_topics + LANES, most)
     per_token = tiled_bytes(1, 1 / max(1.0, problem.text.lengths.mean()), most)
     affordable = int((settings.memory - tiled_bytes(0, n_words, most)) / per_token)
     if affordable < min(len(problem.text.ids), max(least, _LEAST_TOKENS)):
@@ -63,7 +72,7 @@ def _search(problem: Problem, team: Team) -> NDArray[np.float32] | None:
     rng = np.random.default_rng(settings.seed)
     half = np.minimum(problem.text.lengths, _LEAST_LENGTH).sum() // 2
     wanted = int(np.clip(half, *np.multiply(_SAMPLE_PER_TOPIC, most)))
-    text = _sample(problem.text, min(affordable, wanted), rng)
+    text = sample_of(problem.text, min(affordable, wanted), rng)
     state = Tiled(text.counts(n_words), most, team)
     state.scatter(int(rng.integers(2**63)))
     with progress("Finding topics", "sweeps", None) as advance:
@@ -104,7 +113,7 @@ def _plant_seeds(state: Tiled, problem: Problem, share: float) -> NDArray[np.int
     return topics
 
 
-def _sample(text: Tokens, n_tokens: int, rng: np.random.Generator) -> Tokens:
+def sample_of(text: Tokens, n_tokens: int, rng: np.random.Generator) -> Tokens:
     """About `n_tokens`. Long documents are thinned first, as more of them tell more than longer."""
     if len(text.ids) <= n_tokens:
         return text

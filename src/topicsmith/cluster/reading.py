@@ -1,0 +1,214 @@
+"""Files read and tokenised by the workers, which keep the tokens."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial, reduce
+from itertools import groupby
+from operator import add
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import polars as pl
+
+from topicsmith.cluster import cuts
+from topicsmith.cluster.tasks import Cluster, Future
+from topicsmith.corpus.corpus import Corpus
+from topicsmith.corpus.files import Layout
+from topicsmith.corpus.learning import HeldHere, Learnt, WordOptions, learn_words
+from topicsmith.corpus.parts import Part
+from topicsmith.corpus.read import columns_by_role
+from topicsmith.corpus.sources import Listing
+from topicsmith.corpus.stored import StoredColumn
+from topicsmith.corpus.tokens import NO_WORDS, Offsets, Tokens, offsets
+from topicsmith.errors import ClusterError
+
+Sum = TypeVar("Sum")
+
+_FAN_IN = 8
+
+
+def survey(cluster: Cluster, listed: Listing, layout: Layout) -> list[Part]:
+    """The files' parts, once every worker is known to see the same files as this machine."""
+    paths = [path.absolute() for path in ([listed.folder] if listed.folder else listed.paths)]
+    for at, missing in cluster.everywhere(partial(_unseen, _sizes(paths))).items():
+        if missing:
+            raise ClusterError(
+                f"The worker {at} cannot read {missing[0]}, or has another file there. Put the "
+                "files where all machines see them under one path, or else read them here with "
+                "topicsmith.read and pass the corpus."
+            )
+    return listed.parts(layout, mapper=cluster.map)
+
+
+def runs_of(parts: Sequence[Part]) -> list[list[Part]]:
+    """What one task should read: a part, or all of a zipped file, which cannot be entered."""
+    keyed = groupby(parts, lambda p: p.path if p.path.suffix.lower() == ".gz" else p.first_row)
+    return [list(run) for _, run in keyed]
+
+
+def _sizes(paths: Sequence[Path]) -> dict[Path, int | None]:
+    return {path: _size(path) for path in paths}
+
+
+def _size(path: Path) -> int | None:
+    return (0 if path.is_dir() else path.stat().st_size) if os.access(path, os.R_OK) else None
+
+
+def _unseen(sizes: dict[Path, int | None]) -> list[Path]:
+    return [path for path, size in sizes.items() if size is not None and _size(path) != size]
+
+
+@dataclass(frozen=True, eq=False)
+class Spread:
+    """A corpus whose tokens are on the workers: a list of `Tokens` for each run of parts."""
+
+    parts: Sequence[Part]
+    learnt: Learnt
+    starts: Offsets  # of each part's tokens, after pruning
+    cluster: Cluster = field(compare=False, repr=False)
+    runs: Sequence[Future] = field(compare=False, repr=False)
+    words: Future = field(compare=False, repr=False)  # `learnt`, on the workers
+
+    @classmethod
+    def read(cls, cluster: Cluster, parts: Sequence[Part], **options: Any) -> "Spread":
+        text = parts[0].roles["text"]
+        held = _Held(cluster, [StoredColumn(run, text) for run in runs_of(parts)])
+        are_lists = isinstance(parts[0].shared[text], pl.List | pl.Array)
+        learnt = learn_words(held, WordOptions.of(**options), are_lists)
+        runs, words = held.settled(), cluster.keep(learnt)
+        lengths = [cluster.submit(_lengths, words, run) for run in runs]
+        starts = offsets(np.concatenate([cluster.result(own) for own in lengths]))
+        return cls(parts, learnt, starts, cluster, runs, words)
+
+    def __len__(self) -> int:
+        return self.parts[-1].first_row + self.parts[-1].n_rows
+
+    @property
+    def n_tokens(self) -> int:
+        return int(self.starts[-1])
+
+    def sample(self, n_tokens: int) -> tuple[Corpus, float]:
+        """Documents with about this many tokens, or all; and the share of them that were taken."""
+        share = min(1.0, n_tokens / max(self.n_tokens, 1))
+        picks = [
+            self.cluster.submit(partial(_picked, share, run[0].first_row), own)
+            for run, own in zip(runs_of(self.parts), self.runs, strict=True)
+        ]
+        rows, tokens = zip(*map(self.cluster.result, picks), strict=True)
+        return _corpus(self.parts, np.concatenate(rows), self.learnt, list(tokens)), share
+
+    def shards(self, n_shards: int | None) -> list[Future]:
+        """A pruned `Corpus` for each shard: the same documents as if all were in memory."""
+        submit, runs = self.cluster.submit, runs_of(self.parts)
+        firsts = offsets(np.array([len(run) for run in runs]))
+        starts, rows = self.starts[firsts], [*(run[0].first_row for run in runs), len(self)]
+        marks = cuts.marks(self.n_tokens, n_shards)
+        owners = np.searchsorted(starts, marks) - 1
+        asked = {
+            n: submit(partial(_next_documents, marks[owners == n] - starts[n]), self.words, own)
+            for n, own in enumerate(self.runs)
+            if n in owners
+        }
+        found = [
+            (rows[n] + row, int(starts[n]) + start)
+            for n, own in asked.items()
+            for row, start in self.cluster.result(own)
+        ]
+        wanted, shards = cuts.runs(found, len(self), self.n_tokens), []
+        for own, (at, _) in zip(wanted, self.cluster.places(len(wanted)), strict=True):
+            needed = [n for n in range(len(runs)) if rows[n] < own.stop and own.start < rows[n + 1]]
+            parts = [part for n in needed for part in runs[n]]
+            inside = range(own.start - rows[needed[0]], own.stop - rows[needed[0]])
+            inputs = self.words, [self.runs[n] for n in needed]
+            shards.append(submit(partial(_shard, parts, inside), *inputs, at=at))
+        return shards
+
+
+class _Held:
+    """Steps wait for the next total, and then run as one task: raw text never outlives that."""
+
+    def __init__(self, cluster: Cluster, columns: list[StoredColumn]) -> None:
+        self._cluster, self._columns = cluster, columns
+        self._runs: list[Future] = []
+        self._steps: list[Callable[[Any], Any]] = []
+
+    def change(self, step: Callable[[Any], Any]) -> None:
+        self._steps.append(step)
+
+    def settled(self) -> list[Future]:
+        submit = self._cluster.submit
+        if self._steps:
+            steps, self._steps = self._cluster.keep(self._steps), []
+            self._runs = [submit(_changed, steps, run) for run in self._runs] or [
+                submit(partial(_read, column), steps) for column in self._columns
+            ]
+        return self._runs
+
+    def total(self, statistic: Callable[[Any], Sum]) -> Sum:
+        cluster, runs = self._cluster, self.settled()
+        kept = cluster.keep(statistic)
+        sums = [cluster.submit(_total, kept, run) for run in runs]
+        cluster.finish(sums)  # of several faults in the files, the first is the one to report
+        while len(sums) > 1:
+            groups = (sums[n : n + _FAN_IN] for n in range(0, len(sums), _FAN_IN))
+            sums = [cluster.submit(partial(reduce, add), group) for group in groups]
+        total: Sum = cluster.result(sums[0])
+        return total
+
+
+def _read(column: StoredColumn, steps: list[Callable[[Any], Any]]) -> list[Any]:
+    return _changed(steps, column.runs())
+
+
+def _changed(steps: list[Callable[[Any], Any]], values: Any) -> list[Any]:
+    return [reduce(lambda value, step: step(value), steps, value) for value in values]
+
+
+def _total(statistic: Callable[[Any], Sum], values: list[Any]) -> Sum:
+    return HeldHere(values).total(statistic)
+
+
+def _lengths(learnt: Learnt, run: list[Tokens]) -> list[int]:
+    return [int(np.count_nonzero(learnt.kept[tokens.ids])) for tokens in run]
+
+
+def _next_documents(marks: Offsets, learnt: Learnt, run: list[Tokens]) -> list[tuple[int, int]]:
+    lengths = np.concatenate([tokens.sum_by_document(learnt.kept[tokens.ids]) for tokens in run])
+    return cuts.next_documents(offsets(lengths), marks)
+
+
+def _picked(share: float, first_row: int, run: list[Tokens]) -> tuple[Offsets, Tokens]:
+    rng, rows, taken = np.random.default_rng(first_row), [], []
+    for tokens in run:
+        picked = np.flatnonzero(rng.random(len(tokens)) < share)
+        rows.append(first_row + picked)
+        taken.append(tokens.take(picked))
+        first_row += len(tokens)
+    return np.concatenate(rows), Tokens.concatenated(taken, NO_WORDS)
+
+
+def _shard(parts: list[Part], rows: range, learnt: Learnt, runs: list[list[Tokens]]) -> Corpus:
+    numbers, pieces, first = np.where(learnt.kept, np.cumsum(learnt.kept) - 1, -1), [], 0
+    for tokens in (tokens for run in runs for tokens in run):
+        low, high = max(rows.start - first, 0), min(rows.stop - first, len(tokens))
+        if low < high:
+            pieces.append(tokens.stretch(low, high).renumber(numbers))
+        first += len(tokens)
+    counts = replace(learnt.counts, words=learnt.counts.words.filter(learnt.kept))
+    pruned = Learnt(learnt.tokenizer, counts, np.ones(len(counts.words), dtype=np.bool_))
+    return _corpus(parts, np.arange(rows.start, rows.stop), pruned, pieces)
+
+
+def _corpus(parts: Sequence[Part], rows: Offsets, learnt: Learnt, tokens: list[Tokens]) -> Corpus:
+    """Its texts and other columns stay in the files until they are asked for."""
+    stored = {name: StoredColumn(parts, name, rows) for name in parts[0].shared}
+    texts = stored[parts[0].roles["text"]]
+    return Corpus(
+        Tokens.concatenated(tokens, learnt.counts.words),
+        learnt.kept,
+        learnt.tokenizer,
+        None if texts.dtype.is_nested() else texts,
+        columns_by_role(stored, parts[0].roles),
+    )

@@ -1,0 +1,27 @@
+"""Arrays from all shards on this machine's disk, so that its memory need hold only one shard's."""
+
+import tempfile
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from topicsmith.cluster.shard import Arrays
+
+
+def spooled(shards: Iterable[Arrays]) -> list[Arrays]:
+    """The same arrays, mapped from a file that has no name and goes when they do."""
+    places: list[dict[str, tuple[int, int, Any]]] = []
+    with tempfile.TemporaryFile() as file:
+        for arrays in shards:
+            places.append({})
+            for name, array in arrays.items():
+                places[-1][name] = file.tell(), array.nbytes, array.dtype
+                file.write(np.ascontiguousarray(array).data)
+        file.write(b"\0")  # an empty file cannot be mapped
+        file.flush()
+        whole = np.asarray(np.memmap(file, mode="r"))
+    return [
+        {name: whole[at : at + size].view(dtype) for name, (at, size, dtype) in own.items()}
+        for own in places
+    ]
