@@ -1,6 +1,7 @@
 """Running with less than the tests usually have: no privileges, no disk, little memory."""
 
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -23,6 +24,26 @@ def full_disk(room=40):
         yield
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+@contextmanager
+def capped(gigabytes, seconds):
+    """Allow only so much more memory and processor time. For a process of its own."""
+
+    def out_of_time(*_):
+        raise TimeoutError
+
+    before, status = resource.getrlimit(resource.RLIMIT_DATA), Path("/proc/self/status")
+    if status.exists():
+        used = 1024 * int(status.read_text().partition("VmData:")[2].split()[0])
+        resource.setrlimit(resource.RLIMIT_DATA, (used + gigabytes * 2**30, before[1]))
+    signal.signal(signal.SIGPROF, out_of_time)
+    signal.setitimer(signal.ITIMER_PROF, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        resource.setrlimit(resource.RLIMIT_DATA, before)
 
 
 @contextmanager

@@ -59,8 +59,10 @@ def listing(names: Iterable[object], most: int = 20) -> str:
     return ", ".join(items[:most]) + (", ..." if len(items) > most else "") or "none"
 
 
-def whole_number(name: str, value: object, least: int) -> int:
-    """`value` as an int, if it is a whole number no smaller than `least`."""
+def whole_number(name: str, value: object, least: int, most: int | None = None) -> int:
+    """`value` as an int, if it is a whole number within these bounds."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise TopicsmithError(f"{name} must be a whole number, {least} or more, not {value!r}.")
+    if most is not None and int(value) > most:
+        raise TopicsmithError(f"{name} can be at most {most:,}, not {int(value):,}.")
     return int(value)

@@ -209,8 +209,8 @@ def simulate_city(
     last from ten minutes to twelve hours, and every fourth shares its place and time with another.
     """
     return city.simulate(
-        whole_number("n_posts", n_posts, 1),
-        whole_number("n_days", n_days, 1),
-        whole_number("n_events", n_events, 0),
+        whole_number("n_posts", n_posts, 1, 100_000_000),
+        whole_number("n_days", n_days, 1, 36_500),
+        whole_number("n_events", n_events, 0, 100_000),
         np.random.default_rng(seed_from(random_state, "random_state")),
     )

@@ -15,6 +15,8 @@ from topicsmith.engine.workers import thread_count
 from topicsmith.errors import TopicsmithError, did_you_mean, listing, whole_number
 from topicsmith.likelihood.scores import Floats, Outcome, Request, Scores
 
+MAX_SAMPLES = 100_000_000
+
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
@@ -127,7 +129,7 @@ class Scoring(TextModel):
                 f"{did_you_mean(str(method), known)} It has: {listing(known)}."
             )
         if n_samples is not None:
-            n_samples = whole_number("n_samples (--samples)", n_samples, 1)
+            n_samples = whole_number("n_samples (--samples)", n_samples, 1, MAX_SAMPLES)
         thread_count(self.n_jobs, 1)
         return Request(method, n_samples, seed_from(self.random_state), self.n_jobs)
 

@@ -5,6 +5,9 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from topicsmith.errors import TopicsmithError
+
+MAX_PAIRED = 5_000  # topics, where a matrix of every pair of them is solved
 INTERVAL = 10  # sweeps between looks at the state
 LEARN_FROM = 30  # earlier counts are near uniform, and would mislead what is fitted to them
 
@@ -36,3 +39,11 @@ class Update(ABC):
     def result(self) -> Arrays:
         """What the fitted model must keep. Asked for once, when sampling is over."""
         return {}
+
+
+def refuse_many_pairs(node: str, n_topics: int) -> None:
+    if n_topics > MAX_PAIRED:
+        raise TopicsmithError(
+            f"`{node}` relates every pair of topics, so can have at most {MAX_PAIRED:,} of them, "
+            f"not {n_topics:,}."
+        )

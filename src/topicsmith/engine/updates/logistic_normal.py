@@ -13,7 +13,7 @@ from scipy.special import log_softmax, softmax
 from topicsmith.engine import priors as dirichlet
 from topicsmith.engine.priors import Floats
 from topicsmith.engine.sampler import Sampler
-from topicsmith.engine.updates.base import Arrays, Update
+from topicsmith.engine.updates.base import Arrays, Update, refuse_many_pairs
 from topicsmith.script.network import Node
 from topicsmith.storage.trees import shaped
 
@@ -71,6 +71,7 @@ class LogisticNormal(Update):
 
     def __init__(self, sampler: Sampler, node: Node) -> None:
         self._sampler, self._node = sampler, node
+        refuse_many_pairs(node.name, sampler.shapes.outcomes(node))
         self._alpha = dirichlet.default_value(sampler.shapes, node)
         self._eta: Floats | None = None
         self._held: Arrays | None = sampler.problem.held.get(node.name)

@@ -12,7 +12,7 @@ from topicsmith.corpus.series import as_text
 from topicsmith.engine.priors import Floats
 from topicsmith.engine.sampler import Sampler
 from topicsmith.engine.units import numbers
-from topicsmith.engine.updates.base import Arrays, Update
+from topicsmith.engine.updates.base import Arrays, Update, refuse_many_pairs
 from topicsmith.errors import DataError, listing
 from topicsmith.numerics.vector import padded
 from topicsmith.script.network import Response
@@ -56,6 +56,7 @@ class Linear(_Regression):
 
     def __init__(self, sampler: Sampler, response: Response, corpus: Corpus) -> None:
         super().__init__(sampler, response)
+        refuse_many_pairs(response.node, self._size)
         targets = numbers(corpus, response.column)[sampler.layout.order]
         self._known = self._usable(np.isfinite(targets))
         self._centre, self._scale = targets[self._known].mean(), targets[self._known].std() or 1.0
