@@ -11,6 +11,7 @@ from topicsmith.api.scripted import ScriptedModel
 from topicsmith.api.topical import TopicModel
 from topicsmith.api.views import Floats, HasTopics
 from topicsmith.api.zoo import HierarchicalPachinko, Pachinko
+from topicsmith.aside import aside
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.errors import TopicsmithError
 from topicsmith.explanation.diagram import diagram
@@ -39,8 +40,7 @@ def gather_topics(
         shown.remarks.append(f"These are the largest {len(topics):,} of {n_topics:,} topics.")
     if isinstance(model, TopicModel):
         _add_uses(model, topics)
-        roots = np.sqrt(model.topic_word_[numbers], dtype=np.float32)
-        shown.likeness = roots @ roots.T  # Bhattacharyya's coefficient
+        shown.likeness = aside(model.topic_word_.size, _likeness, model.topic_word_, numbers)
     if isinstance(model, ScriptedModel):
         shown.trace, shown.diagram = model.trace_, diagram(model._fit.encoding.network)
     if isinstance(model, Pachinko):
@@ -77,6 +77,12 @@ def _largest_topics(model: HasTopics) -> list[Topic]:
         Topic(number, names[number], size, [words[number] for words in rankings])
         for number, size in largest.select("topic", "size").rows()
     ]
+
+
+def _likeness(topic_word: Any, numbers: Any) -> Any:
+    """Bhattacharyya's coefficient, for each two of these topics."""
+    roots = np.sqrt(topic_word[numbers], dtype=np.float32)
+    return roots @ roots.T
 
 
 def _add_uses(model: TopicModel, topics: list[Topic]) -> None:

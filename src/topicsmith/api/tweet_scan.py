@@ -7,6 +7,7 @@ import numpy as np
 
 from topicsmith.api.elsewhere import cluster_of, shard_count
 from topicsmith.api.events import EventDetector, number
+from topicsmith.aside import aside
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.errors import DataError, whole_number
 from topicsmith.events.arrays import Floats
@@ -76,7 +77,7 @@ class TweetScan(EventDetector):
                 self._learn_topics(corpus) if topics is None else _as_shares(topics, len(corpus))
             )
             if cluster is None:
-                event, is_core = scan(timed, shares, self._rules(), self.n_jobs)
+                event, is_core = aside(len(timed), scan, timed, shares, self._rules(), self.n_jobs)
             else:
                 from topicsmith.cluster.scanning import scan_by_time
 

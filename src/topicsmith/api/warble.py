@@ -11,6 +11,7 @@ import polars as pl
 from topicsmith.api.base import seed_from
 from topicsmith.api.elsewhere import cluster_of
 from topicsmith.api.events import EventDetector, number
+from topicsmith.aside import aside
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.errors import TopicsmithError, whole_number
 from topicsmith.events.arrays import HOUR, Floats
@@ -90,7 +91,7 @@ class Warble(EventDetector):
             variant = Variant(self.max_events, self.background, topics, self.topics == "joint")
             settings, rest = self._settings(), (variant, self.n_init, seed_from(self.random_state))
             if cluster is None:
-                found, bounds, self.topic_word_ = _search(settings, *rest, timed)
+                found, bounds, self.topic_word_ = aside(len(timed), _search, settings, *rest, timed)
             else:
                 note(
                     "WARBLE learns what is usual from all the days at once, so one worker runs it."

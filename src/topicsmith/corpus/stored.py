@@ -25,6 +25,14 @@ class StoredColumn:
     def gather(self, rows: NDArray[Any]) -> "StoredColumn":
         return replace(self, rows=rows if self.rows is None else self.rows[rows])
 
+    def fingerprinted(self) -> tuple[Any, ...]:
+        """What decides the values, so that a checkpoint outlasts the copying of the files."""
+        files = [
+            [part.path / name for name in part.span] if isinstance(part.span, tuple) else part.path
+            for part in self.parts
+        ]
+        return self.name, self.rows, self.parts[0].layout, files
+
     def runs(self) -> Iterator[pl.Series]:
         """The values in the order of the files, a part at a time, each row once."""
         if self.rows is None:

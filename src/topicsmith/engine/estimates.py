@@ -1,11 +1,13 @@
 """What a fit learns about the shared nodes: mean counts and priors, and distributions from them."""
 
 from dataclasses import dataclass
+from math import prod
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from topicsmith.aside import aside
 from topicsmith.engine.priors import Floats, Priors
 from topicsmith.script.network import Kind, Node
 from topicsmith.script.shapes import Shapes
@@ -28,6 +30,9 @@ class Estimates:
 
     def means(self, node: Node) -> Floats:
         """The posterior mean of every component: components x outcomes."""
+        return aside(prod(self.counts[node.name].shape), self._means, node)
+
+    def _means(self, node: Node) -> Floats:
         counts = self.counts[node.name]
         weights = (counts.T if node.emits else counts).astype(np.float64).toarray(order="C")
         weights += self.prior_rows(node)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from topicsmith.aside import aside
 from topicsmith.compiler.plan import make_plan
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.pools import joined, pools
@@ -50,7 +51,7 @@ def fit(
     problem = pose(encoding, documents, corpus, settings)
     if settings.seed_words:
         problem = seeded(problem, encoding, problem.text.word_counts(len(encoding.word_numbers)))
-    solution = solver(problem) if solver else solve(problem, corpus)
+    solution = solver(problem) if solver else aside(corpus.n_tokens, solve, problem, corpus)
     return concluded(problem, encoding, documents, solution, {})
 
 
@@ -79,7 +80,8 @@ def update(earlier: Fitted, corpus: Corpus, settings: Settings) -> Fitted:
         continues=True,
         held=earlier.estimates.fitted,
     )
-    later = concluded(problem, encoding, documents, solve(problem, corpus), carried.counts)
+    solution = aside(corpus.n_tokens, solve, problem, corpus)
+    later = concluded(problem, encoding, documents, solution, carried.counts)
     assert isinstance(later.training, Training)
     return replace(later, training=carried.followed_by(later.training))
 

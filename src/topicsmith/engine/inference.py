@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
+from topicsmith.aside import aside
 from topicsmith.compiler.cache import load_kernels
 from topicsmith.compiler.fold_in import fold_in_source, pooled_loops
 from topicsmith.compiler.plan import combinations, shape_arguments, table_shape
@@ -83,12 +84,15 @@ def infer(
     arguments |= allocate_scratch({name: ("float32", length) for name, length in needs.items()})
     results = {name: arguments[name].reshape(len(rows), width) for name, width in widths.items()}
 
+    # Only a long document makes a long call, as no stretch ends inside one.
+    n_tokens = sum(int(np.ptp(documents.of(x).starts[[first, last]])) for x in network.loops)
+
     def run(priors: dict[Node, Any]) -> None:
         for result in results.values():
             result.fill(0)
         tables = {f"{node.name}_prior": prior_table(prior) for node, prior in priors.items()}
         kernels = load_kernels(fold_in_source(network, pooled), "inference for new documents")
-        kernels("fold_in", arguments, first=0, last=len(rows), **tables)
+        aside(n_tokens, kernels, "fold_in", arguments, first=0, last=len(rows), **tables)
 
     _run_with_own_priors(estimates, lists, len(rows), results, run)
     return results

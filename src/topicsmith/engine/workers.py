@@ -40,8 +40,9 @@ class Team:
     def __enter__(self) -> "Team":
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self._pool.shutdown()
+    def __exit__(self, kind: object, *_: object) -> None:
+        # Ctrl-C does not wait for a helper to finish its call, which may be a whole book.
+        self._pool.shutdown(wait=kind is not KeyboardInterrupt)
 
     def run(self, work: Callable[[int], None], abort: Callable[[], None]) -> None:
         """Call `work(member)` on every thread. If one fails, `abort` must make the rest return."""

@@ -3,6 +3,8 @@
 import hashlib
 from collections.abc import Iterator, Mapping, Set
 from dataclasses import fields, is_dataclass
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,9 +16,13 @@ _ROWS_PER_CALL = 2**14
 
 
 def fingerprint(value: Any) -> str:
-    """Of arrays, series, dataclasses and containers of them; anything else counts as its repr."""
-    digest = hashlib.sha256()
+    """Of arrays, series, dataclasses and containers of them; anything else counts as its repr.
+
+    A path counts as its file's contents, and an object with a `fingerprinted` method as its result.
+    """
+    digest, of_file = hashlib.sha256(), cache(_file_digest)
     for piece in _pieces(value):
+        piece = of_file(piece) if isinstance(piece, Path) else piece
         digest.update(f"{piece!r};".encode() if isinstance(piece, tuple) else piece)
     return digest.hexdigest()
 
@@ -33,6 +39,10 @@ def _pieces(value: Any) -> Iterator[Any]:
             yield _hashes(value.slice(first, _ROWS_PER_CALL))
     elif isinstance(value, sparse.csr_array):
         yield from _pieces((value.shape, value.indptr, value.indices, value.data))
+    elif isinstance(value, Path) and value.is_file():
+        yield value
+    elif hasattr(value, "fingerprinted"):
+        yield from _pieces(value.fingerprinted())
     elif is_dataclass(value):
         yield from _pieces({f.name: getattr(value, f.name) for f in fields(value) if f.compare})
     elif isinstance(value, Mapping):
@@ -45,6 +55,11 @@ def _pieces(value: Any) -> Iterator[Any]:
             yield from _pieces(item)
     else:
         yield (value,)
+
+
+def _file_digest(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
 
 
 def _hashes(series: pl.Series) -> Any:

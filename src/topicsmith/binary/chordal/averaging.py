@@ -7,7 +7,7 @@ resample with replacement. All take their parameters from the documents themselv
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from functools import reduce
+from functools import partial, reduce
 from threading import Event
 from typing import Any, TypeVar
 
@@ -57,7 +57,9 @@ def learn_networks(
             if saved[number] is not None:
                 selected[number] = _checked_edges(saved[number], frequency)
 
-    def learn(member: int) -> None:
+    def learn(
+        safe_point: Callable[[], None], advance: Callable[[int], object], member: int
+    ) -> None:
         for number in range(member, n_graphs, n_threads):
             if (edges := selected[number]) is None:
                 rows = np.random.default_rng([seed, number]).integers(n_docs, size=n_docs)
@@ -75,7 +77,7 @@ def learn_networks(
         Team(n_threads) as team,
     ):
         try:
-            team.run(learn, abort=stop.set)
+            team.run(partial(learn, safe_point, advance), abort=stop.set)
         finally:
             stop.set()  # Ctrl-C may come while this thread only waits for the others
     return [found[n][0] for n in range(n_graphs)], [found[n][1] for n in range(n_graphs)]

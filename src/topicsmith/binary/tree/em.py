@@ -14,7 +14,7 @@ from topicsmith.binary.tree.hierarchy import oriented
 from topicsmith.binary.tree.inference import Tree
 from topicsmith.binary.tree.moving import move_words
 from topicsmith.binary.tree.partners import N_CLOSEST, Partners
-from topicsmith.corpus.tokens import Offsets, Tokens
+from topicsmith.corpus.tokens import Tokens
 from topicsmith.engine.priors import Floats
 from topicsmith.storage.checkpoint import remembered
 from topicsmith.storage.trees import Arrays, shaped
@@ -46,11 +46,11 @@ def fit_tree(
         em = partial(stepwise_em, rng) if stepwise else batch_em
         return settle(partial(em, tree, present, n_jobs), n_sweeps, _TOLERANCE, rng)
 
-    def grown() -> tuple[Tree, Offsets]:
+    def grown() -> tuple[Tree, Any]:
         partners = Partners(present, n_words, n_jobs)
         return grow_tree(partners, n_top, max_island, n_jobs), partners.closest
 
-    def restore_grown(saved: list[Any]) -> tuple[Tree, Offsets]:
+    def restore_grown(saved: list[Any]) -> tuple[Tree, Any]:
         closest = shaped(saved[1], (n_words, N_CLOSEST), np.int64, 0, n_words - 1)
         return restore(saved[0]), closest
 

@@ -1,0 +1,78 @@
+"""Hearing Ctrl-C during long compiled calls, by making them on another thread.
+
+Python runs a signal's handler only on the main thread, and only between calls. So that thread just
+waits, and is free to raise at once.
+"""
+
+import ctypes
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from contextvars import copy_context
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
+
+_MANY_ITEMS = 2**18  # on fewer tokens or cells, no single call takes near a second
+_POLL_SECONDS = 0.1
+_UNWINDING_SECONDS = 0.3
+
+
+def aside(n_items: int, work: Callable[..., Result], /, *arguments: Any, **options: Any) -> Result:
+    """`work(*arguments, **options)`, on this many tokens or cells.
+
+    After Ctrl-C the work finishes the call that it is in, unwaited for, and is then interrupted. So
+    it must change nothing that its caller still uses.
+    """
+    if n_items < _MANY_ITEMS or threading.current_thread() is not threading.main_thread():
+        return work(*arguments, **options)
+    return _awaited(lambda: work(*arguments, **options), interrupts=True)
+
+
+def compile_aside(dispatcher: Any) -> None:
+    """Make a Numba function compile where Ctrl-C cannot land.
+
+    Raised inside one of LLVM's callbacks it would be lost, and elsewhere it could leave Numba's
+    registries half filled. So the caller hears it, and the compiling runs on to its end.
+    """
+    from numba.core.compiler_lock import global_compiler_lock
+
+    lock: Any = global_compiler_lock
+    compile_here = dispatcher.compile
+
+    def compile(signature: Any) -> Any:
+        if lock.is_locked():  # by this thread, which is compiling a caller
+            return compile_here(signature)
+        return _awaited(lambda: compile_here(signature), interrupts=False)
+
+    dispatcher.compile = compile
+
+
+def _awaited(work: Callable[[], Result], interrupts: bool) -> Result:
+    outcome = Future[Result]()
+
+    def run() -> None:
+        with suppress(KeyboardInterrupt):  # it can come just as the work ends
+            try:
+                outcome.set_result(work())
+            except BaseException as error:
+                outcome.set_exception(error)
+            finally:
+                ended.set()
+
+    # An interrupted `join` can mistake a running thread for a finished one, so wait on an event.
+    ended = threading.Event()
+    thread = threading.Thread(target=copy_context().run, args=(run,), name="topicsmith")
+    try:
+        thread.start()
+        while not ended.wait(_POLL_SECONDS):
+            pass
+    except BaseException:
+        if interrupts and thread.ident is not None and not outcome.done():
+            stop = ctypes.c_ulong(thread.ident), ctypes.py_object(KeyboardInterrupt)
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(*stop)
+            ended.wait(_UNWINDING_SECONDS)
+        raise
+    thread.join()
+    return outcome.result()

@@ -1,0 +1,95 @@
+"""Ctrl-C is heard during a long call, and while compiling."""
+
+import _thread
+import threading
+import time
+
+import numba
+import pytest
+from numba.core import event
+
+from topicsmith import notes
+from topicsmith.aside import aside, compile_aside
+from topicsmith.engine.workers import Team
+
+MANY = 10**9
+PATIENCE = 30  # seconds; reached only if a test is failing
+
+
+@pytest.fixture(autouse=True)
+def hearing():
+    import signal
+
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs ignore it
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+def test_work_aside_gives_its_result_or_error_and_leaves_no_thread():
+    before = threading.active_count()
+    with notes.quiet():
+        assert aside(MANY, notes.is_quiet) is True
+    assert aside(MANY, int, "11", base=2) == 3
+    with pytest.raises(ZeroDivisionError):
+        aside(MANY, divmod, 1, 0)
+    assert aside(MANY, threading.get_ident) != aside(10, threading.get_ident)
+    assert threading.active_count() == before
+
+
+def test_ctrl_c_does_not_wait_for_a_long_call_and_the_work_stops_after_it():
+    call, ended, steps = threading.Lock(), threading.Event(), []
+    call.acquire()
+
+    def work():
+        try:
+            _thread.interrupt_main()
+            call.acquire(timeout=PATIENCE)  # one call, deaf until it is released
+            steps.append("went on")
+        finally:
+            ended.set()
+
+    began = time.monotonic()
+    with pytest.raises(KeyboardInterrupt):
+        aside(MANY, work)
+    assert time.monotonic() - began < PATIENCE
+    call.release()
+    assert ended.wait(PATIENCE) and not steps
+
+
+def test_ctrl_c_does_not_wait_for_a_teams_helper():
+    released, finished = threading.Event(), []
+
+    def work(member):
+        if member == 0:
+            raise KeyboardInterrupt
+        finished.append(released.wait(PATIENCE))
+
+    with pytest.raises(KeyboardInterrupt), Team(2) as team:
+        team.run(work, abort=list)
+    assert not finished
+    released.set()
+
+
+def test_ctrl_c_while_compiling_is_heard_and_the_function_still_works():
+    heard = threading.Event()
+
+    class Interrupting(event.Listener):
+        def on_start(self, _):
+            if not heard.is_set():
+                _thread.interrupt_main()
+                heard.wait(PATIENCE)
+
+        def on_end(self, _):
+            pass
+
+    inner = numba.njit(lambda x: x + 1)
+    outer = numba.njit(lambda x: 2 * inner(x))
+    compile_aside(inner)
+    compile_aside(outer)
+    with event.install_listener("numba:compile", Interrupting()):
+        with pytest.raises(KeyboardInterrupt):
+            outer(1)
+        heard.set()
+        with numba.core.compiler_lock.global_compiler_lock:  # free once the compiling has ended
+            assert outer.signatures
+    assert outer(1) == 4
