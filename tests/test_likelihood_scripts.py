@@ -4,11 +4,13 @@ To try more networks, set TOPICSMITH_NETWORKS to a range of seeds, such as 100:1
 """
 
 import os
+from functools import cache
+from itertools import combinations_with_replacement
 
 import numpy as np
 import pytest
 from random_networks import random_network
-from scipy import sparse
+from scipy import sparse, special, stats
 from stories import runs
 
 import topicsmith as ts
@@ -18,8 +20,9 @@ from topicsmith.engine.estimates import Estimates
 from topicsmith.engine.fitted import Fitted
 from topicsmith.engine.fold_in import FoldIn
 from topicsmith.engine.priors import check_fixed, starting_priors
-from topicsmith.likelihood.correlated import Correlated
-from topicsmith.likelihood.scores import Request
+from topicsmith.likelihood.copied import Copied
+from topicsmith.likelihood.correlated import Effort
+from topicsmith.likelihood.replicates import combine
 from topicsmith.script.check import read_network
 from topicsmith.script.shapes import resolve
 
@@ -28,7 +31,7 @@ MORE = range(*map(int, os.environ.get("TOPICSMITH_NETWORKS", "0:0").split(":")))
 CHOSEN = [(80, "auto"), (148, "ais"), (197, "smc")]
 
 
-def with_random_counts(script, corpus, sizes=None, priors=None):
+def with_random_counts(script, corpus, sizes=None, priors=None, normals=None):
     """A model that no sampler had to be compiled for, and its counts: components x outcomes."""
     network, rng = read_network(script), np.random.default_rng(0)
     encoding = learn_encoding(network, corpus)[0]
@@ -39,7 +42,15 @@ def with_random_counts(script, corpus, sizes=None, priors=None):
     }
     counts = {n.name: sparse.csr_array(t.T if n.emits else t) for n, t in tables.items()}
     priors = starting_priors(shapes, check_fixed(network, priors or {}))
-    fit = Fitted(encoding, FoldIn(Estimates(shapes, priors, counts, {})), None, None)
+    fitted = {
+        name: {
+            "mean": np.array(mean),
+            "covariance": np.array(spread),
+            "dirichlet": np.ones(len(mean)),
+        }
+        for name, (mean, spread) in (normals or {}).items()
+    }
+    fit = Fitted(encoding, FoldIn(Estimates(shapes, priors, counts, fitted)), None, None)
     by_inputs = {n.name: t.reshape(*shapes.inputs(n), -1) for n, t in tables.items()}
     return ts.Model(script, n_jobs=1)._adopt(fit), by_inputs
 
@@ -70,9 +81,9 @@ def enumerated(story, counts):
     return np.log(sum(run.probability for run in runs(lambda u: story(FixedUrns(u, counts)))))
 
 
-def assert_matches(table, expected):
+def assert_matches(table, expected, precision=0.03):
     errors = table["std_error"].to_numpy()
-    assert errors.max() < 0.03
+    assert errors.max() < precision
     allowed = np.where(table["method"] == "exact", 1e-12, 6 * errors + 1e-6)
     assert np.all(abs(table["log_likelihood"].to_numpy() - expected) <= allowed), (table, expected)
 
@@ -189,31 +200,97 @@ for term in text:
     assert model.likelihood(corpus, "exact").equals(lda.likelihood(corpus, "exact"))
 
 
-def test_a_text_that_copies_another_loop_is_refused():
-    script = """
+SAMPLED = """
+>> pi | a >> mood : 2
 for tag in tags:
     doc >> theta | alpha >> topic : 2
-    topic >> psi | gamma >> tag
+    doc >> eta ~ logistic_normal >> tone : 2
+    topic, tone >> psi | c >> tag
 for word in text:
     doc >> topic >> source
-    source >> phi | beta >> word
+    doc >> tone >> voice
+    doc >> mix ~ logistic_normal >> upper : 2
+    doc, upper >> thetas | b >> lower : 2
+    mood, source, voice, lower >> phi | beta >> word
 """
-    model, _ = with_random_counts(script, corpus := ts.Corpus.from_tokens([["a"]], tags=[["t"]]))
-    with pytest.raises(ts.TopicsmithError, match="`topic`, which copies from another loop"):
-        model.likelihood(corpus)
+NORMALS = {
+    "eta": ([1.0, 0.0], [[2.0, -1.0], [-1.0, 3.0]]),
+    "mix": ([0.0, 0.5], [[4.0, 1.0], [1.0, 3.0]]),
+}
+
+
+@cache
+def moment(node, *counts):
+    """The mean of a product of powers of two logistic-normal shares, by quadrature."""
+    (mean, spread), sign = NORMALS[node], np.array([1, -1])
+    nodes, weights = np.polynomial.hermite_e.hermegauss(80)
+    share = special.expit(sign @ mean + nodes * np.sqrt(sign @ spread @ sign))
+    return weights @ (share ** counts[0] * (1 - share) ** counts[1]) / weights.sum()
+
+
+def normal_draw(urns, node, counts):
+    before = moment(node, *counts)
+    counts[value := urns.urns.pick("", range(2))] += 1
+    urns.urns.weigh(moment(node, *counts) / before)
+    return value
+
+
+@pytest.mark.parametrize("method", ["ais", "smc"])
+def test_copies_and_logistic_normal_shares_beside_other_variables(method):
+    text, tags = [[0, 1], [2, 2], [0, 0], [1], []], [[0, 1], [0, 0], [], [1, 0, 1], [0]]
+    corpus = ts.Corpus.from_tokens(named(text), tags=named(tags))
+    priors = {"a": 0.5, "alpha": [0.3, 0.9], "b": 0.2, "beta": 0.1}
+    model, counts = with_random_counts(SAMPLED, corpus, None, priors, NORMALS)
+
+    @cache
+    def exact(words, n_tags):
+        def story(urns):
+            mood, tones, uppers = urns.draw("", ("pi", None), [0.5] * 2), [0, 0], [0, 0]
+            sources = [urns.draw("", ("theta", 0), [0.3, 0.9]) for _ in range(n_tags or 1)]
+            voices = [normal_draw(urns, "eta", tones) for _ in sources]
+            for word in words:
+                source, voice = urns.entry("", sources), urns.entry("", voices)
+                lower = urns.draw("", ("thetas", 0, normal_draw(urns, "mix", uppers)), [0.2] * 2)
+                urns.observe(word, ("phi", None, mood, source, voice, lower), [0.1] * 3)
+
+        return enumerated(story, counts)
+
+    whole = np.array([exact(tuple(t), len(own)) for t, own in zip(text, tags, strict=True)])
+    assert_matches(table := model.likelihood(corpus, method, n_samples=50_000), whole, 0.08)
+    assert abs((table["log_likelihood"].to_numpy() - whole).mean()) < 0.04
+    assert model._given == ("number of tags",)
+    alone, among = (model.likelihood(part, method) for part in (corpus[1], corpus))
+    assert alone.row(0)[1:] == among.row(1)[1:]
+    second = model.completion(corpus[2], method, n_samples=50_000)
+    assert_matches(second, [whole[2] - exact((0,), 0)], 0.08)
+
+
+@pytest.mark.parametrize("n_slots", [1, 3, 12])
+def test_a_long_text_that_copies_against_every_filling_of_its_slots(n_slots):
+    rng, alpha = np.random.default_rng(0), np.array([0.1, 0.2, 0.5, 0.1, 1.0])
+    phi = rng.dirichlet([0.2] * 60, 5) * 0.994 + 1e-4
+    repeats = rng.multinomial(400, [0.5, 0.3, 0, 0.2, 0] @ phi).astype(float)
+    fillings = combinations_with_replacement(range(5), n_slots)
+    copies = np.array([np.bincount(slots, minlength=5) for slots in fillings])
+    prior = stats.dirichlet_multinomial.logpmf(copies, alpha, n_slots)
+    expected = special.logsumexp(prior + np.log(copies / n_slots @ phi) @ repeats)
+    logs = (
+        Copied(alpha, n_slots).anneal(phi.T, repeats, Effort(32, 400), rng, np.zeros(1, int)).logs
+    )
+    found = combine(logs[None], "ais")
+    assert abs(found.values - expected) <= 5 * found.errors < 0.6
 
 
 def test_logistic_normal_shares_against_quadrature():
     rng = np.random.default_rng(0)
-    phi, mean, root = rng.dirichlet([0.3] * 6, 3), np.array([0.5, 0, -1]), rng.normal(size=(3, 3))
+    mean, root = np.array([0.5, 0, -1]), rng.normal(size=(3, 3))
     counts = np.array([[1, 0, 2, 0, 0, 1], [9, 3, 0, 7, 1, 0], [0] * 6])
+    corpus, normals = ts.Corpus.from_counts(counts), {"theta": (mean, root @ root.T)}
+    script = shipped_script("correlated-topics")
+    model, _ = with_random_counts(script, corpus, {"n_topics": 3}, None, normals)
     nodes, weights = np.polynomial.hermite_e.hermegauss(60)
     grid = np.indices([60] * 3).reshape(3, -1).T
-    shares = np.exp(mean + nodes[grid] @ root.T)
-    given = np.exp(np.log(shares / shares.sum(axis=1, keepdims=True) @ phi) @ counts.T)
+    shares = special.softmax(mean + nodes[grid] @ root.T, axis=1)
+    given = np.exp(np.log(shares @ model.topic_word_) @ counts.T)
     expected = np.log((weights / weights.sum())[grid].prod(axis=1) @ given)
-    found = Correlated(phi, mean, root @ root.T).log_likelihood(
-        ts.Corpus.from_counts(counts).tokens, Request(n_samples=8000, n_jobs=1)
-    )
-    assert found.errors.max() < 0.03
-    assert np.all(abs(found.values - expected) <= 5 * found.errors + 1e-3)
+    assert_matches(model.likelihood(corpus, n_samples=8000), expected)

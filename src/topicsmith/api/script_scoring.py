@@ -13,6 +13,7 @@ from topicsmith.corpus.tokens import Offsets, Tokens, offsets, ranges
 from topicsmith.engine.encoding import Documents
 from topicsmith.errors import TopicsmithError
 from topicsmith.likelihood.scores import Floats, Outcome, Request, Scores
+from topicsmith.script.network import Family
 
 if TYPE_CHECKING:
     from topicsmith.likelihood.structures import Scorer
@@ -34,7 +35,7 @@ class ScriptScoring(TopicModel, Scoring):
                 f"one of a document's {self._outcome}. Use the likelihood of whole documents."
             )
         corpus, request = self._new_corpus(documents), self._request(method, n_samples)
-        lengths, whole = corpus.unpruned.lengths, self._fit.encoding.encode(corpus)
+        lengths, whole = corpus.unpruned.lengths, self._encoded(corpus, self._known(corpus))
         n_seen = _leading(corpus.unpruned, lengths // 2).renumber(self._numbers(corpus)).lengths
         text = self._fit.encoding.network.text_loop
         halves = {v.name: _leading(whole.tokens[v.name], n_seen) for v in text.given}
@@ -74,8 +75,15 @@ class ScriptScoring(TopicModel, Scoring):
         from topicsmith.likelihood.generated import Generated
 
         if isinstance(scorer := self._scorer, Generated):
-            return self._score_text(self._fit.encoding.encode(corpus), request)
+            return self._score_text(self._encoded(corpus, known), request)
         return scorer.log_likelihood(known, request)
+
+    def _encoded(self, corpus: Corpus, known: Tokens) -> Documents:
+        """With every known word: fitting skips a text that has nothing to copy; scoring may not."""
+        documents, text = self._fit.encoding.encode(corpus), self._fit.encoding.network.text_loop
+        if any(draw.node.family is Family.COPY for draw in text.draws):
+            return replace(documents, tokens=documents.tokens | {text.name: known})
+        return documents
 
     def _score_text(self, documents: Documents, request: Request) -> Scores:
         from topicsmith.likelihood.structures import score_text

@@ -9,7 +9,8 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from topicsmith.compiler import terms
-from topicsmith.compiler.likelihood_steps import Weigh, read_given, write_steps
+from topicsmith.compiler.likelihood_shares import is_sampled, sampled_nodes, write_share_steps
+from topicsmith.compiler.likelihood_steps import Weigh, read_given, write_steps, write_tabulate
 from topicsmith.compiler.nest import Path
 from topicsmith.compiler.writer import Code, Module
 from topicsmith.script.network import Network, Node
@@ -30,6 +31,8 @@ def likelihood_source(network: Network, method: str) -> str:
     )
     if method != "exact":
         write_steps(module, network.text_loop, annealed=method == "ais")
+    if sampled := sampled_nodes(network):
+        write_share_steps(module, network, annealed=method == "ais")
     write_text = {"exact": _write_exact, "ais": _write_annealing, "smc": _write_filter}[method]
     name = network.text_loop.name
     for node in own_nodes(network):
@@ -37,6 +40,8 @@ def likelihood_source(network: Network, method: str) -> str:
     with code.block("for doc in range(n_docs)"), code.block("for run in range(n_runs)"):
         code(f"first, last = {name}_starts[doc], {name}_starts[doc + 1]")
         code("stream, n_draws = random_bits(keys[doc], run), 0")
+        if sampled and method == "ais":
+            code("case = cases[doc] - 1")
         _sum_over_head(code, network, lambda: write_text(code, module, network))
     summary = "Write the log of each run's estimate of each document's probability."
     module.kernel("score", ["n_docs", "n_runs", "n_components", "n_particles"], summary, code)
@@ -83,10 +88,15 @@ def _write_annealing(code: Code, module: Module, network: Network) -> None:
 
     The steps before it are a pilot, whose counts are averaged into the centre. After that the pull
     is the `slack`, 1 - heat, as in `likelihood.annealing`.
+
+    With sampled shares the pilot is a call of its own: see `likelihood.sampled`.
     """
     sample = module.call("sample", "doc", "i", "random_bits(stream, n_draws)", "heat", "pull")
     add, remove = (module.call("tally", "doc", "i", f"float32({n})") for n in (1, -1))
     code("product, less, knee, n_pilot = 1.0, 1.0, knees[doc], n_pilots[doc]")
+    summed = [node.name for node in own_nodes(network) if not is_sampled(node)]
+    if sampled := sampled_nodes(network):
+        _open_case(code, summed, [node.name for node in sampled])
     with code.block("for step in range(-n_pilot, n_steps[doc])"):
         code("""
             if fetch_add(stop, 0, 0):
@@ -98,6 +108,11 @@ def _write_annealing(code: Code, module: Module, network: Network) -> None:
             else:
                 less = knee * ((1 + 1 / knee) ** (1 - (step + 1) / n_steps[doc]) - 1)
         """)
+        if sampled:
+            with code.block("if step < 0"):
+                code(module.call("start_shares", "case"))
+            with code.block("elif step > 0"):
+                code(module.call("move_shares", "doc", "random_bits(stream, -step)"))
         with code.block("for i in range(first, last)"):
             with code.block("if done > 0"):
                 code(remove)
@@ -106,7 +121,7 @@ def _write_annealing(code: Code, module: Module, network: Network) -> None:
                 _multiply(code, "total")
         with code.block("if step < 0"):
             code("newest = float32(2 / (done + 2))  # later sweeps count for more")
-            for node in (node.name for node in own_nodes(network)):
+            for node in summed:
                 code(f"""
                     for k in range({node}_extent):
                         kept = (1 - newest) * {node}_centre[k]
@@ -118,11 +133,31 @@ def _write_annealing(code: Code, module: Module, network: Network) -> None:
         with code.block("for i in range(first, last if step + 1 < n_steps[doc] else first)"):
             code(add)
     code("evidence += log(product)")
+    if sampled:
+        write_tabulate(module, network.text_loop)
+        with code.block("for i in range(first, last if n_pilot else first)"):
+            code(remove)
+            code(module.call("tabulate", "doc", "i", "case_kinds[case] + kinds[i]"))
+
+
+def _open_case(code: Code, summed: list[str], sampled: list[str]) -> None:
+    """Take up the pilot's centres, and the shares that were drawn for this run."""
+    code("case += 1\nevidence += case_logs[case * n_runs + run]")
+    for node in summed:
+        code(f"{node}_centre = row({node}_centres, case, {node}_extent)")
+    for node in sampled:
+        code(f"""
+            for k in range({node}_extent):
+                {node}_counts[k] = {node}_drawn[(case * n_runs + run) * {node}_extent + k]
+        """)
 
 
 def _write_filter(code: Code, module: Module, network: Network) -> None:
-    """Particles take the tokens in random order, and are resampled when their weights drift."""
-    nodes = [node.name for node in own_nodes(network)]
+    """Particles take the tokens in random order, and are resampled when their weights drift.
+
+    Then any sampled shares are moved, so that the copies of one particle draw apart.
+    """
+    nodes, sampled = [node.name for node in own_nodes(network)], sampled_nodes(network)
 
     def particle(node: str, number: str) -> str:
         return f"row({node}_particles, {number}, {node}_extent)"
@@ -132,10 +167,17 @@ def _write_filter(code: Code, module: Module, network: Network) -> None:
             code(f"source, target = {sources(node)}, {particle(node, number)}")
             code("for k in range(len(source)):\n    target[k] = source[k]")
 
+    def enter(number: str) -> None:
+        code("\n".join(f"{node}_counts = {particle(node, number)}" for node in nodes))
+
     code("for i in range(first, last):\n    order[i] = i")
     code("fill(worths, 1.0)\nfront = 0")
     with code.block("for j in range(n_particles)"):
         copy(lambda node: f"{node}_table", "j")
+        if sampled:
+            enter("j")
+            code(module.call("start_shares", "random_bits(stream, n_draws)"))
+            code("n_draws, alike = n_draws + 1, True")
     with code.block("for turn in range(first, last)"):
         code("""
             if fetch_add(stop, 0, 0):
@@ -146,14 +188,18 @@ def _write_filter(code: Code, module: Module, network: Network) -> None:
             total = squares = 0.0
         """)
         with code.block("for j in range(n_particles)"):
-            code("\n".join(f"{node}_counts = {particle(node, 'front + j')}" for node in nodes))
+            enter("front + j")
             key = "random_bits(stream, n_draws + j)"
+            if sampled:
+                with code.block("if alike"):
+                    code(module.call("move_shares", "doc", f"random_bits({key}, -1)"))
             code(f"worths[j] *= {module.call('sample', 'doc', 'i', key)}")
             code(module.call("tally", "doc", "i", "float32(1)"))
             code("total, squares = total + worths[j], squares + worths[j] ** 2")
         code("n_draws += n_particles + 1\nevidence += log(total / n_particles)")
         code("rescale(worths, n_particles / total)")
-        with code.block("if total * total < 0.7 * n_particles * squares"):
+        code("alike = total * total < 0.7 * n_particles * squares")
+        with code.block("if alike"):
             code("parent, left = 0, uniform(stream, n_draws - 1) - worths[0]")
             with code.block("for j in range(n_particles)"):
                 code("""

@@ -2,12 +2,14 @@
 
 A document's own nodes are summed out, so their draws have weights in proportion to alpha + n, for
 its counts n so far. Annealing makes that alpha + c m + b n: at a `heat` b of 0 tokens are
-independent, and a `pull` c draws them towards a centre m.
+independent, and a `pull` c draws them towards a centre m. Shares that cannot be summed out are
+sampled between these steps, which only read them and keep their counts.
 """
 
 from collections.abc import Callable
 
 from topicsmith.compiler import terms
+from topicsmith.compiler.likelihood_shares import is_sampled, sampled_draws, state_row
 from topicsmith.compiler.nest import Nest, Path
 from topicsmith.compiler.writer import Code, Module
 from topicsmith.script.network import Draw, Kind, Loop, Variable
@@ -24,7 +26,9 @@ class Weigh(Nest):
 
     def prepare(self, draw: Draw) -> None:
         node, output, component = draw.node.name, draw.output, terms.component(draw)
-        if draw.node.local:
+        if is_sampled(draw.node):
+            self.code(f"{output}_odds = {state_row(draw.node, 'shares')}")
+        elif draw.node.local:
             self.code(f"{output}_tally = {terms.table_row(draw.node, component)}")
             self.code(f"{output}_pseudo = {terms.prior_row(draw)}")
             if self.annealed:
@@ -38,7 +42,7 @@ class Weigh(Nest):
         output = draw.output
         if draw.node.emits:
             return f"{output}_likelihood[{terms.component(draw)}]"
-        if not draw.node.local:
+        if not draw.node.local or is_sampled(draw.node):
             return f"{output}_odds[{output}_value]"
         weight = self._weight(output, f"{output}_value", terms.repeats(self.loop, draw)[0])
         return f"({weight}) * {output}_scale"
@@ -107,10 +111,11 @@ def write_steps(module: Module, loop: Loop, annealed: bool) -> None:
     summary = "Draw a token's hidden values given the counts, and return its probability."
     module.step("sample", ["doc", "i", "key", *["heat", "pull"] * annealed], summary, code)
 
-    own = [draw for draw in loop.draws if draw.node.local]
+    own = [draw for draw in loop.draws if draw.node.local and not is_sampled(draw.node)]
     code = Code()
     _read_token(code, loop)
     terms.count(code, loop, own, "+= change")
+    _count_sampled(code, loop, "+= change")
     module.step("tally", ["doc", "i", "change"], "Count a token, or take it out.", code)
     if annealed:
         _write_reheat(module, loop, own)
@@ -119,6 +124,7 @@ def write_steps(module: Module, loop: Loop, annealed: bool) -> None:
 def _write_reheat(module: Module, loop: Loop, own: list[Draw]) -> None:
     code = Code()
     _read_token(code, loop)
+    _count_sampled(code, loop, "-= 1")
     code("ratio = 1.0")
     for draw in own:
         with terms.if_drawn(code, loop, draw):
@@ -134,6 +140,25 @@ def _write_reheat(module: Module, loop: Loop, own: list[Draw]) -> None:
     code("return ratio")
     summary = "Take a token out, and return how much likelier its draws are with `less` slack."
     module.step("reheat", ["doc", "i", "slack", "less"], summary, code)
+
+
+def _count_sampled(code: Code, loop: Loop, change: str) -> None:
+    for draw in sampled_draws(loop):
+        code(f"{draw.node.name}_counts[{draw.output}_value] {change}")
+
+
+def write_tabulate(module: Module, loop: Loop) -> None:
+    def add(weight: str, _: Path) -> None:
+        for name in (draw.output for draw in sampled_draws(loop)):
+            cell = f"{name}_surrogate[kind * {name}_size + {name}_value]"
+            code(f"{cell} += {weight} / {name}_odds[{name}_value]")
+
+    code = Code()
+    read_given(code, loop)
+    code("heat, pull = float32(0), float32(1)")
+    Weigh(code, loop, add, annealed=True).write()
+    summary = "Find a token's likelihood under each value of sampled shares, at no heat."
+    module.step("tabulate", ["doc", "i", "kind"], summary, code)
 
 
 def _read_token(code: Code, loop: Loop) -> None:

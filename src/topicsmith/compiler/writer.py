@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 _IMPORTS = {
-    "math": ("exp", "log", "sqrt"),
+    "math": ("cos", "exp", "log", "sqrt", "tau"),
     "numba": ("float32", "float64", "njit"),
     "topicsmith.numerics.declare": ("inlined",),
     "topicsmith.numerics.draw": ("BLOCK", "draw", "draw_by_logs", "locate"),

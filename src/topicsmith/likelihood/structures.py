@@ -3,26 +3,23 @@
 from topicsmith.engine.encoding import Documents
 from topicsmith.engine.fitted import Fitted
 from topicsmith.errors import TopicsmithError
-from topicsmith.likelihood.correlated import Correlated
 from topicsmith.likelihood.dirichlet import Admixture
 from topicsmith.likelihood.generated import Generated
 from topicsmith.likelihood.poisson import GammaPoisson
 from topicsmith.likelihood.scores import Floats, Request, Scores
 from topicsmith.script.network import Family, Kind, Network, Node, Unit
 
-Scorer = Admixture | GammaPoisson | Correlated | Generated
+Scorer = Admixture | GammaPoisson | Generated
 
 
 def choose_scorer(fitted: Fitted, prior: Floats | None = None) -> Scorer:
     """`prior` replaces that of the shares, which a fit holds only within the sampler's limits."""
     network, estimates = fitted.encoding.network, fitted.estimates
     node = _share_node(network)
-    if node is None or node.labels:
-        _require_collapsible(network)
-        return Generated(estimates, estimates.means(network.topic_node))
+    if node is None or node.prior_per_document:
+        direct = node is not None and node.family is Family.LOGISTIC_NORMAL
+        return Generated(estimates, estimates.means(network.topic_node), direct)
     phi, learnt = fitted.parameters[network.topic_node.name], estimates.fitted.get(node.name, {})
-    if node.family is Family.LOGISTIC_NORMAL:
-        return Correlated(phi, learnt["mean"], learnt["covariance"])
     prior = estimates.priors[node.prior][0] if prior is None else prior
     if node.family is Family.GAMMA_POISSON:
         return GammaPoisson(phi, prior, learnt["p"], network.text_loop.distinct)
@@ -41,11 +38,13 @@ def score_text(scorer: Scorer, network: Network, documents: Documents, request: 
 
 
 def given_columns(network: Network) -> tuple[str, ...]:
-    """The list columns that the text's probability is conditional on."""
+    """What the text's probability is conditional on: list columns, and the lengths of others."""
     loops = network.head, network.text_loop
     entries = [v.column for loop in loops for v in loop.variables if v.kind is Kind.ENTRY]
     labels = [draw.node.labels for loop in loops for draw in loop.draws if draw.node.labels]
-    return tuple(dict.fromkeys(entries + labels))
+    copied = [draw.node.name for draw in network.text_loop.draws if draw.node.family is Family.COPY]
+    counted = [f"number of {network.origin(name)[0].column}" for name in copied]
+    return tuple(dict.fromkeys(entries + labels + counted))
 
 
 def _share_node(network: Network) -> Node | None:
@@ -58,17 +57,3 @@ def _share_node(network: Network) -> Node | None:
     pooled_with_head = any(draw.node == shares.node for draw in network.head.draws)
     plain = shares.node.local and shares.node.counted and not pooled_with_head
     return shares.node if direct and plain else None
-
-
-def _require_collapsible(network: Network) -> None:
-    for draw in (*network.head.draws, *network.text_loop.draws):
-        if draw.node.family is not Family.DIRICHLET:
-            cause = (
-                "copies from another loop"
-                if draw.node.family is Family.COPY
-                else f"is {draw.node.family} and does not pick the topic directly"
-            )
-            raise TopicsmithError(
-                f"The model `{network.name}` has no held-out likelihood: its text depends on "
-                f"`{draw.node.name}`, which {cause}."
-            )
