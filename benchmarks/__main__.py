@@ -33,6 +33,7 @@ BENCHMARKS = {
     "events": ("events", "run"),
     "events-thesis": ("events_thesis", "run"),
     "events-speed": ("events_speed", "run"),
+    "interruption": ("interruption", "run"),
     "pages": ("pages", "run"),
 }
 WITH_MALLET = ("sweeps", "left-to-right")

@@ -1,4 +1,4 @@
-"""The longest stretch for which Python could not have heard Ctrl-C, measured in CPU time."""
+"""The longest stretch for which Python could not have heard Ctrl-C."""
 
 import signal
 import time
@@ -12,15 +12,15 @@ _TICK = 0.02
 
 def longest_stretches(work: Callable[[], object]) -> list[tuple[str, float]]:
     """(where, seconds), the longest first. A timer's handler waits just as Ctrl-C's would."""
-    longest, last = Counter(), [time.thread_time()]
+    longest, last = Counter(), [time.perf_counter()]
 
     def tick(_number, frame) -> None:
-        if (gap := time.thread_time() - last[0]) > 2 * _TICK:
+        if (gap := time.perf_counter() - last[0]) > 2 * _TICK:
             stack = [(Path(f.f_code.co_filename), line) for f, line in traceback.walk_stack(frame)]
             ours = [f"{path.name}:{line}" for path, line in stack if "topicsmith" in path.parts]
             place = " < ".join(ours[:2])
             longest[place] = max(longest[place], gap)
-        last[0] = time.thread_time()
+        last[0] = time.perf_counter()
 
     before = signal.signal(signal.SIGALRM, tick)
     signal.setitimer(signal.ITIMER_REAL, _TICK, _TICK)

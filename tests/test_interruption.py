@@ -1,6 +1,7 @@
 """Ctrl-C is heard during a long call, and while compiling."""
 
 import _thread
+import signal
 import threading
 import time
 
@@ -18,8 +19,6 @@ PATIENCE = 30  # seconds; reached only if a test is failing
 
 @pytest.fixture(autouse=True)
 def hearing():
-    import signal
-
     before = signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs ignore it
     yield
     signal.signal(signal.SIGINT, before)

@@ -17,6 +17,7 @@ from sklearn.base import clone
 
 import topicsmith as ts
 from topicsmith.api.catalogue import shipped_script
+from topicsmith.corpus.stored import StoredColumn
 from topicsmith.errors import TopicsmithError
 from topicsmith.storage import checkpoint as checkpoints
 from topicsmith.storage.archive import read_archive, write_archive
@@ -235,6 +236,24 @@ def test_another_jobs_checkpoint_is_refused_and_left(other, cause, points, path)
     with pytest.raises(ts.CheckpointError, match=cause), ts.checkpoint(path):
         other()
     assert path.read_bytes() == before
+
+
+def test_large_files_are_told_by_their_contents_and_not_their_place(points, path, monkeypatch):
+    monkeypatch.setattr("topicsmith.corpus.parts.PART_BYTES", 2000)
+    texts = [" ".join(words) or "w0001" for words in papers().token_lists()]
+
+    def work(name, group):
+        pl.DataFrame({"text": texts, "group": [group, "b"] * 75}).write_csv(path.with_name(name))
+        corpus = ts.read(path.with_name(name), pretokenized=True)
+        assert isinstance(corpus.raw, StoredColumn)
+        return saved_form(LDA().fit(corpus))
+
+    interrupt(points, 3, path, partial(work, "first.csv", "a"))
+    with pytest.raises(ts.CheckpointError, match="differs in documents"), ts.checkpoint(path):
+        work("first.csv", "c")
+    with ts.checkpoint(path):
+        found = work("copy.csv", "a")
+    assert found == work("copy.csv", "a") and not path.exists()
 
 
 def test_an_edited_script_is_another_job(points, path):

@@ -17,6 +17,7 @@ from topicsmith.api.estimator import Estimator
 from topicsmith.api.inputs import new_corpus, training_corpus
 from topicsmith.api.reporting import events_report
 from topicsmith.api.zoo import HDP, LDA
+from topicsmith.aside import aside
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.engine.workers import thread_count
 from topicsmith.errors import DataError, NotFittedError, TopicsmithError, whole_number
@@ -208,8 +209,11 @@ def simulate_city(
     The city has a daily rhythm, hot spots with words of their own, a busy station and bots. Events
     last from ten minutes to twelve hours, and every fourth shares its place and time with another.
     """
-    return city.simulate(
-        whole_number("n_posts", n_posts, 1, 100_000_000),
+    n_posts = whole_number("n_posts", n_posts, 1, 100_000_000)
+    return aside(
+        n_posts,
+        city.simulate,
+        n_posts,
         whole_number("n_days", n_days, 1, 36_500),
         whole_number("n_events", n_events, 0, 100_000),
         np.random.default_rng(seed_from(random_state, "random_state")),

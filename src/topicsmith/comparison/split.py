@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from topicsmith.aside import aside
 from topicsmith.comparison.copies import families
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.lexicon import require_words
@@ -38,7 +39,7 @@ def split(corpus: Corpus, share: float | None, seed: int, most_tokens: float = n
     if "id" not in corpus.columns:  # links name documents by row, which splitting would change
         corpus = corpus.with_columns({"id": np.arange(len(corpus))})
     rows = np.flatnonzero(corpus.tokens.lengths)
-    family = _splittable(families(corpus.unpruned.take(rows)))
+    family = _splittable(aside(corpus.n_tokens, families, corpus.unpruned.take(rows)))
     sizes = np.bincount(family)
     order = np.random.default_rng(seed).permutation(len(sizes))
     affordable = max(most_tokens * len(rows) / corpus.n_tokens, _ENOUGH)

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from topicsmith.aside import aside
 from topicsmith.corpus.segmenting import UNSPACED, spaced
 from topicsmith.corpus.stop_words import fold
 from topicsmith.corpus.tokens import Tokens, blocks, number_lists, offsets, ranges
@@ -53,11 +54,23 @@ class Pieces:
 
 
 def split_on_spaces(texts: pl.Series) -> Tokens:
-    return Tokens.from_lists(_in_parallel(texts, lambda text: text.str.extract_all(r"\S+")))
+    def split() -> Tokens:
+        return Tokens.from_lists(_in_parallel(texts, lambda text: text.str.extract_all(r"\S+")))
+
+    return aside(_n_words(texts), split)
 
 
 def find_words(texts: pl.Series) -> Pieces:
     """Every word, hashtag and emoji, in order; no URL, e-mail address or @mention."""
+    return aside(_n_words(texts), _find_words, texts)
+
+
+def _n_words(texts: pl.Series) -> int:
+    """Roughly."""
+    return int(texts.estimated_size()) // 6
+
+
+def _find_words(texts: pl.Series) -> Pieces:
     numbers, starts, distinct = number_lists(_in_parallel(texts, _pieces))
     found = _in_parallel(_normalise(distinct), lambda piece: piece.str.extract_all(_WORD))
     return Pieces(Tokens(numbers, starts), Tokens.from_lists(found))

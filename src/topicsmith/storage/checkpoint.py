@@ -66,6 +66,9 @@ class _Store:
             self.entries = dict(unflatten(header["checkpoint"], arrays))
         self.unvisited, self.own_file = set(self.entries), stamp(self.path)
 
+    def restart_clock(self) -> None:
+        self._last = time.monotonic()
+
     def offer(self, more: Callable[[], dict[str, Any]] = dict) -> None:
         """Write the entries, and `more`, if enough has been done since the last time."""
         if time.monotonic() - self._last < self._wait:
@@ -170,6 +173,8 @@ def job(identity: Callable[[], dict[str, Any]]) -> Iterator[None]:
             # Every setting of another kind of job differs, which would say nothing more.
             names = listing(differing if earlier.keys() == digests().keys() else differing[:1])
             raise store.refusal(f"it is of another job, which differs in {names}")
+    if address == "/job 1":  # reading the documents is no work that a checkpoint could save
+        store.restart_clock()
     store.identities[address] = digests
     try:
         with _inside(part):
