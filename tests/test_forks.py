@@ -11,8 +11,10 @@ import numpy as np
 import polars as pl
 import pytest
 import samples
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import topicsmith as ts
+from topicsmith.blas import one_blas_thread
 
 pytestmark = [
     pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork"),
@@ -92,3 +94,15 @@ def test_threads_can_share_a_model(kind, texts):
         found = list(pool.map(use, [shared] * 4))
     np.testing.assert_equal(found, [use(alone)] * 4)
     np.testing.assert_equal(use(pickle.loads(pickle.dumps(shared))), found[0])
+
+
+def test_overlapping_fits_keep_blas_to_one_thread_and_then_restore_it():
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    with threadpool_limits(2, "blas"):
+        before, (first, second) = threads(), (one_blas_thread(), one_blas_thread())
+        first.__enter__(), second.__enter__(), first.__exit__(None, None, None)
+        assert threads() <= {1}
+        second.__exit__(None, None, None)
+        assert threads() == before

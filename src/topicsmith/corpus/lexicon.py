@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.tokenizer import Tokenizer
-from topicsmith.corpus.tokens import Offsets, Tokens
+from topicsmith.corpus.tokens import Offsets, Tokens, refuse_long_documents
 from topicsmith.errors import DataError
 from topicsmith.storage.checked import count, strings
 
@@ -66,3 +66,4 @@ def require_words(corpus: Corpus) -> None:
     if corpus.n_tokens == 0:
         cause = "pruning removed them all" if len(corpus.unpruned.ids) else "every text is empty"
         raise DataError(f"The corpus has no words to learn from: {cause}.")
+    refuse_long_documents(corpus.unpruned.starts)

@@ -13,6 +13,7 @@ from scipy import sparse
 from topicsmith.errors import DataError
 
 MAX_TOKENS = 2**31 - 1  # counts are 32-bit
+MAX_DOCUMENT = 100_000_000  # tokens
 BLOCK_TOKENS = 2**16
 NO_WORDS = pl.Series(dtype=pl.String)
 
@@ -91,8 +92,10 @@ class Tokens:
                 f"the vocabulary has {len(words):,}, of which {len(set(words)):,} differ."
             )
         repeats = values.astype(np.int64)
+        starts = offsets(repeats)[counts.indptr]
+        refuse_long_documents(starts)
         ids = np.repeat(counts.indices.astype(np.int32), repeats)
-        return cls(ids, offsets(repeats)[counts.indptr], pl.Series(words, dtype=pl.String))
+        return cls(ids, starts, pl.Series(words, dtype=pl.String))
 
     def renumber(self, new_ids: NDArray[Any], vocabulary: pl.Series = NO_WORDS) -> "Tokens":
         """Give word `w` the number `new_ids[w]`, dropping its tokens if that is negative."""
@@ -195,6 +198,14 @@ def blocks(starts: Offsets, size: int = BLOCK_TOKENS) -> Iterator[tuple[int, int
         return iter([(0, len(starts) - 1)])
     cuts = np.searchsorted(starts, np.arange(size, starts[-1], size))
     return pairwise(sorted({0, *cuts.tolist(), len(starts) - 1}))
+
+
+def refuse_long_documents(starts: Offsets) -> None:
+    if starts[-1] > MAX_DOCUMENT and (lengths := np.diff(starts)).max() > MAX_DOCUMENT:
+        raise DataError(
+            f"Document {lengths.argmax():,} has {lengths.max():,} tokens, and one may have at "
+            f"most {MAX_DOCUMENT:,}. Split it."
+        )
 
 
 def number_lists(lists: pl.Series) -> tuple[Ids, Offsets, pl.Series]:

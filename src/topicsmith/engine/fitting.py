@@ -68,7 +68,7 @@ def update(earlier: Fitted, corpus: Corpus, settings: Settings) -> Fitted:
     unbounded = (node for node in network.nodes.values() if node.concentration)
     n_live = max(map(earlier.estimates.shapes.outcomes, unbounded), default=0)
     problem = pose(encoding, documents, corpus, replace(settings, fixed_priors={}), n_live)
-    if n_before[network.topic_node.name].sum() + 2 * len(problem.text.ids) > MAX_TOKENS:
+    if max(counts.sum() for counts in n_before.values()) + 2 * len(problem.text.ids) > MAX_TOKENS:
         raise DataError(f"A model can learn from at most {MAX_TOKENS:,} tokens in all.")
     carried = Carried(earlier, encoding, problem.shapes)
     priors = _with_shapes(carried.priors(), problem, 1 / _share_of_pool(problem, documents))

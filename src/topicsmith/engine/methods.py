@@ -5,8 +5,8 @@ from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
+from topicsmith.blas import one_blas_thread
 from topicsmith.compiler.plan import DENSE_LIMIT
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.engine.assignments import Assignments, LastSweep
@@ -143,7 +143,7 @@ def _sample(
     sampler = Sampler(problem, team, start)
     updates = start_updates(sampler, corpus, problem.settings.fixed_priors)
     # BLAS threads spin after each product, on the cores that the sampler needs.
-    with threadpool_limits(1, "blas") if updates else nullcontext():
+    with one_blas_thread() if updates else nullcontext():
         estimates, trace = train(sampler, updates, warm=start is not None)
     if problem.continues:  # topics keep their numbers, used or not
         return estimates, trace, sampler.assignments()

@@ -5,8 +5,8 @@ from itertools import zip_longest
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
+from topicsmith.blas import one_blas_thread
 from topicsmith.experts import ranking
 from topicsmith.experts.community import Community, Terms, best_first
 from topicsmith.experts.nearest import Neighbours
@@ -101,7 +101,7 @@ def _tables(community: Community, cast: _Cast) -> tuple[dict[int, Any], dict[int
     ]
     in_turn = [entry for pair in zip_longest(*queues) for entry in pair if entry]
     # BLAS threads spend longer waiting for each other than on products this small.
-    with threadpool_limits(1), progress("Finding experts", "terms", len(in_turn)) as advance:
+    with one_blas_thread(), progress("Finding experts", "terms", len(in_turn)) as advance:
         for terms, table, number in in_turn:
             if cast.n_bytes > _SHARE_FOR_TERMS * MOST_BYTES:
                 break

@@ -2,7 +2,8 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
+
+from topicsmith.blas import one_blas_thread
 
 Floats = NDArray[np.float64]
 
@@ -24,7 +25,7 @@ def place(likeness: Floats, radii: Floats) -> Floats:
     np.fill_diagonal(wanted, 0)
     wanted = ((wanted + wanted.T) / (2 * wanted.sum())).astype(np.float32)
     centred = wanted - wanted.mean(axis=0) - wanted.mean(axis=1)[:, None] + wanted.mean()
-    with threadpool_limits(1):  # the steps below would magnify any difference in rounding
+    with one_blas_thread():  # the steps below would magnify any difference in rounding
         axes = np.linalg.eigh(centred)[1][:, -2:]
     # Points are complex numbers. The spiral parts those that would start in one place.
     points = (axes[:, 1] + 1j * axes[:, 0] + 0.01 * np.exp(2.4j * np.arange(n))).astype("complex64")

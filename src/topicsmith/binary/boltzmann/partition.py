@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import logsumexp
-from threadpoolctl import threadpool_limits
 
 from topicsmith.binary.boltzmann.chains import Landscape
 from topicsmith.binary.boltzmann.machine import Machine
 from topicsmith.binary.boltzmann.summits import find_summits, names
+from topicsmith.blas import one_blas_thread
 from topicsmith.engine.priors import Floats
 from topicsmith.engine.workers import map_stretches
 from topicsmith.errors import TopicsmithError
@@ -92,7 +92,7 @@ class Normaliser:
         key = None if exact else (n_chains, request.seed)
         if key not in self._found:
             landscape = Landscape(self._machine)
-            with threadpool_limits(1, "blas"):
+            with one_blas_thread():
                 self._found[key] = (
                     _enumerate(landscape, request.n_jobs)
                     if exact

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 from scipy.special import expit, logit
-from threadpoolctl import threadpool_limits
 
 from topicsmith.binary.boltzmann.chains import Landscape
 from topicsmith.binary.boltzmann.levelling import Leveller
 from topicsmith.binary.boltzmann.machine import LARGEST_WEIGHT, Machine
 from topicsmith.binary.boltzmann.summits import one_word_heights, one_word_states
 from topicsmith.binary.presence import as_matrix, summed
+from topicsmith.blas import one_blas_thread
 from topicsmith.corpus.tokens import Offsets, Tokens
 from topicsmith.engine.priors import Floats
 from topicsmith.notes import progress
@@ -58,7 +58,7 @@ def train(
 
     with (
         resumable("steps", lambda: [order, learner.state()], restore, rng) as safe_point,
-        threadpool_limits(1, "blas"),
+        one_blas_thread(),
         progress("Fitting", "sweeps", n_sweeps) as advance,
     ):
         advance(learner.n_done // n_batches)
