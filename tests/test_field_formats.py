@@ -162,7 +162,7 @@ def test_export_to_pyldavis(model, texts):
     given = model.to_pyldavis([*texts, "", "zzz"])
     counts = CountVectorizer(vocabulary=model.vocabulary_).transform(texts).toarray()
     assert given.pop("vocab") == model.vocabulary_
-    assert (given.pop("sort_topics"), given.pop("start_index")) == (False, 0)
+    assert given.pop("sort_topics") is False
     expected = {
         "topic_term_dists": model.topic_word_,
         "doc_topic_dists": model.transform(texts),

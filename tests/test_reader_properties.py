@@ -173,3 +173,10 @@ def test_a_stray_cell_in_the_far_corner_of_a_sheet(tmp_path):
         sheet.write("XFD1048576", "oops")
     with pytest.raises(ts.DataError, match="column XFD and row 1,048,576"):
         ts.read(tmp_path / "a.xlsx")
+
+
+def test_a_row_of_endless_cells_is_refused_but_a_book_in_one_cell_is_not(tmp_path):
+    book = "red, pie; " * 30_000
+    with pytest.raises(ts.DataError, match="over 20,000 cells"):
+        ts.read(saved(tmp_path, "a.csv", f"id,text\n1,{book}\n"))
+    assert ts.read(saved(tmp_path, "a.csv", f'id,text\n1,"{book}"\n')).n_tokens == 60_000

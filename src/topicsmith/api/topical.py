@@ -26,7 +26,7 @@ class TopicModel(HasTopics):
         return self._fit.fold_in.shares(self._use(self._new_corpus(documents)))
 
     def to_pyldavis(self, documents: Any) -> dict[str, Any]:
-        """The keywords for `pyLDAvis.prepare`, with which topics keep their numbers.
+        """The keywords for `pyLDAvis.prepare`. Its page counts from 1, so shows topic 0 as 1.
 
         `documents` give the topics their sizes; those with no known word are left out.
         """
@@ -40,7 +40,6 @@ class TopicModel(HasTopics):
             "vocab": self.vocabulary_,
             "term_frequency": known.word_counts(len(self.vocabulary_)),
             "sort_topics": False,
-            "start_index": 0,
         }
 
     @property

@@ -24,6 +24,19 @@ def delimited_rows(
     return _any_rows(text, label, dialect, first_line)
 
 
+def check_width(text: str, label: str, separators: str) -> None:
+    """Finding the dialect takes kilobytes for each cell of the widest row, so look first."""
+    whole = pl.Series([text])
+    if whole.str.split("\n").item().str.len_bytes().max() <= MOST_COLUMNS:
+        return
+    lines = whole.str.replace_all(r'"[^"]*"', "").str.split("\n").item()
+    if any(lines.str.count_matches(s, literal=True).max() >= MOST_COLUMNS for s in separators):
+        raise DataError(
+            f"A row of {label} has over {MOST_COLUMNS:,} cells. Put cells that hold the separator "
+            "in double quotes, or name the separator with --delimiter."
+        )
+
+
 def _regular_width(text: str, dialect: dict[str, Any]) -> int | None:
     """The number of columns, if all rows have it and all quotes enclose cells or are doubled.
 

@@ -32,7 +32,8 @@ def table_of(columns: Iterable[tuple[str, Any]]) -> pl.DataFrame:
     for name, values in columns:
         name = name.encode(errors="replace").decode()
         while name in table:
-            name += " "  # still matches the same role, so that a repeated name is ambiguous
+            # The second still matches the same role, so that a repeated name is ambiguous.
+            name += f" {len(table) + 1}" if f"{name} " in table else " "
         table[name] = as_series(name, values)
     return pl.DataFrame(table)
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import polars as pl
 
+from topicsmith.corpus.cells import check_width
 from topicsmith.corpus.cells import delimited_rows as delimited_rows
 from topicsmith.corpus.frames import table_of
 from topicsmith.corpus.margins import without_margins
@@ -25,6 +26,7 @@ def sniff_dialect(text: str, label: str, delimiter: str | None) -> dict[str, Any
 
     if delimiter is not None and len(delimiter) != 1:
         raise DataError(f"A delimiter is one character, not {delimiter!r}.")
+    check_width(text, label, delimiter or ",;|\t")
     settings: dict[str, Any] = {"autoinstall_known_extensions": False}
     options = (
         "sample_size=-1, all_varchar=true, null_padding=true, comment='', max_line_size=$longest"
@@ -95,8 +97,13 @@ def to_table(cells: pl.DataFrame, label: str, named: Named, header: bool) -> pl.
 
 
 def _any_filled(cells: pl.DataFrame) -> pl.Series:
-    filled = pl.any_horizontal(pl.all().str.contains(r"\S").fill_null(False))
-    return cells.select(filled).to_series()
+    filled = pl.repeat(False, len(cells), eager=True)
+    for column in cells:
+        if column.str.len_bytes().sum():
+            filled |= (column.str.strip_chars() != "").fill_null(False)
+            if filled.all():
+                break
+    return filled
 
 
 def header_position(records: Sequence[Sequence[str]], label: str, named: Named) -> int:
