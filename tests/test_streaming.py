@@ -75,6 +75,7 @@ LARGE_FILES = {
     "escaped.csv": as_csv(ROWS, doublequote=False, escapechar="\\", quoting=1).encode(),
     "zipped.csv.gz": gzip.compress((as_csv(ROWS) + ",,\n" * 900).encode()),
     "records.jsonl": as_json_lines(ROWS).encode(),
+    "indented.jsonl": "\n".join(json.dumps(row, indent=2) for row in ROWS).encode(),
     "records.jsonl.gz": gzip.compress(as_json_lines(ROWS).encode()),
 }
 
@@ -102,6 +103,16 @@ def test_large_plain_text_keeps_blank_lines(tmp_path, small_parts):
 def test_large_table_without_a_header(tmp_path, small_parts):
     (tmp_path / "bare.csv").write_text(as_csv(ROWS).split("\n", 1)[1] + ",,\n" * 2000, "utf-8")
     assert ts.read(tmp_path / "bare.csv", 2, header=False).texts.equals(TABLE["text"])
+
+
+def test_only_the_ends_of_a_large_table_can_be_units_or_totals(tmp_path, capsys):
+    rows = [",(m),", *["a,1,some words"] * 23, "Total,23,"] * 9
+    lines = ["Export", "id,size,text", *rows]
+    (tmp_path / "sheet.csv").write_text("\n".join(lines))
+    found = Listing.of(tmp_path / "sheet.csv").parts(Layout(), size=len("\n".join(lines[:27])))
+    assert found[0].table()["id"][-1] == "Total"
+    assert sum(part.n_rows for part in found) == len(rows) - 2
+    assert capsys.readouterr().err.count("as a title") == 1
 
 
 def write_shards(folder):

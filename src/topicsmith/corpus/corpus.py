@@ -1,6 +1,7 @@
 """Documents as tokens, with whatever else is known about them."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Literal, cast
@@ -141,7 +142,9 @@ class Corpus:
         for name, series in added.items():
             if len(series) != len(self):
                 raise DataError(f"`{name}` has {len(series):,} items for {len(self):,} documents.")
-        return replace(self, columns=as_mapping(as_they_are(self.columns) | added))
+        extended = copy(self)  # unlike `replace`, this keeps the pruned tokens
+        vars(extended)["columns"] = as_mapping(as_they_are(self.columns) | added)
+        return extended
 
     @cached_property
     def texts(self) -> pl.Series | None:

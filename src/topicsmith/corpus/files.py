@@ -13,6 +13,7 @@ from typing import IO, Any, cast
 import polars as pl
 
 from topicsmith.corpus.formats import BAGS, EXTENSIONS, check_plain, extension, format_of
+from topicsmith.corpus.margins import Ends
 from topicsmith.corpus.packed import check_unpacked
 from topicsmith.corpus.records import json_table
 from topicsmith.corpus.roles import Named, is_header
@@ -38,6 +39,7 @@ class Layout:
     format: str | None = None
     date_order: str | None = None
     dialect: dict[str, Any] | None = None  # for `csv.reader`, once it has been found
+    ends: Ends = field(default_factory=Ends)  # of the file, that a stretch of its text reaches
 
 
 def read_table(path: Path, layout: Layout) -> pl.DataFrame:
@@ -48,7 +50,9 @@ def read_table(path: Path, layout: Layout) -> pl.DataFrame:
     if kind in BAGS:
         raise DataError(f"{path} holds counts, which are read from one file at a time.")
     if kind == "excel":
-        return to_table(excel_rows(path, layout.sheet), str(path), layout.named, layout.header)
+        return to_table(
+            excel_rows(path, layout.sheet), str(path), layout.named, layout.header, layout.ends
+        )
     if kind == "parquet":
         with parquet_scan(path) as scan:
             return scan.collect()
@@ -72,7 +76,7 @@ def table_of_text(text: str, path: Path, layout: Layout, first_line: int = 1) ->
     dialect = layout.dialect or dialect_of(text, path, layout)
     rows = delimited_rows(text, str(path), dialect, first_line)
     label = str(path) if first_line == 1 else f"{path}, after line {first_line:,}"
-    return to_table(rows, label, layout.named, layout.header)
+    return to_table(rows, label, layout.named, layout.header, layout.ends)
 
 
 def dialect_of(text: str, path: Path, layout: Layout) -> dict[str, Any]:

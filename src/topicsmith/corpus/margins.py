@@ -2,6 +2,7 @@
 
 import math
 import re
+from typing import NamedTuple
 
 import polars as pl
 
@@ -20,11 +21,18 @@ _TOTAL = re.compile(
 _NEIGHBOURS = 20
 
 
-def without_margins(records: pl.DataFrame, label: str) -> pl.DataFrame:
-    if len(records) > 1 and _is_units(records):
+class Ends(NamedTuple):
+    """Which ends of their file some records reach."""
+
+    top: bool = True
+    foot: bool = True
+
+
+def without_margins(records: pl.DataFrame, label: str, ends: Ends) -> pl.DataFrame:
+    if ends.top and len(records) > 1 and _is_units(records):
         note(f"Took the row under the header of {label} as units, not a record.")
         records = records[1:]
-    if len(records) > 1 and _is_totals(records):
+    if ends.foot and len(records) > 1 and _is_totals(records):
         note(f"Took the last row of {label} as totals, not a record.")
         records = records[:-1]
     return records

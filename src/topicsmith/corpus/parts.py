@@ -112,10 +112,7 @@ def survey(path: Path, layout: Layout, size: int) -> list[Part]:
         return [replace(whole, n_rows=table.height, schema=dict(table.schema))]
     parts: list[Part] = []
     for stretch, text in cut(path, layout, size):
-        with ExitStack() as stack:
-            if parts:
-                stack.enter_context(quiet())
-            table = stretch.table(text, path, layout)
+        table = stretch.table(text, path, layout)
         parts.append(replace(whole, span=stretch, n_rows=table.height, schema=dict(table.schema)))
     if not parts:
         raise DataError(f"{path} is empty.")

@@ -11,7 +11,7 @@ import polars as pl
 from topicsmith.corpus.cells import check_width
 from topicsmith.corpus.cells import delimited_rows as delimited_rows
 from topicsmith.corpus.frames import table_of
-from topicsmith.corpus.margins import without_margins
+from topicsmith.corpus.margins import Ends, without_margins
 from topicsmith.corpus.packed import check_workbook
 from topicsmith.corpus.roles import Named, is_header
 from topicsmith.errors import DataError, did_you_mean, listing
@@ -72,7 +72,9 @@ def excel_rows(path: Path, sheet: str | None) -> pl.DataFrame:
         raise DataError(f"{path} is not a spreadsheet that can be read, or is damaged.") from error
 
 
-def to_table(cells: pl.DataFrame, label: str, named: Named, header: bool) -> pl.DataFrame:
+def to_table(
+    cells: pl.DataFrame, label: str, named: Named, header: bool, ends: Ends
+) -> pl.DataFrame:
     """Every cell is text, so ids keep their zeros and `NA` stays a word."""
     records = cells.filter(_any_filled(cells)) if cells.width else cells
     if records.is_empty():
@@ -81,7 +83,8 @@ def to_table(cells: pl.DataFrame, label: str, named: Named, header: bool) -> pl.
     if header:
         first = records.head(_MOST_TITLE_ROWS + 1).rows()
         rows = [[cell for cell in row if cell is not None] for row in first]
-        if position := header_position(rows, label, named):
+        position = header_position(rows, label, named)
+        if position and ends.top:
             note(f"Took the first {position} row(s) of {label} as a title above the header.")
         names, records = rows[position], records[position + 1 :]
         beyond = records[:, len(names) :]
@@ -91,7 +94,7 @@ def to_table(cells: pl.DataFrame, label: str, named: Named, header: bool) -> pl.
                 f"{label}: record {too_long[0] + 1} has {n_cells} cells, but the header has "
                 f"{len(names)}. Put cells that hold the separator in double quotes."
             )
-        records = without_margins(records[:, : len(names)].fill_null(""), label)
+        records = without_margins(records[:, : len(names)].fill_null(""), label, ends)
     names = [name.strip() or str(number) for number, name in enumerate(names, start=1)]
     return table_of(zip(names, records.fill_null("").get_columns(), strict=True))
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -14,11 +15,13 @@ import polars as pl
 from topicsmith.corpus import files
 from topicsmith.corpus.files import Layout
 from topicsmith.corpus.formats import format_of
+from topicsmith.corpus.margins import Ends
 from topicsmith.corpus.packed import check_unpacked
 from topicsmith.corpus.sheets import header_position
 
 _SAMPLE_BYTES = 2**20  # from which the encoding and the dialect are told
 _MOST_HEAD_ROWS = 1000
+_ARRAY, _CLOSES_RECORD = re.compile(r"\s*\["), re.compile(r'(?:\}|\{.*\}|".*")\s*')
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,7 @@ class Stretch:
     first_line: int
     head: str  # a table's title and header, to put in front
     dialect: dict[str, Any] | None
+    is_last: bool = False
 
     def text(self, file: IO[str]) -> str:
         if file.tell() != self.position:  # any seek would unzip from the start again
@@ -39,7 +43,7 @@ class Stretch:
 
     def table(self, text: str, path: Path, layout: Layout) -> pl.DataFrame:
         first_line = self.first_line - self.head.count("\n")
-        layout = replace(layout, dialect=self.dialect)
+        layout = replace(layout, dialect=self.dialect, ends=Ends(not self.head, self.is_last))
         return files.table_of_text(self.head + text, path, layout, first_line)
 
 
@@ -51,6 +55,14 @@ def open_text(path: Path, encoding: str) -> Iterator[IO[str]]:
 
 def cut(path: Path, layout: Layout, size: int) -> Iterator[tuple[Stretch, str]]:
     """Stretches of about `size` characters, each with its text."""
+    stretches = _cut(path, layout, size)
+    current = next(stretches, None)
+    while current:
+        (stretch, text), current = current, next(stretches, None)
+        yield replace(stretch, is_last=current is None), text
+
+
+def _cut(path: Path, layout: Layout, size: int) -> Iterator[tuple[Stretch, str]]:
     encoding, kind = _encoding(path), format_of(path, layout.format)
     line, head, n_read = 1, "", 0
     cells = _Cells(path, layout) if kind in ("csv", "tsv") else None
@@ -65,6 +77,8 @@ def cut(path: Path, layout: Layout, size: int) -> Iterator[tuple[Stretch, str]]:
             check_unpacked(path, n_read)
             if cells:
                 text = cells.completed(text, file)
+            elif kind == "jsonl":
+                text = _with_whole_records(text, _lines(file, path))
             # Each line of plain text is a record; elsewhere blank ones are not.
             if kind == "lines" or not (cells.is_blank(text) if cells else text.isspace()):
                 dialect = cells.dialect if cells else None
@@ -72,6 +86,23 @@ def cut(path: Path, layout: Layout, size: int) -> Iterator[tuple[Stretch, str]]:
                 if cells and layout.header and not head:
                     head = cells.head(text)
             line += text.count("\n")
+
+
+def _with_whole_records(text: str, further: Iterator[str]) -> str:
+    """JSON may be indented over many lines, and an array cannot be cut at all."""
+    lines, is_array = [text], _ARRAY.match(text)
+    last = text[text.rfind("\n", 0, -1) + 1 :]
+    while (is_array or not _CLOSES_RECORD.fullmatch(last)) and (last := next(further, "")):
+        lines.append(last)
+    return "".join(lines)
+
+
+def _lines(file: IO[str], path: Path) -> Iterator[str]:
+    n_read = 0
+    while line := _line(file, path):
+        n_read += len(line)
+        check_unpacked(path, n_read)
+        yield line
 
 
 def _line(file: IO[str], path: Path) -> str:
@@ -117,10 +148,7 @@ class _Cells:
         more: list[str] = []
 
         def further() -> Iterator[str]:
-            n_read = 0
-            while line := _line(file, self.path):
-                n_read += len(line)
-                check_unpacked(self.path, n_read)
+            for line in _lines(file, self.path):
                 more.append(line)
                 yield line
 
