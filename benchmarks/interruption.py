@@ -18,7 +18,7 @@ from benchmarks.common import print_head, print_row, print_target, timed
 from benchmarks.deafness import longest_stretches
 from topicsmith.storage import checkpoint as checkpoints
 
-MOMENTS = (0.1, 0.6, 1.5, 3.0)  # seconds after the start
+MOMENTS = (0.25, 0.7, 1.5, 3.0)  # seconds after the start; Python itself needs the first tenth
 COPIES = 4  # of 20 Newsgroups, so that commands last
 N_POSTS = 300_000
 FIT_SECONDS = 15

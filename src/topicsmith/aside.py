@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 
 Result = TypeVar("Result")
 
-_MANY_ITEMS = 2**18  # on fewer tokens or cells, no single call takes near a second
+_MANY_ITEMS = 2**15  # on fewer tokens or cells, no single call takes near a second
 _POLL_SECONDS = 0.1
 _UNWINDING_SECONDS = 0.3
 

@@ -10,6 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy import sparse
 
+from topicsmith.aside import aside
 from topicsmith.errors import DataError
 
 MAX_TOKENS = 2**31 - 1  # counts are 32-bit
@@ -73,6 +74,10 @@ class Tokens:
 
     @classmethod
     def from_counts(cls, matrix: Any, vocabulary: Sequence[str] | None) -> "Tokens":
+        return aside(getattr(matrix, "size", 0), cls._from_counts, matrix, vocabulary)
+
+    @classmethod
+    def _from_counts(cls, matrix: Any, vocabulary: Sequence[str] | None) -> "Tokens":
         try:
             counts = sparse.csr_array(matrix if sparse.issparse(matrix) else np.asarray(matrix))
             values = counts.data.astype(np.float64)
@@ -159,6 +164,9 @@ class Tokens:
 
     def counts(self, n_words: int | None = None) -> Any:
         """The sparse matrix of counts, documents by words."""
+        return aside(len(self.ids), self._counts, n_words)
+
+    def _counts(self, n_words: int | None) -> Any:
         matrix = self._matrix(np.int32, n_words).tocsc()  # transposing sorts in linear time
         matrix.sum_duplicates()
         return matrix.tocsr()
@@ -214,7 +222,7 @@ def number_lists(lists: pl.Series) -> tuple[Ids, Offsets, pl.Series]:
     if lengths.cast(pl.Int64).sum() > MAX_TOKENS:
         raise DataError(f"A corpus may hold at most {MAX_TOKENS:,} tokens.")
     items = lists.explode(empty_as_null=False, keep_nulls=False).cast(pl.String)
-    ids, distinct = number_items(items)
+    ids, distinct = aside(len(items), number_items, items)
     return ids, offsets(lengths.to_numpy()), distinct
 
 
