@@ -5,6 +5,7 @@ import pytest
 import topicsmith as ts
 from topicsmith.corpus import segmenting
 from topicsmith.corpus.tokenizer import Tokenizer
+from topicsmith.report.excerpts import excerpts
 
 JAPANESE = "今日は天気がいいので公園に散歩に行きました。東京の公園は桜が有名です。"
 CHINESE = "我们在北京的大学学习语言，他们也在这里的图书馆看书。"
@@ -41,6 +42,12 @@ def test_a_saved_model_segments_new_text(tmp_path):
     ts.LDA(2, n_sweeps=5).fit([JAPANESE, "東京の電車は混雑しています。"]).save(tmp_path / "m")
     row = ts.load(tmp_path / "m").label(["公園の桜"]).row(0, named=True)
     assert (row["n_tokens"], row["n_unknown"]) == (2, 0)
+
+
+def test_a_page_marks_words_and_not_whole_sentences():
+    rules = ts.Corpus.from_texts([JAPANESE]).tokenizer
+    found = excerpts(["東京の公園は広い。 A park.", ""], [{"公園"}, {"公園"}], rules)
+    assert found == [["東京の", "公園", "は広い。 A park."], [""]]
 
 
 def test_rules_saved_without_segmenting_never_segment():

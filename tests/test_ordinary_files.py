@@ -12,6 +12,7 @@ from test_reading import ROWS, assert_is_the_table, delimited, saved, workbook
 
 import topicsmith as ts
 from topicsmith.api.zoo import _has_classes
+from topicsmith.corpus import parts
 from topicsmith.engine.units import numbers
 from topicsmith.events.columns import read_places, read_seconds, read_users
 
@@ -34,6 +35,20 @@ FILES = {
 @pytest.mark.parametrize("name", FILES)
 def test_files(tmp_path, name):
     assert_is_the_table(ts.read(saved(tmp_path, name, FILES[name])))
+
+
+@pytest.mark.parametrize(
+    ("name", "head", "line", "foot"),
+    [
+        ("a.csv", "```csv\ntext,n\n,(m)\n", '"東京の公園,\n桜",1\n', "```\n"),
+        ("a.tsv", "id,text,n\n", "d,東京の公園は桜,1\n", "Total,,99\n"),
+        ("a.mallet", "", "d x 東京の公園は桜\n", ""),
+    ],
+)
+def test_files_too_large_to_read_at_once(tmp_path, monkeypatch, name, head, line, foot):
+    monkeypatch.setattr(parts, "PART_BYTES", 300)
+    corpus = ts.read(saved(tmp_path, name, head + line * 99 + foot))
+    assert corpus.token_lists() == [["東京", "公園", "桜"]] * 99
 
 
 @pytest.mark.parametrize(

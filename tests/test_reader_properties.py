@@ -138,7 +138,7 @@ def test_cells_are_those_of_the_csv_module(dialect):
             with pytest.raises(ts.DataError, match="not closed"):
                 cells.delimited_rows(text, "it", dialect)
             continue
-        n_regular += bool(cells._regular_width(text, dialect))
+        n_regular += bool(cells.regular_width(text, dialect))
         found = [
             [c for c in r if c is not None] for r in cells.delimited_rows(text, "", dialect).rows()
         ]

@@ -19,7 +19,7 @@ def delimited_rows(
 ) -> pl.DataFrame:
     """Every cell is text. A row that is shorter than the others ends in nulls."""
     csv.field_size_limit(2**31 - 1)
-    if width := _regular_width(text, dialect):
+    if width := regular_width(text, dialect):
         return _regular_rows(text, dialect, width)
     return _any_rows(text, label, dialect, first_line)
 
@@ -37,7 +37,7 @@ def check_width(text: str, label: str, separators: str) -> None:
         )
 
 
-def _regular_width(text: str, dialect: dict[str, Any]) -> int | None:
+def regular_width(text: str, dialect: dict[str, Any]) -> int | None:
     """The number of columns, if all rows have it and all quotes enclose cells or are doubled.
 
     Polars reads such text many times faster than `csv`, but elsewhere drops quotes silently.

@@ -38,7 +38,7 @@ def recomposed(word: str) -> str:
 
 
 def spaced(clauses: pl.Series) -> pl.Series:
-    """Runs of word characters, with a space between their words."""
+    """Runs of text that hold no spaces, with a space between their words."""
     if not find_spec("icu4py"):
         raise DataError(f"This model divides Chinese, Japanese and Thai into words. {_REMEDY}")
     from icu4py.breakers import WordBreaker

@@ -114,6 +114,8 @@ def likeliest_language(words: pl.Series, frequencies: pl.Series, advise: bool) -
         return float(sum(counts) / n_tokens) if len(counts) >= least_distinct else 0
 
     shares = {name: coverage(some, _LEAST_DISTINCT) for name, some in _lists().items()}
+    # One word is enough in a script that only one language has.
+    shares |= {name: coverage(function_words(name), 1) for name in ("japanese", "thai")}
     shares = {name: share * (share >= _LEAST_SHARE) for name, share in shares.items()}
     shares["english"] = coverage(function_words("english"), 1)
     best = max(["english", *shares], key=shares.__getitem__)

@@ -13,6 +13,7 @@ from typing import IO, Any
 import polars as pl
 
 from topicsmith.corpus import files
+from topicsmith.corpus.cells import regular_width
 from topicsmith.corpus.files import Layout
 from topicsmith.corpus.formats import format_of
 from topicsmith.corpus.margins import Ends
@@ -143,7 +144,7 @@ class _Cells:
         if marks or not self.dialect:  # how cells are quoted only shows where one is
             self.marks_seen |= marks
             text = self._sniff(text, file, max(map(text.find, marks), default=0))
-        if self.dialect.get("quotechar", '"') not in text:
+        if self.dialect.get("quotechar", '"') not in text or regular_width(text, self.dialect):
             return text
         more: list[str] = []
 

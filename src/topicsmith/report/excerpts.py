@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import polars as pl
 
+from topicsmith.corpus.segmenting import UNSPACED, spaced
 from topicsmith.corpus.tokenizer import Tokenizer
 from topicsmith.corpus.tokens import offsets
 from topicsmith.report.charts import clipped
@@ -14,6 +15,7 @@ from topicsmith.report.charts import clipped
 Excerpt = list[str]
 
 _LENGTH, _SEARCHED, _LONGEST_PIECE = 360, 5_000, 100  # characters
+_JOINED = "\u2060"  # ends a piece that no space follows; the tokeniser ignores it
 _PUNCTUATION = re.escape("\"'“”‘’„«»()[]{}<>.,;:!?*…`")
 _PARTS = re.compile(rf"([{_PUNCTUATION}]*)(.+?)([{_PUNCTUATION}]*)")
 
@@ -22,7 +24,7 @@ def excerpts(
     texts: Sequence[str | None], words: Sequence[Collection[str]], tokenizer: Tokenizer
 ) -> list[Excerpt]:
     """One for each text and its words. The tokeniser decides what counts as a word's use."""
-    split = [[clipped(p, _LONGEST_PIECE) for p in (t or "")[:_SEARCHED].split()] for t in texts]
+    split = [_pieces((text or "")[:_SEARCHED], tokenizer.segment) for text in texts]
     distinct = list({piece: None for pieces in split for piece in pieces})
     if not distinct:
         return [[""] for _ in texts]
@@ -37,6 +39,17 @@ def excerpts(
     return found
 
 
+def _pieces(text: str, segment: bool) -> list[str]:
+    pieces = text.split()
+    if segment and (unspaced := pl.Series(pieces, dtype=pl.String).str.contains(UNSPACED)).any():
+        divided = iter(spaced(pl.Series(pieces).filter(unspaced)))
+        pieces = " ".join(
+            f"{_JOINED} ".join(next(divided).split()) if is_unspaced else piece
+            for piece, is_unspaced in zip(pieces, unspaced, strict=True)
+        ).split()
+    return [clipped(piece, _LONGEST_PIECE) for piece in pieces]
+
+
 def _excerpt(pieces: list[str], hits: list[bool], goes_on: bool) -> Excerpt:
     if not pieces:
         return [""]
@@ -49,10 +62,11 @@ def _excerpt(pieces: list[str], hits: list[bool], goes_on: bool) -> Excerpt:
     last = int(ends[first])
     parts = ["… " if first else ""]
     for piece, hit in zip(pieces[first:last], hits[first:last], strict=True):
+        piece, gap = piece.removesuffix(_JOINED), "" if piece.endswith(_JOINED) else " "
         if hit and (match := _PARTS.fullmatch(piece)):
             parts[-1] += match[1]
-            parts += [match[2], f"{match[3]} "]
+            parts += [match[2], match[3] + gap]
         else:
-            parts[-1] += f"{piece} "
+            parts[-1] += piece + gap
     parts[-1] = parts[-1] + "…" if goes_on or last < len(pieces) else parts[-1].rstrip()
     return parts
