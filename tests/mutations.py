@@ -115,10 +115,9 @@ def trial(path, scoring):
         assert path.name in str(error)
         return False
     for name, ask in uses(model, path.with_name("again"), scoring):
-        if name in ("assignments_", "topic_curve_") and not hasattr(model, name):
-            continue
-        if hasattr(type(model), name):
-            with suppress(ts.TopicsmithError):
+        with suppress(ts.TopicsmithError):
+            holder = model if name in ("assignments_", "topic_curve_") else type(model)
+            if hasattr(holder, name):  # those two may be missing from a fit
                 member = getattr(model, name)
                 if ask:
                     ask(member)
@@ -151,5 +150,5 @@ def run(kind, n_changes, scoring):
 
 if __name__ == "__main__":
     n_changes, *named = sys.argv[1:]
-    kinds = named or [*samples.KINDS, "given"]
+    kinds = named or [*samples.KINDS, *samples.OTHERS]
     print(json.dumps({kind: run(kind, int(n_changes), bool(named)) for kind in kinds}, indent=0))

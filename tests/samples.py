@@ -5,6 +5,7 @@ What it writes in `saved/` is never written again: every later release must open
 
 import json
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
@@ -68,28 +69,58 @@ def learnt_numbers(model):
     return {name: np.ravel(array).tolist() for name, array in (named | model.priors_).items()}
 
 
-def outputs(model):
+def outputs(model, texts=TEXTS):
     found = {
         "class": type(model).__name__,
         "words": model.topics(3)["words"].to_list(),
-        "texts": TEXTS,
-        "shares": model.transform(TEXTS).round(6).tolist(),
+        "name": model.topic_names_[0],
+        "texts": texts,
+        "shares": model.transform(texts).round(6).tolist(),
     }
-    if hasattr(type(model), "priors_"):
+    if is_scripted := hasattr(type(model), "priors_"):
         found["doc_topic"] = model.doc_topic_[:3].round(8).tolist()
         found["learnt"] = learnt_numbers(model)
         if "authors" in model.entries_:
             found["expert"] = model.experts("moon")["author"][0]
-    else:
-        found["log_likelihood"] = model.score_samples(TEXTS).round(4).tolist()
+    if not is_scripted or type(model) in (ts.LDA, ts.PFA, ts.BPFA, ts.MixtureOfUnigrams):
+        found["log_likelihood"] = model.score_samples(texts).round(4).tolist()
     return found
 
 
+def save_fitted(kind, path):
+    model = fitted(kind).name_topics({0: "first"})
+    model.save(path)
+    return outputs(model)
+
+
+def save_given(kind, path):
+    phi = [[0.5, 0.3, 0.1, 0.1], [0.1, 0.1, 0.5, 0.3]]
+    model = ts.PFA.from_parameters(phi, [0.5, 1], [0.4, 0.6], ["apple", "plum", "moon", "dog"])
+    model.save(path)
+    expected = outputs(model, ["apple apple plum", "moon dog"])
+    del expected["doc_topic"]  # it has no documents
+    return expected
+
+
+def save_segmented(kind, path):
+    texts = ["東京の天気と気温", "野球の試合と選手"] * 10
+    model = ts.LDA(2, n_sweeps=40, inference="gibbs").fit(texts)
+    model.save(path)
+    return outputs(model, ["明日の東京の天気", "選手が野球をする"])
+
+
+def save_large(kind, path):
+    with patch("topicsmith.engine.fitted.MOST_KEPT_TOKENS", 10):
+        expected = save_fitted("lda", path)
+    del expected["doc_topic"]
+    return expected | {"n_left_out": 30}
+
+
+# Files that differ in more than their kind of model.
+OTHERS = {"given": save_given, "segmented": save_segmented, "large": save_large}
+
 if __name__ == "__main__":
-    for kind in KINDS:
+    for kind, save in (dict.fromkeys(KINDS, save_fitted) | OTHERS).items():
         if not (path := SAVED / f"v{FORMAT_VERSION}-{kind}.topics").exists():
-            model = fitted(kind).name_topics({0: "first"})
-            expected = outputs(model) | {"name": "first"}
-            path.with_suffix(".json").write_text(json.dumps(expected) + "\n")
-            model.save(path)
+            path.with_suffix(".json").write_text(json.dumps(save(kind, path)) + "\n")
             print(path.name)

@@ -150,11 +150,8 @@ def test_the_most_compressible_file_that_we_write_is_read(tmp_path):
     assert len(archive.read_archive(tmp_path / "zeros")[1]["zeros"]) == 2**26
 
 
-def test_a_file_names_no_other_file_and_no_cluster(tmp_path):
+def test_a_file_names_no_other_file(tmp_path):
     header, arrays = archive.read_archive(samples.SAVED / "v2-script.topics")
-    header["parameters"] |= {"client": "elsewhere"}
-    archive.write_archive(tmp_path / "model", header, arrays)
-    assert ts.load(tmp_path / "model").get_params().get("client") is None
     header["parameters"] |= {"script": "private.nomm"}
     archive.write_archive(tmp_path / "model", header, arrays)
     with pytest.raises(ts.ModelFileError, match="other than its own"):
@@ -191,6 +188,9 @@ def test_files_of_every_format_version_still_open(saved):
     assert model.topics(3)["words"].to_list() == expected["words"]
     if "doc_topic" in expected:
         assert model.doc_topic_[:3] == pytest.approx(np.array(expected["doc_topic"]), abs=1e-6)
+    if "n_left_out" in expected:
+        with pytest.raises(ts.TopicsmithError, match=f"{expected['n_left_out']} documents"):
+            model.doc_topic_  # noqa: B018
     if "log_likelihood" in expected:
         found = model.score_samples(expected["texts"])
         assert found == pytest.approx(expected["log_likelihood"], abs=0.02)

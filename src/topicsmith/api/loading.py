@@ -12,7 +12,6 @@ from topicsmith.storage import checked
 from topicsmith.storage.archive import read_archive
 
 _KINDS = {e.class_name: e for e in (Entry("Model", "", home="api.models"), *CATALOGUE.values())}
-_OF_ONE_RUN = ("client", "n_shards")  # a file never decides where documents are sent
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -22,10 +21,10 @@ def load(path: str | os.PathLike[str]) -> Any:
         raise ModelFileError(f"{path} holds a kind of model that needs a later topicsmith.")
     try:
         # A parameter that is younger than the file keeps its default.
-        parameters = {k: v for k, v in header["parameters"].items() if k not in _OF_ONE_RUN}
+        parameters = header["parameters"]
         model = _KINDS[header["class"]].load_class()(**parameters)
         if "script" in parameters and parameters["script"] != header["script"]:
-            raise ValueError("it names a script other than its own")  # such as a file of ours
+            raise ValueError("it names a script other than its own")  # a path, which would be read
         checked.strings("given_words", header.get("given_words", []))
         arrays = {name: checked.plain(name, array) for name, array in arrays.items()}
         with np.errstate(invalid="raise"):  # as when NaN is cast to a whole number

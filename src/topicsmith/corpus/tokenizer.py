@@ -39,7 +39,6 @@ class Tokenizer:
         return self.refine(segmented(pieces) if self.segment else pieces)
 
     def to_json(self) -> dict[str, Any]:
-        # Earlier releases can open a model that does not segment.
         return {key: rule for key, rule in asdict(self).items() if key != "segment" or rule}
 
     @classmethod

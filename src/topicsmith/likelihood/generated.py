@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 from scipy.special import logsumexp
-from threadpoolctl import threadpool_limits
 
+from topicsmith.blas import one_blas_thread
 from topicsmith.compiler.cache import load_kernels
 from topicsmith.compiler.likelihood import likelihood_source, own_nodes
 from topicsmith.compiler.likelihood_shares import ROWS, is_sampled
@@ -92,7 +92,7 @@ class Generated:
         moves = 4e3 * len(self._sampled.priors) * self._n_cases(documents, rows)
         costs = (per_sample + moves) * n_samples + 20.0 * len(self.phi) * lengths + 200
         # One thread, so that sums keep their order.
-        with threadpool_limits(1, "blas") if self._sampled.priors else nullcontext():
+        with one_blas_thread() if self._sampled.priors else nullcontext():
             return score_stretches(work, costs, request.n_jobs)
 
     def _anneal_shares(self, text: Tokens, n_samples: Any, seed: int, stop: Stop) -> Scores:

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from topicsmith.errors import ModelFileError
 from topicsmith.storage.atomic import replacing
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_EXPANSION = 250  # times the file's size; at the level that we deflate, zeros reach 230
 
 _ALWAYS_ALLOWED = 2**24  # bytes
