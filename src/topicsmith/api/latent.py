@@ -14,6 +14,7 @@ from topicsmith.api.base import Arrays, Header, seed_from
 from topicsmith.api.binary import BagModel, BinaryModel, refuse_large_result
 from topicsmith.api.naming import topic_number
 from topicsmith.api.views import HasTopics
+from topicsmith.aside import aside
 from topicsmith.binary.boltzmann.fitted import FittedMachine, fit_machine
 from topicsmith.binary.mixture import Mixture, fit_mixture
 from topicsmith.binary.tree import hierarchy
@@ -67,7 +68,8 @@ class LatentModel(HasTopics, BagModel):
         return int(self._parameters[1])
 
     def _learn(self, tokens: Tokens) -> tuple[Any, int]:
-        return self._train(tokens, np.random.default_rng(seed_from(self.random_state)))
+        rng = np.random.default_rng(seed_from(self.random_state))
+        return aside(len(tokens.ids), self._train, tokens, rng)
 
     def _pack_parameters(self) -> tuple[Header, Arrays]:
         return {"n_sweeps": self.n_sweeps_}, self._parameters[0].arrays()
