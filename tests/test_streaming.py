@@ -94,6 +94,13 @@ def test_one_large_file(tmp_path, small_parts, name):
     assert_same(ts.read(path), ts.read(TABLE))
 
 
+def test_separators_in_the_first_texts_do_not_outvote_the_header(tmp_path, small_parts):
+    texts = ["she wrote\n|> one\n|> two"] * 300
+    rows = [{"id": str(n), "text": text, "size": "1", "kind": "x"} for n, text in enumerate(texts)]
+    (tmp_path / "mail.csv").write_text(as_csv(rows), newline="")
+    assert ts.read(tmp_path / "mail.csv").texts.to_list() == texts
+
+
 def test_large_plain_text_keeps_blank_lines(tmp_path, small_parts):
     lines = [*TABLE["text"].str.replace_all("\n", " "), *[""] * 4000, "last goal"]
     (tmp_path / "lines.txt").write_text("\r\n".join(lines), encoding="utf-8")

@@ -81,11 +81,17 @@ def table_of_text(text: str, path: Path, layout: Layout, first_line: int = 1) ->
 
 def dialect_of(text: str, path: Path, layout: Layout) -> dict[str, Any]:
     text, delimiter = _unfenced(text), layout.delimiter
-    if delimiter is None and format_of(path, layout.format) == "tsv":
-        # Some .tsv files hold commas: then tabs find no header.
-        rows = (line.replace('"', "").split("\t") for line in text[: 2**16].splitlines()[:100])
-        if not layout.header or any(is_header(row, layout.named) for row in rows):
-            delimiter = "\t"
+    # The header often settles it: texts can be full of other separators, and .tsv files of commas.
+    lines = text[: 2**16].replace('"', "").splitlines()[:100]
+    possible = [
+        mark
+        for mark in ",;|\t"
+        if not layout.header or any(is_header(line.split(mark), layout.named) for line in lines)
+    ]
+    if delimiter is None and "\t" in possible and format_of(path, layout.format) == "tsv":
+        delimiter = "\t"
+    elif delimiter is None and len(possible) == 1:
+        [delimiter] = possible
     return sniff_dialect(text, str(path), delimiter) if text.strip() else {}
 
 
