@@ -69,6 +69,22 @@ def test_a_tsv_of_one_column_keeps_its_commas(tmp_path):
     assert ts.read(path).texts.to_list() == ["red, pie", "blue, sea"]
 
 
+@pytest.mark.parametrize("header", ["text", '"Text"', "id,text"])
+@pytest.mark.parametrize("mark", [";", "|", "\t"])
+def test_a_separator_that_the_header_lacks_is_not_the_files(tmp_path, header, mark):
+    texts = [f"red{mark} pie", "sea", f"a{mark} b{mark} c", f"tea{mark} cup", "one, two"]
+    rows = [[text] if "," not in header else [7, text] for text in texts]
+    path = saved(tmp_path, "a.csv", f"{header}\n{delimited(rows)}")
+    assert ts.read(path).texts.to_list() == texts
+
+
+def test_one_column_without_a_header_is_never_cut_short(tmp_path):
+    path = saved(tmp_path, "a.csv", "red pie\nblue; sea\ntea\n")
+    with pytest.raises(ts.DataError, match="--delimiter"):
+        ts.read(path, header=False, text=1)
+    assert ts.read(path, header=False, text=1, delimiter=",").texts[1] == "blue; sea"
+
+
 def test_fields_inside_json_objects_are_columns(tmp_path):
     posts = [{"text": "red", "user": {"name": "Ann"}, "geo": {"lat": 1.5}}, {"text": "blue"}]
     corpus = ts.read(saved(tmp_path, "a.json", json.dumps(posts)), lat="geo.lat")

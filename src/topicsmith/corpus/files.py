@@ -16,9 +16,16 @@ from topicsmith.corpus.formats import BAGS, EXTENSIONS, check_plain, extension, 
 from topicsmith.corpus.margins import Ends
 from topicsmith.corpus.packed import check_unpacked
 from topicsmith.corpus.records import json_table
-from topicsmith.corpus.roles import Named, is_header
+from topicsmith.corpus.roles import Named
 from topicsmith.corpus.series import as_series
-from topicsmith.corpus.sheets import delimited_rows, excel_rows, sniff_dialect, to_table
+from topicsmith.corpus.sheets import (
+    NO_SEPARATOR,
+    delimited_rows,
+    excel_rows,
+    header_separator,
+    sniff_dialect,
+    to_table,
+)
 from topicsmith.errors import DataError, did_you_mean
 from topicsmith.notes import note
 
@@ -81,17 +88,11 @@ def table_of_text(text: str, path: Path, layout: Layout, first_line: int = 1) ->
 
 def dialect_of(text: str, path: Path, layout: Layout) -> dict[str, Any]:
     text, delimiter = _unfenced(text), layout.delimiter
-    # The header often settles it: texts can be full of other separators, and .tsv files of commas.
-    lines = text[: 2**16].replace('"', "").splitlines()[:100]
-    possible = [
-        mark
-        for mark in ",;|\t"
-        if not layout.header or any(is_header(line.split(mark), layout.named) for line in lines)
-    ]
-    if delimiter is None and "\t" in possible and format_of(path, layout.format) == "tsv":
+    if delimiter is None and layout.header:
+        delimiter = header_separator(text, layout.named)
+    # A .tsv file may hold commas, but then its header shows it.
+    if delimiter in (None, NO_SEPARATOR) and format_of(path, layout.format) == "tsv":
         delimiter = "\t"
-    elif delimiter is None and len(possible) == 1:
-        [delimiter] = possible
     return sniff_dialect(text, str(path), delimiter) if text.strip() else {}
 
 

@@ -19,6 +19,25 @@ from topicsmith.notes import note
 
 # Further down, a cell that happens to read "text" is data, and the rows above it are records.
 _MOST_TITLE_ROWS = 20
+_SEPARATORS = ",;|\t"
+NO_SEPARATOR = "\x1f"  # for a table of one column
+
+
+def header_separator(text: str, named: Named) -> str | None:
+    """The only separator with which the text has a header, if there is just one.
+
+    The cells' own commas and semicolons can outnumber it, and mislead a look at all rows.
+    """
+    lines = list(filter(str.strip, text[: 2**16].splitlines()))[: _MOST_TITLE_ROWS + 1]
+
+    def finds_header(separator: str, least_cells: int) -> bool:
+        rows = (next(csv.reader([line], delimiter=separator)) for line in lines)
+        return any(len(row) >= least_cells and is_header(row, named) for row in rows)
+
+    found = [separator for separator in _SEPARATORS if finds_header(separator, 2)]
+    if not found and finds_header(NO_SEPARATOR, 1):
+        return NO_SEPARATOR
+    return found[0] if len(found) == 1 else None
 
 
 def sniff_dialect(text: str, label: str, delimiter: str | None) -> dict[str, Any]:
@@ -26,7 +45,7 @@ def sniff_dialect(text: str, label: str, delimiter: str | None) -> dict[str, Any
 
     if delimiter is not None and len(delimiter) != 1:
         raise DataError(f"A delimiter is one character, not {delimiter!r}.")
-    check_width(text, label, delimiter or ",;|\t")
+    check_width(text, label, delimiter or _SEPARATORS)
     settings: dict[str, Any] = {"autoinstall_known_extensions": False}
     options = (
         "sample_size=-1, all_varchar=true, null_padding=true, comment='', max_line_size=$longest"
@@ -95,6 +114,11 @@ def to_table(
                 f"{len(names)}. Put cells that hold the separator in double quotes."
             )
         records = without_margins(records[:, : len(names)].fill_null(""), label, ends)
+    elif records.width > 1 and 2 * records[:, 1].null_count() > len(records):
+        raise DataError(
+            f"Most rows of {label} have one cell, but some have more. Name its separator with "
+            "--delimiter, or pass --format lines to take each line as a text."
+        )
     names = [name.strip() or str(number) for number, name in enumerate(names, start=1)]
     return table_of(zip(names, records.fill_null("").get_columns(), strict=True))
 
