@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from topicsmith.api.choosing import auto_model
     from topicsmith.api.chordal import Chordal, PoissonNetwork
     from topicsmith.api.comparing import compare
+    from topicsmith.api.elsewhere import Files
     from topicsmith.api.events import simulate_city
     from topicsmith.api.explaining import explain
     from topicsmith.api.latent import RBM, BernoulliMixture, LatentTree, ReplicatedSoftmax
@@ -77,6 +78,7 @@ __all__ = [
     "ExpertTagDocument",
     "ExpertTagSwitch",
     "ExpertTagTopic",
+    "Files",
     "GaussianTopics",
     "HierarchicalPachinko",
     "LabeledLDA",
@@ -113,6 +115,7 @@ __all__ = [
 _HOMES = {
     "Corpus": "corpus.corpus",
     "read": "corpus.read",
+    "Files": "api.elsewhere",
     "Model": "api.models",
     "load": "api.loading",
     "auto_model": "api.choosing",

@@ -14,7 +14,7 @@ from topicsmith.api.estimator import Estimator
 from topicsmith.api.inputs import new_corpus
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.tokenizer import Tokenizer
-from topicsmith.errors import NotFittedError, whole_number
+from topicsmith.errors import NotFittedError, TopicsmithError, whole_number
 from topicsmith.storage.archive import write_archive
 from topicsmith.storage.checkpoint import remembered
 
@@ -60,6 +60,12 @@ class TextModel(Estimator, ABC):
     @abstractmethod
     def _unpack(self, header: Header, arrays: Arrays) -> Self:
         """Adopt what `_pack` gave. Raises KeyError, TypeError or ValueError if it is damaged."""
+
+    def _check_for_cluster(self) -> None:
+        raise TopicsmithError(
+            f"{type(self).__name__} cannot be fitted on a cluster, which needs a "
+            "Dirichlet-categorical script, PFA or BPFA. Fit it on one machine."
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model for `topicsmith.load`. A file is replaced whole or not at all."""

@@ -2,11 +2,12 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from functools import partial
+from collections.abc import Iterable, Iterator, Mapping
+from copy import copy
+from dataclasses import dataclass, field, replace
+from functools import cache
 from numbers import Real
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import polars as pl
@@ -14,7 +15,9 @@ import polars as pl
 from topicsmith.api import trials
 from topicsmith.api.base import TextModel, seed_from
 from topicsmith.api.choosing import choose_model
+from topicsmith.api.elsewhere import cluster_of
 from topicsmith.api.inputs import new_corpus, training_corpus
+from topicsmith.api.models import Model
 from topicsmith.api.scoring import Scoring
 from topicsmith.comparison.paired import Scored, difference
 from topicsmith.comparison.split import Split, given_split, split
@@ -23,6 +26,11 @@ from topicsmith.errors import CheckpointError, TopicsmithError, whole_number
 from topicsmith.likelihood.scores import UNRELIABLE, Outcome
 from topicsmith.notes import note
 from topicsmith.storage.checkpoint import job, remembered
+
+if TYPE_CHECKING:
+    from topicsmith.cluster.tasks import Cluster
+
+Candidate = tuple[str, int | None, TextModel]
 
 BASELINE = "unigram"
 SIZES = (10, 20, 50)
@@ -59,6 +67,7 @@ def compare(
     held_out: Any = None,
     random_state: int | None = 0,
     n_jobs: int | None = -1,
+    client: Any = None,
 ) -> pl.DataFrame:
     """Fit models to some documents, and rank them by the likelihood that they give to the rest.
 
@@ -75,21 +84,26 @@ def compare(
         name, and an estimator's own.
     held_out : float, documents, or None
         The share of documents to score, or other documents. None is a fifth, up to 2,000.
+    client : dask.distributed.Client, an address, "local" or None
+        Its workers try the models side by side, with the same results.
     """
     seed = seed_from(random_state)
     candidates = _candidates(models, _sizes(n_topics), random_state=seed, n_jobs=n_jobs)
     corpus = training_corpus(documents)
     parts = _split(corpus, held_out, seed)
     asked = [(label, n, model._identity()) for label, n, model in candidates]
-    with job(
-        lambda: {
-            "model": asked,
-            "documents": corpus,
-            "held_out": parts.held_out,
-            "random_state": seed,
-        }
+    with (
+        cluster_of(client, n_jobs) as cluster,
+        job(
+            lambda: {
+                "model": asked,
+                "documents": corpus,
+                "held_out": parts.held_out,
+                "random_state": seed,
+            }
+        ),
     ):
-        tables = _try_all(candidates, corpus, parts)
+        tables = _try_all(candidates, corpus, parts, cluster)
     unscored = tables.pop(None, [])
     if not tables and not any("fit_seconds" in entry.row for entry in unscored):
         raise TopicsmithError(unscored[0].remarks[0])
@@ -110,9 +124,7 @@ def _sizes(n_topics: Any) -> list[int] | None:
     return list(dict.fromkeys(sizes))
 
 
-def _candidates(
-    models: Any, sizes: list[int] | None, **common: Any
-) -> list[tuple[str, int | None, TextModel]]:
+def _candidates(models: Any, sizes: list[int] | None, **common: Any) -> list[Candidate]:
     """(label, size, checked model), so that a mistake is found before anything is fitted."""
     if not isinstance(models, Mapping):
         several = isinstance(models, Iterable) and not isinstance(models, str)
@@ -152,7 +164,7 @@ def _split(corpus: Corpus, held_out: Any, seed: int) -> Split:
 
 
 def _try_all(
-    candidates: list[tuple[str, int | None, TextModel]], corpus: Corpus, parts: Split
+    candidates: list[Candidate], corpus: Corpus, parts: Split, cluster: "Cluster | None"
 ) -> dict[Outcome | None, list[_Entry]]:
     def state(entries: list[_Entry]) -> list[Any]:
         return [[e.row, e.scored and e.scored.state(), e.remarks] for e in entries]
@@ -166,10 +178,26 @@ def _try_all(
 
     tables: dict[Outcome | None, list[_Entry]] = {}
     with_bags = any(trials.scores_only_bags(model) for *_, model in candidates)
+
+    @cache
+    def elsewhere(cluster: "Cluster") -> Iterator[list[_Entry]]:
+        """Of those that are left when the first is asked for: a checkpoint may hold the others."""
+        from topicsmith.cluster.rows import detached
+
+        n_jobs = cluster.threads_each(len(candidates))
+        left = [(label, n, _portable(model, n_jobs)) for label, n, model in candidates]
+        halves = {name: detached(getattr(parts, name)) for name in ("training", "held_out")}
+        return cluster.map(_try, left, detached(corpus), replace(parts, **halves), with_bags)
+
+    def trial() -> list[_Entry]:
+        return (
+            next(elsewhere(cluster)) if cluster else _try(corpus, parts, with_bags, candidates[0])
+        )
+
     while candidates:  # each fitted model is dropped before the next is made
-        label, n, model = candidates.pop(0)
-        trial = partial(_try, {"model": label, "n_topics": n}, model, corpus, parts, with_bags)
-        for entry in remembered("trial", trial, restore, state):
+        entries = remembered("trial", trial, restore, state)
+        model = candidates.pop(0)[2]
+        for entry in entries:
             kind = entry.scored.outcome if entry.scored else None
             if kind is not None and kind not in tables:
                 tables[kind] = [_Entry({"model": BASELINE}, trials.baseline(kind, model, parts))]
@@ -177,14 +205,19 @@ def _try_all(
     return tables
 
 
-def _try(
-    row: dict[str, Any], model: TextModel, corpus: Corpus, parts: Split, with_bags: bool
-) -> list[_Entry]:
+def _portable(model: TextModel, n_jobs: int) -> TextModel:
+    """A worker has threads of its own, and may not see a script's file."""
+    script = {"script": model.network.source.text + "\n"} if isinstance(model, Model) else {}
+    return copy(model).set_params(n_jobs=n_jobs, **script)
+
+
+def _try(corpus: Corpus, parts: Split, with_bags: bool, candidate: Candidate) -> list[_Entry]:
     """Fit and score a model. If it cannot be, its entry says why, and the others carry on.
 
     `with_bags` gives a second entry to a model whose likelihood was converted from a bag's.
     """
-    asked, remarks = row["n_topics"], []
+    (label, asked, model), remarks = candidate, []
+    row: dict[str, Any] = {"model": label, "n_topics": asked}
     note(f"Fitting {row['model']}" + (f" with {asked:,} topics." if asked else "."))
     try:
         row["fit_seconds"] = trials.timed_fit(model, parts)

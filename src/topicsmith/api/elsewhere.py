@@ -1,12 +1,37 @@
 """The way from `client=` to a cluster. Dask is imported only if there is a client."""
 
+import os
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
+from copy import copy
+from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import polars as pl
+
+from topicsmith.api.base import TextModel
+from topicsmith.api.inputs import training_corpus
+from topicsmith.api.streaming import RowJob
+from topicsmith.corpus.corpus import Corpus
+from topicsmith.corpus.read import check_options, large_parts, read, text_options
 from topicsmith.errors import TopicsmithError, whole_number
 
 if TYPE_CHECKING:
+    from topicsmith.cluster.reading import Spread
     from topicsmith.cluster.tasks import Cluster
+
+
+class Files:
+    """A file, glob or folder for a cluster's workers to read, with the options of `read`."""
+
+    def __init__(self, path: str | os.PathLike[str], **options: Any) -> None:
+        check_options(options)
+        self.path, self.options = Path(path), options
+
+    def __repr__(self) -> str:
+        options = "".join(f", {name}={value!r}" for name, value in self.options.items())
+        return f"Files({str(self.path)!r}{options})"
 
 
 def cluster_of(client: Any, n_jobs: int | None) -> AbstractContextManager["Cluster | None"]:
@@ -21,3 +46,58 @@ def shard_count(n_shards: object, client: Any) -> int | None:
     if n_shards is not None and client is None:
         raise TopicsmithError("n_shards (--shards) needs a cluster: give client (--cluster) too.")
     return None if n_shards is None else whole_number("n_shards (--shards)", n_shards, 1)
+
+
+def training_source(documents: Any, cluster: "Cluster | None") -> "Corpus | Spread":
+    """Large files stay with the workers that read them; anything else is a corpus here."""
+    if cluster is None:
+        return training_corpus(_here(documents))
+    from topicsmith.cluster.reading import Spread, surveyor
+
+    if isinstance(documents, Spread):
+        return documents
+    files = _as_files(documents)
+    if files and (parts := large_parts(files.path, surveyor(cluster), **files.options)):
+        tokenizer = files.options.get("tokenizer")
+        return Spread.read(cluster, parts, tokenizer, **text_options(files.options))
+    return training_corpus(_here(files or documents))
+
+
+def some_of(source: "Corpus | Spread") -> Corpus:
+    """A corpus itself, or a sample of one that is on the workers."""
+    return source if isinstance(source, Corpus) else source.sample
+
+
+def table_on(
+    client: Any, model: TextModel, method: str, documents: Any, /, **arguments: Any
+) -> pl.DataFrame:
+    """What one of the model's methods gives, with its rows shared out among the workers."""
+    with cluster_of(client, model.n_jobs) as cluster:
+        assert cluster is not None
+        job = RowJob(model, method, model.tokenizer_, arguments)
+        return pl.concat(tables_on(cluster, job, documents), how="vertical_relaxed")
+
+
+def tables_on(cluster: "Cluster", job: RowJob, documents: Any) -> Iterator[pl.DataFrame]:
+    from topicsmith.cluster import rows
+    from topicsmith.cluster.reading import surveyor
+
+    model = copy(job.model).set_params(n_jobs=1)  # each thread of a worker has a task of its own
+    job, files = replace(job, model=model), _as_files(documents)
+    if files is None:
+        return rows.of_corpus(cluster, job.rows_from, model._new_corpus(documents))
+    job = replace(job, tokenizer=files.options.get("tokenizer") or job.tokenizer)
+    if parts := large_parts(files.path, surveyor(cluster), **files.options):
+        return rows.of_parts(cluster, job, parts)
+    corpus = read(files.path, **files.options | {"tokenizer": job.tokenizer})
+    return rows.of_corpus(cluster, job.rows_from, corpus)
+
+
+def _as_files(documents: Any) -> Files | None:
+    if isinstance(documents, str | os.PathLike):
+        return Files(documents)
+    return documents if isinstance(documents, Files) else None
+
+
+def _here(documents: Any) -> Any:
+    return read(documents.path, **documents.options) if isinstance(documents, Files) else documents

@@ -6,7 +6,7 @@ from typing import Any, Self
 from topicsmith.api.base import Arrays, Header
 from topicsmith.api.script_scoring import ScriptScoring
 from topicsmith.corpus.corpus import Corpus
-from topicsmith.engine.fitted import Fitted
+from topicsmith.engine.fitted import Fitted, LeftOut
 from topicsmith.engine.inference import USE
 from topicsmith.errors import TopicsmithError
 from topicsmith.experts.asking import Asking
@@ -27,7 +27,8 @@ class ExpertIndex(ScriptScoring):
     def _index_experts(self, corpus: Corpus, extend: bool = False) -> Self:
         """Index the documents of a fit, or with `extend` add these after them."""
         column = author_column(self._fit.encoding.network)
-        if column is None or (extend and self._index is None):
+        is_partial = isinstance(self._fit.training, LeftOut) or (extend and self._index is None)
+        if column is None or is_partial:
             self._index = None
         else:
             self._index = Index.of(corpus, column, self.tokenizer_, self._index if extend else None)
@@ -40,6 +41,11 @@ class ExpertIndex(ScriptScoring):
             raise TopicsmithError(
                 f"This {type(self).__name__} has no authors. Fit an author model, such as "
                 "AuthorTopic (--model author-topic) or ExpertTagTopic (--model expert-tag-topic)."
+            )
+        if isinstance(fit.training, LeftOut):
+            raise TopicsmithError(
+                "This model's documents were too many to bring from the cluster, so it has no "
+                "index to search. Fit it to a corpus from topicsmith.read, or on one machine."
             )
         if self._index is None:
             raise TopicsmithError(

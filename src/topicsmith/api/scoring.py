@@ -9,6 +9,7 @@ import polars as pl
 from scipy.special import gammaln
 
 from topicsmith.api.base import TextModel, seed_from
+from topicsmith.api.elsewhere import table_on
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.tokens import Offsets, Tokens
 from topicsmith.engine.workers import thread_count
@@ -64,7 +65,12 @@ class Scoring(TextModel):
         return ()
 
     def likelihood(
-        self, documents: Any, method: str = "auto", *, n_samples: int | None = None
+        self,
+        documents: Any,
+        method: str = "auto",
+        *,
+        n_samples: int | None = None,
+        client: Any = None,
     ) -> pl.DataFrame:
         """Each document's `log_likelihood`, its `std_error`, and the `method` that found it.
 
@@ -77,7 +83,13 @@ class Scoring(TextModel):
             "auto" is exact where that is quick, and otherwise takes the best estimator.
         n_samples : int or None
             An estimator's effort for each document. None chooses from the document's length.
+        client
+            A Dask client, whose workers share the documents. Those may then be a path or `Files`.
         """
+        if client is not None:
+            return table_on(
+                client, self, "likelihood", documents, method=method, n_samples=n_samples
+            )
         corpus = self._new_corpus(documents)
         scores, n_unknown = self._with_unknown(corpus, self._request(method, n_samples))
         return score_table(corpus, scores, corpus.unpruned.lengths, n_unknown)
@@ -93,7 +105,9 @@ class Scoring(TextModel):
         """
         return float(self._held_out(documents).scores.values.sum())
 
-    def anomalies(self, documents: Any, method: str = "auto", *, n_words: int = 5) -> pl.DataFrame:
+    def anomalies(
+        self, documents: Any, method: str = "auto", *, n_words: int = 5, client: Any = None
+    ) -> pl.DataFrame:
         """Each document's `anomaly_score`, higher if stranger, and the `words` that raise it most.
 
         Parameters
@@ -101,9 +115,13 @@ class Scoring(TextModel):
         method : "auto", "likelihood" or "idf"
             "auto" and "idf" are weighted means of the words' surprise; "likelihood" is minus the
             log-likelihood, which grows with a document's length.
+        client
+            A Dask client, whose workers share the documents. Those may then be a path or `Files`.
         """
         from topicsmith.api.anomalies import anomaly_table  # which builds on this module
 
+        if client is not None:
+            return table_on(client, self, "anomalies", documents, method=method, n_words=n_words)
         return anomaly_table(self, self._new_corpus(documents), method, n_words)
 
     def _held_out(

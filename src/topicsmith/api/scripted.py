@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any, Self, cast
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 import polars as pl
@@ -12,13 +12,15 @@ from numpy.typing import NDArray
 
 from topicsmith.api import results
 from topicsmith.api.base import Arrays, Header, seed_from
+from topicsmith.api.elsewhere import cluster_of, shard_count, some_of, training_source
 from topicsmith.api.experts import ExpertSearch
 from topicsmith.api.given import GivenFit
-from topicsmith.api.inputs import training_corpus, with_new_words
+from topicsmith.api.inputs import with_new_words
 from topicsmith.api.seeds import read_seeds
 from topicsmith.api.topic_count import choose_topics
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.engine import fitting
+from topicsmith.engine.fitted import MOST_KEPT_TOKENS
 from topicsmith.engine.priors import Floats, check_fixed
 from topicsmith.engine.problem import METHODS, Settings
 from topicsmith.engine.simulation.interpreter import Run
@@ -26,8 +28,13 @@ from topicsmith.engine.simulation.request import check_request
 from topicsmith.engine.simulation.world import fitted_world, prior_world
 from topicsmith.engine.workers import thread_count
 from topicsmith.errors import TopicsmithError, listing, whole_number
+from topicsmith.notes import note
+from topicsmith.script.authors import author_column
 from topicsmith.script.network import Network
 from topicsmith.script.shapes import check_named_sizes
+
+if TYPE_CHECKING:
+    from topicsmith.cluster.reading import Spread
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -104,24 +111,63 @@ class ScriptedModel(ExpertSearch):
         fitting.check_settings(network, settings)
         return network, settings
 
-    def fit(self, documents: Any, y: Any = None) -> Self:
+    def fit(
+        self, documents: Any, y: Any = None, *, client: Any = None, n_shards: int | None = None
+    ) -> Self:
         """Learn from a `Corpus`, texts, token lists, a frame or a matrix of counts.
 
         If the script has a response, `y` gives its values in place of the corpus's column.
+
+        Parameters
+        ----------
+        client : dask.distributed.Client, an address, "local" or None
+            Fit on this cluster. `documents` may then be a path or `Files`, for its workers to read.
+        n_shards : int or None
+            The model depends on this and the seed, never on the workers. None follows the size.
         """
-        responses = self._settings()[0].responses
-        corpus = training_corpus(documents).with_columns({r.column: y for r in responses[:1]})
-        corpus = self._prepared(corpus)
-        network, settings = self._settings(corpus)
-        curve = None
-        if _is_auto(self._specification(corpus)[1]):
-            n_topics, curve = choose_topics(self, corpus, settings.sizes["n_topics"])
-            settings = replace(settings, sizes={**settings.sizes, "n_topics": n_topics})
-        with self._job(documents=corpus):
-            fitted = fitting.fit(network, corpus, settings)
+        responses, n_shards = self._settings()[0].responses, shard_count(n_shards, client)
+        if client is not None:
+            self._check_for_cluster()
+        with cluster_of(client, self.n_jobs) as cluster:
+            source = self._placed(training_source(documents, cluster))
+            corpus = some_of(source).with_columns({r.column: y for r in responses[:1]})
+            corpus = self._prepared(corpus)
+            network, settings = self._settings(corpus)
+            curve = None
+            if _is_auto(self._specification(corpus)[1]):
+                n_topics, curve = choose_topics(self, corpus, settings.sizes["n_topics"])
+                settings = replace(settings, sizes={**settings.sizes, "n_topics": n_topics})
+            source = corpus if isinstance(source, Corpus) else source
+            with self._job(documents=source, n_shards=cluster and (n_shards or "auto")):
+                if cluster is None:
+                    fitted = fitting.fit(network, corpus, settings)
+                else:
+                    from topicsmith.cluster.fitting import fit
+
+                    prepared = type(self)(**self.get_params())._prepared  # without an earlier fit
+                    fitted = fit(cluster, n_shards, network, source, prepared, settings)
         self._adopt(fitted)._index_experts(corpus)
         self._curve = curve
         return self.name_topics(read_seeds(self.seed_words)[1])
+
+    def _check_for_cluster(self) -> None:
+        from topicsmith.cluster.solving import refuse_unless_sharded
+
+        refuse_unless_sharded(type(self).__name__, *self._settings())
+
+    def _placed(self, source: "Corpus | Spread") -> "Corpus | Spread":
+        """Pools span shards, and the search for experts holds every document's words."""
+        if isinstance(source, Corpus):
+            return source
+        if self.pool is not None:
+            note("Pools join documents from all the files, so their tokens come to this machine.")
+            return source.gathered()
+        if author_column(self._settings()[0]) is None:
+            return source
+        if source.n_tokens <= MOST_KEPT_TOKENS:
+            return source.gathered()
+        note(f"Past {MOST_KEPT_TOKENS:,} tokens, a cluster's model keeps no index of experts.")
+        return source
 
     def partial_fit(self, documents: Any, y: Any = None) -> Self:
         """Learn from more documents, which may bring new words. The first call is `fit`.

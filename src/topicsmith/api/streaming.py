@@ -1,6 +1,6 @@
 """Tables with a row per document, made a part of the input at a time."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -28,31 +28,28 @@ class RowJob:
     def __call__(self, parts: Sequence[Part]) -> Iterator[pl.DataFrame]:
         """A table for each part, with its rows numbered as in the whole input."""
         for part, corpus in zip(parts, read_each(parts, self.tokenizer), strict=True):
-            try:
-                table = self.table(corpus)
-            except TopicsmithError as error:
-                if not part.first_row:
-                    raise
-                raise DataError(f"Counting from row {part.first_row:,}: {error}") from error
-            yield table.with_columns(pl.col("row") + part.first_row)
+            yield self.rows_from(part.first_row, corpus)
+
+    def rows_from(self, first_row: int, corpus: Corpus) -> pl.DataFrame:
+        try:
+            table = self.table(corpus)
+        except TopicsmithError as error:
+            if not first_row:
+                raise
+            raise DataError(f"Counting from row {first_row:,}: {error}") from error
+        return table.with_columns(pl.col("row") + first_row)
 
     def table(self, corpus: Corpus) -> pl.DataFrame:
         table: pl.DataFrame = getattr(self.model, self.method)(corpus, **self.arguments)
         return table
 
 
-# Gives the job's tables for these parts, in order.
-Runner = Callable[[RowJob, Sequence[Part]], Iterable[pl.DataFrame]]
-
-
-def row_tables(
-    job: RowJob, data: Path, options: Mapping[str, Any], run: Runner = RowJob.__call__
-) -> Iterator[pl.DataFrame]:
+def row_tables(job: RowJob, data: Path, options: Mapping[str, Any]) -> Iterator[pl.DataFrame]:
     """Tables that together have a row for each row of `data`. `options` are those of `read`."""
     if (parts := large_parts(data, **options)) is None:
         yield job.table(read(data, tokenizer=job.tokenizer, **options))
         return
     with progress("Writing", "rows", sum(part.n_rows for part in parts)) as advance:
-        for table in run(job, parts):
+        for table in job(parts):
             yield table
             advance(len(table))

@@ -13,6 +13,7 @@ from topicsmith.api.views import Floats, HasTopics
 from topicsmith.api.zoo import HierarchicalPachinko, Pachinko
 from topicsmith.aside import aside
 from topicsmith.corpus.corpus import Corpus
+from topicsmith.corpus.stored import INPUT_ROW
 from topicsmith.errors import TopicsmithError
 from topicsmith.explanation.diagram import diagram
 from topicsmith.notes import note, quiet
@@ -98,14 +99,15 @@ def _add_uses(model: TopicModel, topics: list[Topic]) -> None:
 def _sample(corpus: Corpus, shown: Topics) -> tuple[Corpus, list[int]]:
     """The documents to use, and their rows."""
     shown.facts.insert(2, counted(len(corpus), "document"))
+    numbers = np.asarray(corpus.columns.get(INPUT_ROW, np.arange(len(corpus))))
     if len(corpus) <= MOST_DOCUMENTS:
-        return corpus, list(range(len(corpus)))
+        return corpus, numbers.tolist()
     shown.remarks.append(
         f"Coherence, typical documents and shares come from a random sample of {MOST_DOCUMENTS:,} "
         f"of the {len(corpus):,} documents."
     )
     rows = np.sort(np.random.default_rng(0).choice(len(corpus), MOST_DOCUMENTS, replace=False))
-    return corpus[rows], rows.tolist()
+    return corpus[rows], numbers[rows].tolist()
 
 
 def _add_shares(

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from topicsmith import metrics
 from topicsmith.api import naming
 from topicsmith.api.base import Header, TextModel
+from topicsmith.api.elsewhere import table_on
 from topicsmith.api.inputs import training_corpus
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.series import as_series
@@ -83,8 +84,13 @@ class HasTopics(TextModel):
     def topic_names_(self) -> list[str | None]:
         return [self._names.get(topic) for topic in range(self._count_topics())]
 
-    def label(self, documents: Any) -> pl.DataFrame:
-        """Each document's largest topic and its share; both null if it has no known word."""
+    def label(self, documents: Any, *, client: Any = None) -> pl.DataFrame:
+        """Each document's largest topic and its share; both null if it has no known word.
+
+        With a Dask `client`, its workers share the documents, which may be a path or `Files`.
+        """
+        if client is not None:
+            return table_on(client, self, "label", documents)
         corpus = self._new_corpus(documents)
         topic, probability = np.zeros(len(corpus), dtype=np.int64), np.zeros(len(corpus))
         for rows, shares in self._share_blocks(corpus):

@@ -22,19 +22,26 @@ def write_rows(
     out: Path,
     pretokenized: bool,
     columns: Columns,
+    address: str | None,
     digest: Callable[["pl.DataFrame"], Digest],
     **arguments: Any,
 ) -> list[Digest]:
     """Write what the model's method `action` gives, and return the `digest` of each part of it."""
+    from topicsmith.api.elsewhere import Files, cluster_of, tables_on
     from topicsmith.api.streaming import RowJob, row_tables
     from topicsmith.storage.tables import write_tables
 
     job, digests = RowJob(model, action, tokenizer_for(model, pretokenized), arguments), []
 
-    def tables() -> Iterator["pl.DataFrame"]:
-        for table in row_tables(job, data, columns.for_read()):
+    def digested(tables: Iterator["pl.DataFrame"]) -> Iterator["pl.DataFrame"]:
+        for table in tables:
             digests.append(digest(table))
             yield table
 
-    write_tables(tables(), out)
+    with cluster_of(address, model.n_jobs) as cluster:
+        if cluster is None:
+            tables = row_tables(job, data, columns.for_read())
+        else:
+            tables = tables_on(cluster, job, Files(data, **columns.for_read()))
+        write_tables(digested(tables), out)
     return digests

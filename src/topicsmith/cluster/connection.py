@@ -1,20 +1,18 @@
 """Reaching a cluster: the user's client, a scheduler's address, or workers started here."""
 
+import asyncio
 import logging
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from topicsmith.engine.workers import thread_count
-from topicsmith.errors import ClusterError
-
-try:
-    import distributed
-    from distributed.deploy.utils import nprocesses_nthreads
-except ImportError as error:
-    raise ClusterError('A cluster needs Dask: pip install "topicsmith[cluster]".') from error
+import distributed
+from distributed.deploy.utils import nprocesses_nthreads
 
 from topicsmith.cluster.tasks import Cluster
+from topicsmith.engine.workers import thread_count
+from topicsmith.errors import ClusterError
 
 LOCAL = "local"
 _LOOPBACK = "127.0.0.1"
@@ -57,8 +55,11 @@ def local_workers(n_threads: int) -> Any:
 
 def _dial(address: Any) -> Any:
     try:
-        return distributed.Client(address, timeout=_SECONDS_TO_ANSWER, set_as_default=False)
-    except OSError as error:
+        if isinstance(address, str):
+            with ThreadPoolExecutor(1) as thread:  # a notebook's own thread has an event loop
+                thread.submit(asyncio.run, _greet(address)).result()
+        return distributed.Client(address, set_as_default=False)
+    except (OSError, EOFError) as error:
         raise ClusterError(
             f"No Dask scheduler answers at {address}. Check the address, and that it is running."
         ) from error
@@ -67,3 +68,14 @@ def _dial(address: Any) -> Any:
             f"Cannot use the cluster `{address}`: {error}. Give an address such as "
             "tcp://scheduler:8786, or local."
         ) from error
+
+
+async def _greet(address: str) -> None:
+    """A client would wait for ever on something that takes the connection and says nothing."""
+    security = distributed.Security().get_connection_args("client")
+    async with (
+        asyncio.timeout(_SECONDS_TO_ANSWER),
+        distributed.rpc(address, connection_args=security) as scheduler,
+    ):
+        if (await scheduler.identity())["type"] in ("Worker", "Nanny"):
+            raise ValueError("that is a worker, not the scheduler")

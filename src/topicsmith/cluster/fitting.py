@@ -14,12 +14,13 @@ from topicsmith.cluster.reading import Spread
 from topicsmith.cluster.solving import solve
 from topicsmith.cluster.tasks import Cluster, Future
 from topicsmith.corpus.corpus import Corpus
+from topicsmith.corpus.lexicon import require_words
 from topicsmith.corpus.series import as_entries, is_list
 from topicsmith.corpus.tokens import Offsets, Tokens
 from topicsmith.engine import fitting
 from topicsmith.engine.assignments import Gathered
 from topicsmith.engine.encoding import Encoding, learn_encoding, require_columns
-from topicsmith.engine.fitted import Fitted
+from topicsmith.engine.fitted import Fitted, LeftOut, Overview
 from topicsmith.engine.live import without_dead
 from topicsmith.engine.methods import Solution
 from topicsmith.engine.problem import Problem, Settings
@@ -27,6 +28,20 @@ from topicsmith.script.network import TEXT, Network
 
 
 def fit(
+    cluster: Cluster,
+    n_shards: int | None,
+    network: Network,
+    source: Corpus | Spread,
+    prepared: Callable[[Corpus], Corpus],
+    settings: Settings,
+) -> Fitted:
+    """`prepared` names columns as the script does; a `Corpus` must have been through it."""
+    if isinstance(source, Spread):
+        return _fit_spread(source, n_shards, network, prepared, settings)
+    return _fit_corpus(cluster, n_shards, network, source, settings)
+
+
+def _fit_corpus(
     cluster: Cluster, n_shards: int | None, network: Network, corpus: Corpus, settings: Settings
 ) -> Fitted:
     def solver(problem: Problem) -> Solution:
@@ -44,14 +59,15 @@ def fit(
     return fitting.fit(network, corpus, settings, solver)
 
 
-def fit_spread(
+def _fit_spread(
     spread: Spread,
     n_shards: int | None,
     network: Network,
     prepared: Callable[[Corpus], Corpus],
     settings: Settings,
 ) -> Fitted:
-    """No document comes to this machine. `prepared` names a corpus's columns as the script does."""
+    """Only a sample of the documents comes to this machine."""
+    require_words(spread.sample)
     cluster, shards = spread.cluster, spread.shards(n_shards)
     places = [at for at, _ in cluster.places(len(shards))]
 
@@ -77,7 +93,12 @@ def fit_spread(
     if settings.seed_words:
         problem = fitting.seeded(problem, encoding, np.sum(frequencies, axis=0))
     solution = _solved(cluster, problem, problems, spread.n_tokens, gathers=False)
-    return fitting.concluded(problem, encoding, documents, solution, {})
+    fitted = fitting.concluded(problem, encoding, documents, solution, {})
+    some = Overview.sampled(
+        fitted.fold_in, encoding.encode(prepared(spread.sample)), settings.n_jobs
+    )
+    overview = replace(some, weights=some.weights * len(spread) / len(spread.sample))
+    return replace(fitted, training=LeftOut(overview))
 
 
 def _solved(

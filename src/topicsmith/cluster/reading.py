@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 from itertools import groupby
 from operator import add
 from pathlib import Path
@@ -16,20 +16,26 @@ from topicsmith.cluster import cuts
 from topicsmith.cluster.tasks import Cluster, Future
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.files import Layout
-from topicsmith.corpus.learning import HeldHere, Learnt, WordOptions, learn_words
+from topicsmith.corpus.learning import HeldHere, Learnt, WordOptions, apply_words, learn_words
 from topicsmith.corpus.parts import Part
-from topicsmith.corpus.read import columns_by_role
+from topicsmith.corpus.read import with_roles
 from topicsmith.corpus.sources import Listing
-from topicsmith.corpus.stored import StoredColumn
+from topicsmith.corpus.stored import INPUT_ROW, StoredColumn
+from topicsmith.corpus.tokenizer import Tokenizer
 from topicsmith.corpus.tokens import NO_WORDS, Offsets, Tokens, offsets
 from topicsmith.errors import ClusterError
 
 Sum = TypeVar("Sum")
 
 _FAN_IN = 8
+_SAMPLE_TOKENS, _SAMPLE_DOCUMENTS = 2_000_000, 20
 
 
-def survey(cluster: Cluster, listed: Listing, layout: Layout) -> list[Part]:
+def surveyor(cluster: Cluster) -> Callable[[Listing, Layout], list[Part]]:
+    return partial(_survey, cluster)
+
+
+def _survey(cluster: Cluster, listed: Listing, layout: Layout) -> list[Part]:
     """The files' parts, once every worker is known to see the same files as this machine."""
     paths = [path.absolute() for path in ([listed.folder] if listed.folder else listed.paths)]
     for at, missing in cluster.everywhere(partial(_unseen, _sizes(paths))).items():
@@ -72,11 +78,17 @@ class Spread:
     words: Future = field(compare=False, repr=False)  # `learnt`, on the workers
 
     @classmethod
-    def read(cls, cluster: Cluster, parts: Sequence[Part], **options: Any) -> "Spread":
+    def read(
+        cls, cluster: Cluster, parts: Sequence[Part], tokenizer: Tokenizer | None, **options: Any
+    ) -> "Spread":
         text = parts[0].roles["text"]
         held = _Held(cluster, [StoredColumn(run, text) for run in runs_of(parts)])
         are_lists = isinstance(parts[0].shared[text], pl.List | pl.Array)
-        learnt = learn_words(held, WordOptions.of(**options), are_lists)
+        learnt = (
+            apply_words(held, tokenizer, are_lists)
+            if tokenizer
+            else learn_words(held, WordOptions.of(**options), are_lists)
+        )
         runs, words = held.settled(), cluster.keep(learnt)
         lengths = [cluster.submit(_lengths, words, run) for run in runs]
         starts = offsets(np.concatenate([cluster.result(own) for own in lengths]))
@@ -89,15 +101,23 @@ class Spread:
     def n_tokens(self) -> int:
         return int(self.starts[-1])
 
-    def sample(self, n_tokens: int) -> tuple[Corpus, float]:
-        """Documents with about this many tokens, or all; and the share of them that were taken."""
-        share = min(1.0, n_tokens / max(self.n_tokens, 1))
+    @cached_property
+    def sample(self) -> Corpus:
+        """Enough random documents to choose a model by, and to show."""
+        share = max(_SAMPLE_TOKENS / max(self.n_tokens, 1), _SAMPLE_DOCUMENTS / max(len(self), 1))
+        while not (corpus := self.gathered(share)).n_tokens and share < 1:
+            share *= 4
+        return corpus
+
+    def gathered(self, share: float = 1.0) -> Corpus:
+        """This share of the documents, brought to this machine."""
         picks = [
             self.cluster.submit(partial(_picked, share, run[0].first_row), own)
             for run, own in zip(runs_of(self.parts), self.runs, strict=True)
         ]
         rows, tokens = zip(*map(self.cluster.result, picks), strict=True)
-        return _corpus(self.parts, np.concatenate(rows), self.learnt, list(tokens)), share
+        corpus = _corpus(self.parts, np.concatenate(rows), self.learnt, list(tokens))
+        return corpus if share >= 1 else corpus.with_columns({INPUT_ROW: np.concatenate(rows)})
 
     def shards(self, n_shards: int | None) -> list[Future]:
         """A pruned `Corpus` for each shard: the same documents as if all were in memory."""
@@ -205,10 +225,8 @@ def _corpus(parts: Sequence[Part], rows: Offsets, learnt: Learnt, tokens: list[T
     """Its texts and other columns stay in the files until they are asked for."""
     stored = {name: StoredColumn(parts, name, rows) for name in parts[0].shared}
     texts = stored[parts[0].roles["text"]]
-    return Corpus(
-        Tokens.concatenated(tokens, learnt.counts.words),
-        learnt.kept,
-        learnt.tokenizer,
-        None if texts.dtype.is_nested() else texts,
-        columns_by_role(stored, parts[0].roles),
+    joined = Tokens.concatenated(tokens, learnt.counts.words)
+    corpus = Corpus(
+        joined, learnt.kept, learnt.tokenizer, None if texts.dtype.is_nested() else texts
     )
+    return with_roles(corpus, stored, parts[0].roles, parts[0].layout)

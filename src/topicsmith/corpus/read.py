@@ -1,7 +1,7 @@
 """`topicsmith.read`: any source of documents to a `Corpus`."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import fields, replace
 from inspect import signature
 from pathlib import Path
@@ -71,9 +71,7 @@ def read(
     **options
         Those of `Corpus.from_texts`: `language`, `stem`, `min_df` and so on.
     """
-    known = _TEXT_OPTIONS | KNOWN_NAMES.keys()
-    for name in options.keys() - known:
-        raise TopicsmithError(f"read has no option `{name}`.{did_you_mean(name, known)}")
+    check_options(options)
     given = {role: options.pop(role) for role in KNOWN_NAMES if role in options}
     named = _named({"text": text} | given, columns)
     source = list(source) if isinstance(source, Iterator) else source
@@ -103,7 +101,20 @@ def read(
     return _corpus(table.to_dict(), roles, layout, tokenizer, options)
 
 
-def large_parts(path: Path, **options: Any) -> list[Part] | None:
+def check_options(options: Mapping[str, Any]) -> None:
+    own = signature(read).parameters.keys() - {"source", "options"}
+    for name in options.keys() - (known := own | _TEXT_OPTIONS | KNOWN_NAMES.keys()):
+        raise TopicsmithError(f"read has no option `{name}`.{did_you_mean(name, known)}")
+
+
+def text_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of `read`'s options that choose the words."""
+    return {name: value for name, value in options.items() if name in _TEXT_OPTIONS}
+
+
+def large_parts(
+    path: Path, survey: Callable[[Listing, Layout], list[Part]] = Listing.parts, /, **options: Any
+) -> list[Part] | None:
     """The parts of texts that `read`, with these options, would not hold in memory; else None."""
     path, given = path.expanduser(), options.get("format")
     if options.get("vocabulary") or (path.is_file() and format_of(path, given) in BAGS):
@@ -113,7 +124,7 @@ def large_parts(path: Path, **options: Any) -> list[Part] | None:
             return None
     named = _named({role: options.get(role) for role in KNOWN_NAMES}, options.get("columns"))
     said = {f.name: options[f.name] for f in fields(Layout) if f.name in options}
-    return Listing.of(path, given).parts(Layout(named, **said))
+    return survey(Listing.of(path, given), Layout(named, **said))
 
 
 def _named(given: Mapping[str, str | int | None], more: Named | None) -> Named:
@@ -145,6 +156,13 @@ def _corpus(
     corpus = (
         Corpus.tokenized_by(tokenizer, texts) if tokenizer else Corpus.from_texts(texts, **options)
     )
+    return with_roles(corpus, columns, roles, layout)
+
+
+def with_roles(
+    corpus: Corpus, columns: Mapping[str, Column], roles: Mapping[str, str], layout: Layout
+) -> Corpus:
+    """With the table's other columns: by their own names, and by their roles."""
     others = {name: column for name, column in columns.items() if name != roles["text"]}
     for role, name in roles.items():
         if role != "text":

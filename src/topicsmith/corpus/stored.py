@@ -57,6 +57,7 @@ class StoredColumn:
 
 
 Column = pl.Series | StoredColumn
+INPUT_ROW = "row in the files"  # a column of a sample that stands for them
 
 
 @dataclass(frozen=True, eq=False)

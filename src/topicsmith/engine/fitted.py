@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topicsmith.corpus.tokens import Tokens
-from topicsmith.engine.assignments import Assignments
-from topicsmith.engine.drawn import Drawn
+from topicsmith.engine.assignments import LastSweep
 from topicsmith.engine.encoding import Documents, Encoding
 from topicsmith.engine.estimates import Estimates
 from topicsmith.engine.fold_in import Expected, FoldIn
@@ -56,7 +55,7 @@ class Training:
 
     fold_in: FoldIn
     documents: Documents
-    last_sweep: Assignments | Drawn | None
+    last_sweep: LastSweep | None
     n_jobs: int | None
 
     @cached_property

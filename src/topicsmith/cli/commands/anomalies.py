@@ -5,6 +5,7 @@ from typing import Literal
 
 import topicsmith as ts
 from topicsmith.cli.app import Seed, Threads, app
+from topicsmith.cli.clustering import Cluster
 from topicsmith.cli.opening import Pretokenized, check_out
 from topicsmith.cli.options import Columns, Output
 from topicsmith.cli.printing import print_aligned, print_json
@@ -26,6 +27,7 @@ def anomalies(
     pretokenized: Pretokenized = False,
     seed: Seed = 0,
     threads: Threads = -1,
+    cluster: Cluster = None,
     columns: Columns = Columns(),
     output: Output = Output(),
 ) -> None:
@@ -56,7 +58,9 @@ def anomalies(
     with quiet(output.quiet):
         loaded = ts.load(model).set_params(n_jobs=threads, random_state=seed)
         asked = {"method": method, "n_words": top}
-        found = write_rows(loaded, "anomalies", data, out, pretokenized, columns, digest, **asked)
+        found = write_rows(
+            loaded, "anomalies", data, out, pretokenized, columns, cluster, digest, **asked
+        )
         n_rows, strangest = sum(n for n, _ in found), best(pl.concat(rows for _, rows in found))
         if output.json:
             print_json({"out": str(out), "n_rows": n_rows, "strangest": strangest.to_dicts()})

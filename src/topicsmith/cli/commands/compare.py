@@ -4,6 +4,7 @@ from pathlib import Path
 
 import topicsmith as ts
 from topicsmith.cli.app import Seed, Threads, app
+from topicsmith.cli.clustering import Cluster
 from topicsmith.cli.opening import AlsoTo, Report, check_out, check_page
 from topicsmith.cli.options import Columns, Output, Words
 from topicsmith.cli.printing import deliver
@@ -26,6 +27,7 @@ def compare(
     resume: Resume = False,
     seed: Seed = 0,
     threads: Threads = -1,
+    cluster: Cluster = None,
     columns: Columns = Columns(),
     words: Words = Words(),
     output: Output = Output(),
@@ -44,6 +46,7 @@ def compare(
         The share of the documents to score, or a file of others; by default a fifth, up to 2,000.
     """
     from topicsmith.api.comparing import compare
+    from topicsmith.api.elsewhere import cluster_of
 
     names, sizes = (
         [x.strip() for x in items.split(",") if x.strip()] for items in (models, topics)
@@ -56,7 +59,11 @@ def compare(
     inputs = data, held_out if isinstance(held_out, Path) else None, columns.vocabulary, *names
     check_out(out, *inputs)
     check_page(report, *inputs)
-    with quiet(output.quiet), checkpointing(out or report or Path("comparison"), resume):
+    with (
+        quiet(output.quiet),
+        checkpointing(out or report or Path("comparison"), resume),
+        cluster_of(cluster, threads) as client,
+    ):
         corpus = ts.read(data, **columns.for_read(), **words.for_read())
         others = (
             ts.read(held_out, tokenizer=corpus.tokenizer, **columns.for_read())
@@ -64,7 +71,13 @@ def compare(
             else held_out
         )
         table = compare(
-            corpus, names, map(int, sizes), held_out=others, random_state=seed, n_jobs=threads
+            corpus,
+            names,
+            map(int, sizes),
+            held_out=others,
+            random_state=seed,
+            n_jobs=threads,
+            client=client,
         )
         deliver(table, print_comparison, output.json, out)
         if report is not None:

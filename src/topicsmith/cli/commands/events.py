@@ -9,6 +9,7 @@ from cyclopts import Parameter
 
 import topicsmith as ts
 from topicsmith.cli.app import Seed, Threads, app
+from topicsmith.cli.clustering import Cluster
 from topicsmith.cli.opening import NoDocuments
 from topicsmith.cli.options import Columns, Output, Words, refuse_overwriting
 from topicsmith.cli.printing import Row, print_aligned, print_json
@@ -62,6 +63,7 @@ def events(
     resume: Resume = False,
     seed: Seed = 0,
     threads: Threads = -1,
+    cluster: Cluster = None,
     for_warble: WarbleOptions = WarbleOptions(),
     for_scan: ScanOptions = ScanOptions(),
     columns: Columns = Columns(),
@@ -83,6 +85,7 @@ def events(
     time_zone
         The zone of times that name none, and of the results, such as Europe/Madrid.
     """
+    from topicsmith.api.elsewhere import cluster_of
     from topicsmith.events.files import NAMES, check_folder
 
     check_folder(out)
@@ -91,10 +94,10 @@ def events(
     detector = _detector(method, for_warble, for_scan)
     detector.set_params(time_zone=time_zone, date_order=columns.date_order)
     detector.set_params(random_state=seed, n_jobs=threads).check()
-    with quiet(output.quiet), checkpointing(out, resume):
+    with quiet(output.quiet), checkpointing(out, resume), cluster_of(cluster, threads) as client:
         corpus = ts.read(data, **columns.for_read(), **words.for_read())
         earlier = history and ts.read(history, tokenizer=corpus.tokenizer, **columns.for_read())
-        detector.fit(corpus, history=earlier)
+        detector.fit(corpus, history=earlier, client=client)
         detector.write(out, title=f"Events in {data.name}", excerpts=not no_documents)
         found = detector.events_
         (print_json if output.json else print_events)(found.to_dicts())

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import topicsmith as ts
 from topicsmith.cli.app import Repeated, Seed, Threads, app
+from topicsmith.cli.clustering import Cluster, Shards
 from topicsmith.cli.opening import NoDocuments, Report, check_page
 from topicsmith.cli.options import Columns, Output, Words, named_values, refuse_overwriting
 from topicsmith.cli.printing import print_topics
@@ -36,6 +37,8 @@ def fit(
     resume: Resume = False,
     seed: Seed = 0,
     threads: Threads = -1,
+    cluster: Cluster = None,
+    shards: Shards = None,
     columns: Columns = Columns(),
     words: Words = Words(),
     output: Output = Output(),
@@ -73,6 +76,7 @@ def fit(
         For chordal: backoff, bayes or markov.
     """
     from topicsmith.api.choosing import auto_model, choose_model
+    from topicsmith.api.elsewhere import Files, cluster_of, shard_count, some_of, training_source
     from topicsmith.api.topic_count import choose_topics
     from topicsmith.api.trials import unfitted
 
@@ -94,11 +98,15 @@ def fit(
     }
     options = {name: value for name, value in options.items() if value is not None}
     chosen = choose_model(model, _number_of_topics(topics), sizes, priors, **options)
-    with quiet(output.quiet), checkpointing(out, resume):
-        corpus = ts.read(data, **columns.for_read(), **words.for_read())
+    shards = shard_count(shards, cluster)
+    if cluster is not None:
+        chosen._check_for_cluster()
+    with quiet(output.quiet), checkpointing(out, resume), cluster_of(cluster, threads) as client:
+        source = training_source(Files(data, **columns.for_read(), **words.for_read()), client)
+        corpus = some_of(source)
         language = corpus.tokenizer.language
         note(
-            f"Read {len(corpus):,} documents: {corpus.n_tokens:,} tokens "
+            f"Read {len(source):,} documents: {source.n_tokens:,} tokens "
             f"of {corpus.shape[1]:,} words"
             + (f", without {language.title()} function words." if language else ".")
         )
@@ -108,11 +116,14 @@ def fit(
             n_topics, curve = choose_topics(chosen, corpus, max(1, len(seeds)))
             note(curve_text(curve.to_dicts()))
             chosen = unfitted(chosen, n_topics)
-        chosen.fit(corpus).name_topics(names).save(out)
+        where = {} if client is None else {"client": client, "n_shards": shards}
+        chosen.fit(source, **where).name_topics(names).save(out)
         print_topics(chosen.topics().to_dicts(), output.json)
         note(f"Saved {out}.")
         if report is not None:
             title = f"Topics in {data.name}"
+            if len(corpus) < len(source):
+                title += f" (a sample of its {len(source):,} documents)"
             chosen.report(corpus, title=title, excerpts=not no_documents).save(report)
             note(f"Saved {report}.")
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from topicsmith.cli.app import Threads, app
+from topicsmith.cli.clustering import Cluster
 from topicsmith.cli.opening import Pretokenized, check_out, open_topics
 from topicsmith.cli.options import Columns, Output
 from topicsmith.cli.printing import print_json
@@ -23,6 +24,7 @@ def label(
     pretokenized: Pretokenized = False,
     seed: Annotated[int, Parameter(help="Has no effect: labelling is not random.")] = 0,
     threads: Threads = -1,
+    cluster: Cluster = None,
     columns: Columns = Columns(),
     output: Output = Output(),
 ) -> None:
@@ -40,7 +42,7 @@ def label(
     check_out(out, data, model, columns.vocabulary)
     with quiet(output.quiet):
         loaded = open_topics(model, threads)
-        counts = write_rows(loaded, "label", data, out, pretokenized, columns, _counts)
+        counts = write_rows(loaded, "label", data, out, pretokenized, columns, cluster, _counts)
         n_rows, unlabelled = map(sum, zip(*counts, strict=True))
         note(f"Saved {out}: {n_rows:,} rows, {unlabelled:,} of them with no known word.")
     if output.json:

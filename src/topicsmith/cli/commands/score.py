@@ -7,6 +7,7 @@ from cyclopts import Parameter
 
 import topicsmith as ts
 from topicsmith.cli.app import Threads, app
+from topicsmith.cli.clustering import Cluster
 from topicsmith.cli.opening import Pretokenized, check_out
 from topicsmith.cli.options import Columns, Output
 from topicsmith.cli.printing import print_json
@@ -27,6 +28,7 @@ def score(
     pretokenized: Pretokenized = False,
     seed: Annotated[int | None, Parameter(show_default=False)] = None,
     threads: Threads = -1,
+    cluster: Cluster = None,
     columns: Columns = Columns(),
     output: Output = Output(),
 ) -> None:
@@ -59,7 +61,9 @@ def score(
             raise ts.TopicsmithError(f"A {type(loaded).__name__} model gives no {wanted}.")
         loaded.set_params(n_jobs=threads, **({} if seed is None else {"random_state": seed}))
         asked = {"method": method, "n_samples": samples}
-        tallies = write_rows(loaded, wanted, data, out, pretokenized, columns, tally, **asked)
+        tallies = write_rows(
+            loaded, wanted, data, out, pretokenized, columns, cluster, tally, **asked
+        )
         summary = summarise(tallies)
         note(f"Saved {out}: {describe(summary)}")
     if output.json:

@@ -1,0 +1,38 @@
+"""A real scheduler and worker processes on loopback, and ways to hurt them."""
+
+import os
+import signal
+import time
+
+import numpy as np
+
+from topicsmith.cluster.sampler import ShardedSampler
+
+
+def same_model(one, other):
+    return one.trace_.equals(other.trace_) and all(
+        np.array_equal(one.parameters_[name], other.parameters_[name])
+        for name in one._fit.estimates.counts
+    )
+
+
+def kill_a_worker(client):
+    """Without warning, and then wait until its nanny has started another."""
+    processes = client.run(os.getpid)
+    address = max(processes)
+    os.kill(processes[address], signal.SIGKILL)
+    deadline = time.monotonic() + 120
+    while address in client.nthreads() or len(client.nthreads()) < len(processes):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def before_sweeps(monkeypatch, events):
+    """Call `events[n]()`, once, when n sweeps are done. Those that remain were never reached."""
+    sweep = ShardedSampler.sweep
+
+    def watched(sampler, *arguments):
+        events.pop(sampler._n_done, bool)()
+        sweep(sampler, *arguments)
+
+    monkeypatch.setattr(ShardedSampler, "sweep", watched)
