@@ -81,7 +81,7 @@ def _cut(path: Path, layout: Layout, size: int) -> Iterator[tuple[Stretch, str]]
             elif kind == "jsonl":
                 text = _with_whole_records(text, _lines(file, path))
             # Each line of plain text is a record; elsewhere blank ones are not.
-            if kind == "lines" or not (cells.is_blank(text) if cells else text.isspace()):
+            if kind == "lines" or not _is_blank(text, cells.dialect if cells else {}):
                 dialect = cells.dialect if cells else None
                 yield Stretch(encoding, position, len(text), line, head, dialect), text
                 if cells and layout.header and not head:
@@ -180,9 +180,6 @@ class _Cells:
         self.dialect = files.dialect_of("".join(lines), self.path, layout)
         return text + "".join(read_on)
 
-    def is_blank(self, text: str) -> bool:
-        return not text.strip(' \t\n"' + (self.dialect.get("delimiter") or ""))
-
     def head(self, text: str) -> str:
         """The start of the file, up to the end of its header."""
         lines = io.StringIO(text)
@@ -194,6 +191,12 @@ class _Cells:
             if len(rows) == _MOST_HEAD_ROWS:
                 break
         return text[: ends[header_position(list(rows), str(self.path), self.layout.named)]]
+
+
+def _is_blank(text: str, dialect: dict[str, Any]) -> bool:
+    """Nothing but empty cells, or the end of a Markdown code block."""
+    marks = '"' + (dialect.get("delimiter") or "") if dialect else ""
+    return text.strip(" \t\n" + marks) in ("", "```")
 
 
 def _toggles_quote(text: str) -> bool:
