@@ -46,7 +46,7 @@ class Overview:
 
     @property
     def n_documents(self) -> int:
-        return round(self.weights.sum())
+        return round(float(self.weights.sum()))
 
 
 @dataclass(frozen=True, eq=False)

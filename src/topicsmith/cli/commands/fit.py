@@ -48,7 +48,8 @@ def fit(
     Parameters
     ----------
     data
-        CSV, TSV, Parquet, JSON Lines, Excel, a document per line, or a folder of text files.
+        CSV, TSV, Parquet, JSON Lines, Excel or a document per line; or a folder or quoted glob of
+        tables or of text files.
     out
         The model file to write.
     model
