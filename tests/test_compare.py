@@ -17,6 +17,8 @@ from topicsmith.api import trials
 from topicsmith.api.binary import BagModel, BinaryModel
 from topicsmith.api.topic_count import choose_topics
 from topicsmith.cli.rankings import curve_text, print_comparison
+from topicsmith.comparison.split import split
+from topicsmith.likelihood.scores import Outcome
 
 
 @dataclass(eq=False, repr=False)
@@ -102,6 +104,21 @@ def test_likelihoods_of_different_things_are_ranked_apart(groups, capsys):
     printed = capsys.readouterr().out
     assert printed.count("Best: ") == 2
     assert "cannot be compared" in printed
+
+
+def test_a_script_of_pairs_has_a_baseline_of_the_same_pairs(groups):
+    script = """
+for a, b in pairs(text, 2):
+    >> pi | alpha >> topic : 4
+    topic >> phi | beta >> a
+    topic >> phi | beta >> b
+"""
+    parts = split(ts.Corpus.from_texts(groups), None, 0)
+    found = trials.baseline(Outcome.PAIRS, ts.Model(script), parts)
+    # Eight tokens have 13 such pairs, and there are 80 words, about equally common.
+    assert found.mean == pytest.approx(-26 * np.log(80), rel=0.005)
+    with pytest.raises(ts.TopicsmithError, match="up to 2 and up to 15 apart"):
+        ts.compare(groups, [ts.Model(script), "biterm"])
 
 
 def test_pfa_is_ranked_with_sequences_and_with_bags(groups):

@@ -89,6 +89,7 @@ def compare(
     """
     seed = seed_from(random_state)
     candidates = _candidates(models, _sizes(n_topics), random_state=seed, n_jobs=n_jobs)
+    trials.refuse_unlike_pairs(model for *_, model in candidates)
     corpus = training_corpus(documents)
     parts = _split(corpus, held_out, seed)
     asked = [(label, n, model._identity()) for label, n, model in candidates]

@@ -1,6 +1,8 @@
 """Fitting a model to one part of a corpus and scoring it on the other."""
 
 import time
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,9 +17,11 @@ from topicsmith.comparison.baselines import unigram
 from topicsmith.comparison.paired import Scored
 from topicsmith.comparison.split import Split
 from topicsmith.corpus.corpus import Corpus
+from topicsmith.engine.units import as_units
 from topicsmith.errors import TopicsmithError
 from topicsmith.likelihood.scores import Outcome, Scores
 from topicsmith.notes import quiet
+from topicsmith.script.network import Loop, Unit
 
 
 def has_size(model: Any) -> bool:
@@ -64,12 +68,30 @@ def scored(model: TextModel, parts: Split, as_sequence: bool = True) -> Scored:
     return Scored(found.outcome, found.scores, errs_alike=isinstance(model, BagModel))
 
 
+def _pairing(model: Any) -> Loop | None:
+    """The loop over the text, if the model is a script of pairs."""
+    loop = model._specification(None)[0].text_loop if hasattr(model, "_specification") else None
+    return loop if loop and loop.unit is Unit.PAIRS else None
+
+
+def refuse_unlike_pairs(models: Iterable[TextModel]) -> None:
+    reaches = sorted({loop.reach for loop in map(_pairing, models) if loop})
+    if len(reaches) > 1:
+        raise TopicsmithError(
+            f"Pairs of tokens up to {reaches[0]} and up to {reaches[-1]} apart are different "
+            "things, so their likelihoods cannot be compared. Give the scripts' `pairs` one reach."
+        )
+
+
 def baseline(outcome: Outcome, model: TextModel, parts: Split) -> Scored:
-    """Independent words. Only the model knows its pairs, so for those it is one topic."""
-    if outcome is Outcome.PAIRS:
-        return scored(unfitted(model, 1).fit(parts.training), parts)
-    values = unigram(outcome, parts.training.tokens, parts.held_out.tokens)
-    return Scored(outcome, Scores.exact(values))
+    """Independent words; for a model of pairs, both words of each pair that it scores."""
+    training, held_out = parts.training.tokens, parts.held_out.tokens
+    if loop := _pairing(model):
+        sides = as_units(loop, held_out).values()
+        words = (replace(held_out, ids=side.ids, starts=side.starts) for side in sides)
+        values = np.sum([unigram(Outcome.SEQUENCE, training, side) for side in words], axis=0)
+        return Scored(outcome, Scores.exact(values))
+    return Scored(outcome, Scores.exact(unigram(outcome, training, held_out)))
 
 
 def described(model: TextModel, corpus: Corpus) -> dict[str, Any]:

@@ -20,7 +20,9 @@ from topicsmith.script.shapes import Shapes
 
 def refuse_unless_carried(network: Network) -> None:
     """Counts add up and priors can be held, but a regression or a Gaussian needs its documents."""
-    fitted = [(n.name, n.family) for n in network.nodes.values() if n.family is Family.GAUSSIAN]
+    fitted: list[tuple[str, Family]] = [
+        (n.name, n.family) for n in network.nodes.values() if n.family is Family.GAUSSIAN
+    ]
     fitted += [(response.node, response.family) for response in network.responses]
     if fitted:
         name, family = fitted[0]

@@ -48,8 +48,8 @@ class Copied:
                 odds, urn = softmax(logits, axis=1), 0.0
             else:
                 odds, urn = np.tile(prior, (n_chains, 1)), 1.0
-            state = copies, copies @ by_value, logs
-            _move(by_value, repeats, odds, urn, heats / repeats.sum(), rng.integers(2**63), *state)
+            key, state = int(rng.integers(2**63)), (copies, copies @ by_value, logs)
+            _move(by_value, repeats, odds, urn, heats / repeats.sum(), key, *state)
         shares = copies / self.n_slots
         state_rows = {"shares": shares, "logits": logits, "copies": copies}
         return Annealed(logs, np.log(shares @ table.T) @ repeats, state_rows)

@@ -102,7 +102,7 @@ class Generated:
         kinds, keys = Kinds.of([text.ids], text.lengths), document_keys(text, seed)
         effort = self._sampled.effort(int(n_samples[0]))
         logs = np.zeros((len(text), effort.n_chains))
-        for doc in np.flatnonzero(text.lengths):
+        for doc in np.flatnonzero(text.lengths).tolist():
             own, rng = kinds.own(doc), np.random.default_rng(int(keys[doc]) % 2**64)
             table = self.phi.T[text.ids[kinds.firsts[own]]]
             logs[doc] = prior.anneal(table, kinds.repeats[own], effort, rng, stop).logs

@@ -46,7 +46,7 @@ class Kinds:
     repeats: Floats
 
     @classmethod
-    def of(cls, columns: list[Offsets], lengths: Offsets) -> "Kinds":
+    def of(cls, columns: list[Any], lengths: Offsets) -> "Kinds":
         docs = kinds = np.repeat(np.arange(len(lengths)), lengths)
         for column in columns:
             _, firsts, kinds = np.unique(kinds << 32 | column, True, True)
@@ -74,7 +74,7 @@ class SampledShares:
 
     def arguments(self, documents: Documents, rows: Any) -> Arguments:
         """What the kernel's own moves take."""
-        arguments = {}
+        arguments: Arguments = {}
         for node, source in sampled_nodes(self._network).items():
             found: Arguments = {"usual": (prior := self.priors[node])}
             if isinstance(prior, Correlated):
@@ -120,7 +120,7 @@ class Starts:
         self._kinds = kinds = Kinds.of(ids, np.diff(given[f"{loop.name}_starts"]))
         self._docs = docs = np.repeat(np.arange(len(n_cases)), n_cases)
         self._draws, bounds = sampled_draws(loop), offsets(np.diff(kinds.starts)[docs])
-        own = {"kinds": kinds.of_tokens, "cases": offsets(n_cases), "case_kinds": bounds}
+        own: Arguments = {"kinds": kinds.of_tokens, "cases": offsets(n_cases), "case_kinds": bounds}
         own["case_logs"] = np.zeros((len(docs), given["n_runs"]))
         for draw in self._draws:
             size, usual = self._shapes.sizes[draw.output], given[f"{draw.node.name}_usual"]
@@ -171,33 +171,31 @@ class Starts:
     def _anneal(
         self, effort: Effort, turn: int
     ) -> Iterator[tuple[int, Node, Annealed, np.random.Generator]]:
-        arguments, bounds = self._arguments, self._arguments["case_kinds"]
-        for case, doc in enumerate(self._docs):
-            repeats, own = (
+        arguments = self._arguments
+        for case, doc in enumerate(self._docs.tolist()):
+            key, repeats = (
+                int(arguments["keys"][doc]) % 2**64,
                 self._kinds.repeats[self._kinds.own(doc)],
-                slice(*bounds[case : case + 2]),
             )
-            key = int(arguments["keys"][doc]) % 2**64
             rng = np.random.default_rng([key, case - arguments["cases"][doc], turn])
             for node, prior in self._shares.priors.items() if len(repeats) else ():
-                # Each use of the node counts as a token.
-                uses = [
-                    arguments[f"{d.output}_surrogate"][own] for d in self._draws if d.node == node
-                ]
-                table = np.maximum(np.concatenate(uses), 1e-30)
-                table /= table.max(axis=1, keepdims=True)
-                if self._shares.summed or self._shares.interact:
-                    # A rough table may rule nothing out, or rare runs would have huge weights.
-                    table += 2 * len(self._draws) / (repeats.sum() * table.shape[1])
                 slots = arguments.get(f"{node.name}_slots")
                 law: Any = prior if slots is None else Copied(prior, int(slots[doc]))
-                tokens = table, np.tile(repeats, len(uses))
-                yield (
-                    case,
-                    node,
-                    law.anneal(*tokens, effort, rng, arguments["stop"]),
-                    rng,
+                found = law.anneal(
+                    *self._table(node, case, repeats), effort, rng, arguments["stop"]
                 )
+                yield case, node, found, rng
+
+    def _table(self, node: Node, case: int, repeats: Floats) -> tuple[Floats, Floats]:
+        """Kinds of token x the node's values, and their repeats. Each use counts as a token."""
+        own = slice(*self._arguments["case_kinds"][case : case + 2])
+        names = [f"{draw.output}_surrogate" for draw in self._draws if draw.node == node]
+        table = np.maximum(np.concatenate([self._arguments[name][own] for name in names]), 1e-30)
+        table /= table.max(axis=1, keepdims=True)
+        if self._shares.summed or self._shares.interact:
+            # A rough table may rule nothing out, or rare runs would have huge weights.
+            table += 2 * len(self._draws) / (repeats.sum() * table.shape[1])
+        return table, np.tile(repeats, len(names))
 
 
 def _thinned(found: Annealed, n_runs: int, rng: np.random.Generator) -> tuple[Offsets, Floats]:
