@@ -34,6 +34,7 @@ BENCHMARKS = {
     "events-thesis": ("events_thesis", "run"),
     "events-speed": ("events_speed", "run"),
     "interruption": ("interruption", "run"),
+    "cluster": ("cluster", "run"),
     "pages": ("pages", "run"),
 }
 WITH_MALLET = ("sweeps", "left-to-right")

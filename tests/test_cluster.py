@@ -156,7 +156,7 @@ def test_the_model_depends_on_seed_and_shards_but_not_on_workers(client, monkeyp
     monkeypatch.setattr(connection.Cluster, "places", lambda _, n_tasks: one * n_tasks)
     assert same_model(usual, fit())
     monkeypatch.undo()
-    monkeypatch.setattr(sampler, "_FAN_IN", 2)
+    monkeypatch.setattr(sampler, "FAN_IN", 2)
     gone = [(f"tcp://127.0.0.1:{n}/gone", 1) for n in range(3)]  # so Dask places them at will
     monkeypatch.setattr(connection.Cluster, "places", lambda _, n_tasks: gone[:n_tasks])
     assert same_model(usual, fit())

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
 from itertools import groupby
 from operator import add
@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from topicsmith.cluster import cuts
-from topicsmith.cluster.tasks import Cluster, Future
+from topicsmith.cluster.tasks import FAN_IN, Cluster, Future
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.files import Layout
 from topicsmith.corpus.learning import HeldHere, Learnt, WordOptions, apply_words, learn_words
@@ -24,10 +24,10 @@ from topicsmith.corpus.stored import INPUT_ROW, StoredColumn
 from topicsmith.corpus.tokenizer import Tokenizer
 from topicsmith.corpus.tokens import NO_WORDS, Offsets, Tokens, offsets
 from topicsmith.errors import ClusterError
+from topicsmith.storage.fingerprint import fingerprint
 
 Sum = TypeVar("Sum")
 
-_FAN_IN = 8
 _SAMPLE_TOKENS, _SAMPLE_DOCUMENTS = 2_000_000, 20
 
 
@@ -73,9 +73,9 @@ class Spread:
     parts: Sequence[Part]
     learnt: Learnt
     starts: Offsets  # of each part's tokens, after pruning
-    cluster: Cluster = field(compare=False, repr=False)
-    runs: Sequence[Future] = field(compare=False, repr=False)
-    words: Future = field(compare=False, repr=False)  # `learnt`, on the workers
+    cluster: Cluster
+    runs: Sequence[Future]
+    words: Future  # `learnt`, on the workers
 
     @classmethod
     def read(
@@ -100,6 +100,12 @@ class Spread:
     @property
     def n_tokens(self) -> int:
         return int(self.starts[-1])
+
+    def fingerprinted(self) -> tuple[Any, ...]:
+        """The workers hash the files, which this machine would take too long to read."""
+        files = (list(own) for _, own in groupby(self.parts, lambda part: part.path))
+        columns = (StoredColumn(own, own[0].roles["text"]) for own in files)
+        return list(self.cluster.map(fingerprint, columns)), self.learnt
 
     @cached_property
     def sample(self) -> Corpus:
@@ -172,7 +178,7 @@ class _Held:
         sums = [cluster.submit(_total, kept, run) for run in runs]
         cluster.finish(sums)  # of several faults in the files, the first is the one to report
         while len(sums) > 1:
-            groups = (sums[n : n + _FAN_IN] for n in range(0, len(sums), _FAN_IN))
+            groups = (sums[n : n + FAN_IN] for n in range(0, len(sums), FAN_IN))
             sums = [cluster.submit(partial(reduce, add), group) for group in groups]
         total: Sum = cluster.result(sums[0])
         return total

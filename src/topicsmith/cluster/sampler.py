@@ -20,7 +20,7 @@ from topicsmith.cluster import shard
 from topicsmith.cluster.shard import Arrays, Round
 from topicsmith.cluster.spool import spooled
 from topicsmith.cluster.tally import Counts, Tally, changed, combined, summary
-from topicsmith.cluster.tasks import Cluster, Future, LostError
+from topicsmith.cluster.tasks import FAN_IN, Cluster, Future, LostError
 from topicsmith.engine.assignments import Values
 from topicsmith.engine.chain import Chain
 from topicsmith.engine.priors import Evidence, Priors
@@ -30,10 +30,9 @@ from topicsmith.script.network import Loop, Node
 
 Result = TypeVar("Result")
 
-_FAN_IN = 8
 # From a random start, shards that are left alone for long give one number to different topics.
 _COLD_ROUNDS = (100, 1), (200, 2)  # until this many sweeps are done, this many in a round
-_SWEEPS_PER_ROUND = 5
+SWEEPS_PER_ROUND = 5
 _LEAST_HISTORY, _WORK_PER_CUT = 120.0, 20  # seconds; and seconds for each that cutting takes
 _MOST_REPLAYS = 3  # in a row
 
@@ -138,7 +137,7 @@ class ShardedSampler(Chain):
 
     def _round_length(self) -> int:
         early = _COLD_ROUNDS if self._topics is None else ()
-        return next((n for until, n in early if self._n_done < until), _SWEEPS_PER_ROUND)
+        return next((n for until, n in early if self._n_done < until), SWEEPS_PER_ROUND)
 
     def _start(self) -> None:
         started = self._lay_out(self._topics() if self._topics else self._cluster.keep(None))
@@ -169,10 +168,10 @@ class ShardedSampler(Chain):
             by_worker.setdefault(at, []).append(state)
         places = list(by_worker)
         sums = [submit(shard.tally_of, own, at=at) for at, own in by_worker.items()]
-        while len(sums) > _FAN_IN:
-            firsts = range(0, len(sums), _FAN_IN)
-            sums = [submit(combined, sums[n : n + _FAN_IN], at=places[n]) for n in firsts]
-            places = places[::_FAN_IN]
+        while len(sums) > FAN_IN:
+            firsts = range(0, len(sums), FAN_IN)
+            sums = [submit(combined, sums[n : n + FAN_IN], at=places[n]) for n in firsts]
+            places = places[::FAN_IN]
         self._states: list[Future] = states
         self._counts: Future = submit(self._changed, counts, sums, at=places[0])
         self._summary: Future = submit(summary, sums, at=places[0])

@@ -19,6 +19,7 @@ from topicsmith.notes import collected, note
 Future = Any
 Result = TypeVar("Result")
 
+FAN_IN = 8  # of a tree of sums
 _AHEAD = 2  # tasks of a map under way, for each thread
 
 
