@@ -19,6 +19,7 @@ _INTEGERS = ("in_doc", "in_corpus", "private_row")
 def scratch(shapes: Shapes, loop: Loop, _extents: Extents) -> Scratch:
     return mixture.scratch(SEATS, table_shape(shapes, loop.emission.node)[1]) | {
         "dense_floats": ("float32", SEATS * len(_FLOATS) * _STRIDE),
+        "seat_own": ("float32", SEATS),
         "dense_integers": ("int32", SEATS * len(_INTEGERS) * _STRIDE),
     }
 
@@ -43,12 +44,11 @@ def write_sampler(module: Module, plan: Plan, loop: Loop) -> None:
     with seating.groups(code, loop):
         _load_documents(code, m)
         with seating.rounds(code):
+            mixture.prefetch_tokens(code, m)
             _test_staying(code, m)
-            mixture.list_movers(code)
-            with code.block("for mover in range(n_movers)"):
-                code("seat = movers[mover]")
+            with mixture.each_seat(code, "movers"):
                 _open_seat(code, "partial_sums")
-                code("arrivals[mover] = locate(partial_sums, width, targets[seat])")
+                code("arrivals[seat] = locate(partial_sums, width, targets[seat])")
             _move(module, code, m)
     summary = f"""Resample `{m.topic}` for each `{m.word}` of some documents, several side by side.
 
@@ -70,7 +70,7 @@ def _load_documents(code: Code, m: Mixture) -> None:
     with code.block("for seat in range(n_seated)"):
         _open_seat(code, "in_doc", "in_corpus")
         code("""
-            for k in range(0, width, LANES):
+            for k in steps(width, LANES):
                 copy_lanes(totals, k, in_corpus)
                 copy_lanes(shifts, k, in_doc)  # zeros
             doc = seat_doc[seat]
@@ -82,7 +82,7 @@ def _load_documents(code: Code, m: Mixture) -> None:
         _open_prior(code, m)
         tilt = m.tilt("k", in_lanes=True)
         code(f"""
-            for k in range(0, width, LANES):
+            for k in steps(width, LANES):
                 n_dk, n_k, alpha_k = load(in_doc, k), load(in_corpus, k), load(alpha, k)
                 c_k = (n_dk + alpha_k){tilt} / (n_k + all_beta)
                 store(others, k, c_k)
@@ -93,37 +93,41 @@ def _load_documents(code: Code, m: Mixture) -> None:
 
 
 def _test_staying(code: Code, m: Mixture) -> None:
-    code("# The token's own topic comes first in the draw: it stays if the target is negative.")
-    with code.block("for seat in range(n_active)"):
+    with code.block("for seat in steps(n_active, 1)"):
         _open_seat(code, *_FLOATS, "private_row")
+        mixture.open_token(code, m)
         code(f"""
-            i = seat_start[seat] + step
-            word, old = {m.word}_ids[i], {m.topic}_state[i]
             next_row = {m.word}_ids[i + 2] * {m.phi}_width
             shared = row({m.phi}_counts, word, {m.phi}_width)
             counts = choose(seat_word[seat] == word, private_row, shared)
             sums = splat(0)
-            for k in range(0, width, LANES):
+            for k in steps(width, LANES):
                 prefetch({m.phi}_counts, next_row + k)
                 sums += load(others, k) * (load(counts, k) + beta)
                 store(partial_sums, k, sums)
-            own = without_one[old] * (float32(counts[old] - 1) + beta)
-            targets[seat] = uniform(key, i) * (own + lane_sum(sums)) - own
+            store(seat_lanes, seat * LANES, sums)
+            seat_own[seat] = without_one[old] * (float32(counts[old] - 1) + beta)
             others[old] = coefficients[old]
             others[{m.topic}_state[i + 1]] = 0
         """)
+    code("""
+        # The token's own topic comes first in the draw: it stays if the target is negative.
+        movers = 0
+        for seat in steps(n_active, LANES):
+            own, rest = load(seat_own, seat), lane_sums(seat_lanes, seat * LANES)
+            target = uniforms(key, seat_start, seat, step) * (own + rest) - own
+            store(targets, seat, target)
+            movers |= reaching(target, splat(0)) << seat
+        movers &= (1 << n_active) - 1
+    """)
 
 
 def _move(module: Module, code: Code, m: Mixture) -> None:
-    with code.block("for mover in range(n_movers)"):
-        code("seat = movers[mover]")
+    with mixture.each_seat(code, "movers"):
         _open_seat(code, "others", "coefficients", "without_one", *_INTEGERS)
         _open_prior(code, m)
-        code(f"""
-            i = seat_start[seat] + step
-            word, old = {m.word}_ids[i], {m.topic}_state[i]
-            new = choose(arrivals[mover] < {m.topic}_size, arrivals[mover], old)
-        """)
+        mixture.open_token(code, m)
+        code(f"new = choose(arrivals[seat] < {m.topic}_size, arrivals[seat], old)")
         if m.loop.draws[0].node.labels:
             code("new = choose(coefficients[new] > 0, new, old)")
         if m.network.is_coupled(m.topic):
@@ -136,7 +140,7 @@ def _move(module: Module, code: Code, m: Mixture) -> None:
             # Tokens are sorted by word, so only this word's row can be needed again.
             shared = row({m.phi}_counts, word, {m.phi}_width)
             counts = choose(seat_word[seat] == word, private_row, shared)
-            for k in range(0, width, LANES):
+            for k in steps(width, LANES):
                 copy_lanes(counts, k, private_row)
             seat_word[seat] = word
 

@@ -13,12 +13,14 @@ one more factor, p_k. Each round of the seated documents has three steps:
 """
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from topicsmith.compiler import private, seating, terms
 from topicsmith.compiler.plan import Plan
 from topicsmith.compiler.scratch import Scratch
 from topicsmith.compiler.writer import Code, Module
+from topicsmith.numerics.vector import LANES
 from topicsmith.script.network import Loop, Network
 
 _COMMIT_BLOCK = 4096
@@ -58,9 +60,9 @@ class Mixture:
 
 def scratch(n_seats: int, width: int) -> Scratch:
     return seating.scratch(n_seats) | {
-        "movers": ("int64", n_seats + 1),
         "arrivals": ("int64", n_seats),
         "targets": ("float32", n_seats),
+        "seat_lanes": ("float32", n_seats * LANES),
         "moves": ("uint32", _COMMIT_BLOCK + 1),
         "shifts": ("int32", width),
     }
@@ -79,13 +81,30 @@ def remember_topics(code: Code, m: Mixture) -> None:
     """)
 
 
-def list_movers(code: Code) -> None:
-    code("""
-        n_movers = 0
-        for seat in range(n_active):
-            movers[n_movers] = seat
-            n_movers += targets[seat] >= 0
+def open_token(code: Code, m: Mixture) -> None:
+    code(f"""
+        i = seat_start[seat] + step
+        word, old = {m.word}_ids[i], {m.topic}_state[i]
     """)
+
+
+def prefetch_tokens(code: Code, m: Mixture) -> None:
+    """The processor does not follow so many streams of tokens by itself."""
+    code(f"""
+        if step & 15 == 0:
+            for seat in steps(n_active, 1):
+                prefetch({m.word}_ids, seat_start[seat] + step + 32)
+                prefetch({m.topic}_state, seat_start[seat] + step + 32)
+    """)
+
+
+@contextmanager
+def each_seat(code: Code, bits: str) -> Iterator[None]:
+    """Loop over the seats that have a bit set."""
+    code(f"waiting = {bits}")
+    with code.block("while waiting != 0"):
+        code("seat, waiting = lowest_bit(waiting), waiting & (waiting - 1)")
+        yield
 
 
 def write_commit(module: Module, m: Mixture, totals: str, prefetch: str, move: str) -> None:
@@ -106,7 +125,7 @@ def write_commit(module: Module, m: Mixture, totals: str, prefetch: str, move: s
                     n_moves += position < stop
                     moved &= moved - 1
         """)
-        with code.block("for j in range(n_moves)"):
+        with code.block("for j in steps(n_moves, 1)"):
             code(f"""
                 soon = moves[min(j + 32, n_moves - 1)]
                 i = moves[j]

@@ -6,11 +6,11 @@ from topicsmith.compiler.plan import Plan
 from topicsmith.compiler.scratch import Extents, Scratch
 from topicsmith.compiler.writer import Code, Module
 from topicsmith.numerics.draw import BLOCK
-from topicsmith.numerics.vector import padded
+from topicsmith.numerics.vector import LANES, padded
 from topicsmith.script.network import Loop
 from topicsmith.script.shapes import Shapes
 
-SEATS = 4
+SEATS = LANES
 _PER_SEAT = {
     "coefficients": "float32",
     "partial_sums": "float32",
@@ -19,16 +19,17 @@ _PER_SEAT = {
     "private_topics": "uint16",
     "private_row": "int32",
 }
-_STRIDE = "(n_topics + BLOCK - 1) // BLOCK * BLOCK + 2 * LANES"
+_STRIDE = "(n_topics + BLOCK - 1) // BLOCK * BLOCK + 6 * LANES"
 
 
 def scratch(shapes: Shapes, loop: Loop, _extents: Extents) -> Scratch:
-    stride = padded(shapes.components(loop.emission.node), BLOCK) + 16
+    stride = padded(shapes.components(loop.emission.node), BLOCK) + 6 * LANES
     return (
         mixture.scratch(SEATS, stride)
         | {f"all_{name}": (dtype, SEATS * stride) for name, dtype in _PER_SEAT.items()}
-        | dict.fromkeys(("seat_used", "seat_listed"), ("int64", SEATS))
-        | dict.fromkeys(("seat_rest", "seat_without"), ("float32", SEATS))
+        | {"seat_used": ("int64", SEATS)}
+        | dict.fromkeys(("seat_unlisted", "seat_rest", "seat_without"), ("float32", SEATS))
+        | {"seat_own_lanes": ("float32", SEATS * LANES)}
         | {"seat_sum": ("float64", SEATS), "resting": ("float32", stride)}
     )
 
@@ -42,7 +43,7 @@ def shared_row(phi: str, word: str) -> str:
     """Statements that set `topics` and `counts` to the two lists of a word's row."""
     return f"""
         at, room = {phi}_bounds[{word}], {phi}_bounds[{word} + 1] - {phi}_bounds[{word}]
-        topics, counts = part({phi}_keys, at, room), part({phi}_counts, at, room)
+        topics, counts = part({phi}_keys, at, room + SEARCHED), part({phi}_counts, at, room)
     """
 
 
@@ -80,8 +81,8 @@ def write_sampler(module: Module, plan: Plan, loop: Loop) -> None:
     with seating.groups(code, loop):
         _load_documents(code, m)
         with seating.rounds(code):
+            mixture.prefetch_tokens(code, m)
             _test_staying(code, m)
-            mixture.list_movers(code)
             _draw(code, m)
             _move(code, m)
         _unload_documents(code, m)
@@ -123,12 +124,10 @@ def _unload_documents(code: Code, m: Mixture) -> None:
 
 
 def _test_staying(code: Code, m: Mixture) -> None:
-    code("# The token's own topic comes first in the draw: it stays if the target is negative.")
-    with code.block("for seat in range(n_active)"):
+    with code.block("for seat in steps(n_active, 1)"):
         _open_seat(code, "coefficients", "partial_sums", "in_doc", "gained")
+        mixture.open_token(code, m)
         code(f"""
-            i = seat_start[seat] + step
-            word, old = {m.word}_ids[i], {m.topic}_state[i]
             prefetch({m.phi}_bounds, {m.word}_ids[i + 2])
             prefetch({m.phi}_lengths, {m.word}_ids[i + 2])
             next_row = {m.phi}_bounds[{m.word}_ids[i + 1]]
@@ -139,59 +138,62 @@ def _test_staying(code: Code, m: Mixture) -> None:
         _open_row(code, m)
         losing = f"numerator{m.tilt('old')}"
         code(f"""
+            numerator = float32(in_doc[old] - 1) + alpha[old]
+            seat_without[seat] = {losing} / (float32(totals[old] + gained[old] - 1) + all_beta)
+            held = coefficients[old]
+            seat_unlisted[seat] = seat_sum[seat] - held
+            # The own topic's weight becomes minus its count, which tells it from the others.
+            coefficients[old] = -1
+            sums = minus_own = splat(0)
+            for k in steps(n_listed, LANES):
+                weights = gather(topics, k, coefficients) * load(counts, k)
+                sums += larger(weights, splat(0))
+                minus_own = smaller(weights, minus_own)
+                store(partial_sums, k, sums)
+            coefficients[old] = held
+            store(seat_lanes, seat * LANES, sums)
+            store(seat_own_lanes, seat * LANES, minus_own)
+        """)
+    code("""
+        # The token's own topic comes first in the draw: it stays if the target is negative.
+        own = load(seat_without, 0) * (splat(-1) - lane_sums(seat_own_lanes, 0) + beta)
+        listed, smoothing = lane_sums(seat_lanes, 0), load(seat_unlisted, 0) * beta
+        target = uniforms(key, seat_start, 0, step) * (own + listed + smoothing) - own
+        movers = reaching(target, splat(0)) & ((1 << n_active) - 1)
+        smoothed = reaching(target, listed) & movers
+        store(targets, 0, target)
+        store(seat_rest, 0, (target - listed) / smoothing)
+    """)
+
+
+def _draw(code: Code, m: Mixture) -> None:
+    with mixture.each_seat(code, "movers & ~smoothed"):
+        _open_seat(code, "partial_sums")
+        mixture.open_token(code, m)
+        _open_row(code, m)
+        code("""
+            found = locate(partial_sums, (n_listed + LANES - 1) & -LANES, targets[seat])
+            arrivals[seat] = topics[min(found, n_listed - 1)]
+        """)
+    with mixture.each_seat(code, "smoothed"):
+        _open_seat(code, "coefficients", "partial_sums")
+        mixture.open_token(code, m)
+        code("""
             held = coefficients[old]
             coefficients[old] = 0
-            numerator = float32(in_doc[old] - 1) + alpha[old]
-            without_one = {losing} / (float32(totals[old] + gained[old] - 1) + all_beta)
-            sums = n_own = splat(0)
-            k = 0
-            while k < n_listed:
-                n_wk = load(counts, k)
-                sums += gather(topics, k, coefficients) * n_wk
-                n_own += where_equal(load(topics, k), old, n_wk)
-                store(partial_sums, k, sums)
-                k += LANES
-            own = without_one * (lane_sum(n_own) - float32(1) + beta)
-            listed, smoothing = lane_sum(sums), beta * float32(seat_sum[seat] - held)
-            targets[seat] = uniform(key, i) * (own + listed + smoothing) - own
-            seat_listed[seat], seat_rest[seat], seat_without[seat] = k, listed, without_one
+            found = draw(coefficients, stride - 6 * LANES, partial_sums, seat_rest[seat])
+            arrivals[seat] = choose(found >= 0, found, old)
             coefficients[old] = held
         """)
 
 
-def _draw(code: Code, m: Mixture) -> None:
-    with code.block("for mover in range(n_movers)"):
-        code(f"""
-            seat = movers[mover]
-            i = seat_start[seat] + step
-            word, old, target = {m.word}_ids[i], {m.topic}_state[i], targets[seat]
-        """)
-        _open_seat(code, "coefficients", "partial_sums")
-        with code.block("if target < seat_rest[seat]"):
-            _open_row(code, m)
-            code("""
-                found = locate(partial_sums, seat_listed[seat], target)
-                arrivals[mover] = topics[min(found, n_listed - 1)]
-            """)
-        with code.block("else"):
-            code("""
-                held = coefficients[old]
-                coefficients[old] = 0
-                fraction = (target - seat_rest[seat]) / (beta * float32(seat_sum[seat] - held))
-                found = draw(coefficients, stride - 2 * LANES, partial_sums, fraction)
-                arrivals[mover] = choose(found >= 0, found, old)
-                coefficients[old] = held
-            """)
-
-
 def _move(code: Code, m: Mixture) -> None:
-    with code.block("for mover in range(n_movers)"):
-        code("seat = movers[mover]")
+    code("repeated = 0")
+    with mixture.each_seat(code, "movers"):
         _open_seat(code, "coefficients", "in_doc", "gained")
+        mixture.open_token(code, m)
         code(f"""
-            i = seat_start[seat] + step
-            word, old, new = {m.word}_ids[i], {m.topic}_state[i], arrivals[mover]
-            {m.topic}_state[i] = new
+            new = {m.topic}_state[i] = arrivals[seat]
             in_doc[old] -= 1
             gained[old] -= 1
             change = float64(seat_without[seat]) - coefficients[old]
@@ -202,31 +204,37 @@ def _move(code: Code, m: Mixture) -> None:
             c_k = numerator{m.tilt("new")} / (float32(totals[new] + gained[new]) + all_beta)
             seat_sum[seat] += change + (float64(c_k) - coefficients[new])
             coefficients[new] = c_k
+            repeated |= (({m.word}_ids[i + 1] == word) & (new != old)) << seat
         """)
-        code("# Tokens are sorted by word, so this row is needed again only if the word repeats.")
-        with code.block(f"if {m.word}_ids[i + 1] == word"):
-            _open_row(code, m)
-            code("""
-                if not private:
-                    for k in range(0, n_listed, LANES):
-                        copy_lanes(topics, k, private_topics)
-                        copy_lanes(counts, k, private_row)
-                    seat_word[seat] = word
-                copy_lanes(shifts, 0, part(private_row, seat_listed[seat], LANES))  # zeros
-                n_listed = decrement(private_topics, private_row, n_listed, old)
-                seat_used[seat] = increment(private_topics, private_row, n_listed, new)
-            """)
+    code("# Tokens are sorted by word, so a row is needed again only if the word repeats.")
+    with mixture.each_seat(code, "repeated"):
+        code(f"""
+            i = seat_start[seat] + step
+            word, old = {m.word}_ids[i], {m.topic}_previous[i - base]
+        """)
+        _open_row(code, m)
+        code("""
+            if not private:
+                for k in steps(n_listed, LANES):
+                    copy_lanes(topics, k, private_topics)
+                    copy_lanes(counts, k, private_row)
+                seat_word[seat] = word
+            room = (n_listed + LANES - 1) & -LANES
+            copy_lanes(shifts, 0, part(private_row, room, LANES))  # zeros
+            seat_used[seat] = transfer(private_topics, private_row, n_listed, old, arrivals[seat])
+        """)
 
 
 def write_commit(module: Module, plan: Plan, loop: Loop) -> None:
     m = Mixture.of(plan, loop)
     prefetch = f"""
-        soon_row = {m.phi}_bounds[{m.word}_ids[soon]]
+        prefetch({m.phi}_bounds, {m.word}_ids[soon])
+        claim({m.phi}_lengths, {m.word}_ids[soon])
+        soon_row = {m.phi}_bounds[{m.word}_ids[moves[min(j + 16, n_moves - 1)]]]
         claim({m.phi}_keys, soon_row)
         claim({m.phi}_counts, soon_row)
     """
     move = f"""{shared_row(m.phi, "word")}
-        n_listed = decrement(topics, counts, {m.phi}_lengths[word], old)
-        {m.phi}_lengths[word] = increment(topics, counts, n_listed, new)
+        {m.phi}_lengths[word] = transfer(topics, counts, {m.phi}_lengths[word], old, new)
     """
     mixture.write_commit(module, m, f"{m.phi}_totals", prefetch, move)

@@ -20,15 +20,18 @@ _IMPORTS = {
     ),
     "topicsmith.numerics.exponents": ("exponent", "mantissa", "power_of_two"),
     "topicsmith.numerics.histogram": ("record",),
-    "topicsmith.numerics.masks": ("MASK_BITS", "differing", "lowest_bit", "within"),
+    "topicsmith.numerics.masks": (
+        *("MASK_BITS", "SEARCHED", "differing", "lowest_bit", "reaching", "within"),
+    ),
     "topicsmith.numerics.overlay": ("discard", "readable", "writable"),
-    "topicsmith.numerics.random": ("random_bits", "uniform"),
+    "topicsmith.numerics.random": ("random_bits", "uniform", "uniforms"),
     "topicsmith.numerics.span": ("choose", "claim", "part", "prefetch", "row", "span"),
-    "topicsmith.numerics.sparse_rows": ("decrement", "increment"),
+    "topicsmith.numerics.sparse_rows": ("increment", "transfer"),
+    "topicsmith.numerics.steps": ("steps",),
     "topicsmith.numerics.threads": ("fetch_add", "wait_until"),
     "topicsmith.numerics.vector": (
-        *("LANES", "absolute", "accumulate", "copy_lanes", "gather", "lane_sum", "larger", "load"),
-        *("splat", "store", "where_equal"),
+        *("LANES", "absolute", "accumulate", "copy_lanes", "gather", "lane_sum", "lane_sums"),
+        *("larger", "load", "smaller", "splat", "store", "where_equal"),
     ),
 }
 _IMPORTED = {name for names in _IMPORTS.values() for name in names}

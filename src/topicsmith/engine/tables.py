@@ -10,6 +10,7 @@ from topicsmith.compiler.gibbs import is_tabulated
 from topicsmith.compiler.plan import Plan, table_shape
 from topicsmith.corpus.tokens import Offsets, offsets, ranges
 from topicsmith.errors import TopicsmithError
+from topicsmith.numerics.masks import SEARCHED
 from topicsmith.numerics.vector import LANES
 from topicsmith.script.network import Family, Node
 from topicsmith.script.shapes import Shapes
@@ -97,7 +98,7 @@ class SparseTable:
         bounds = offsets(-(-np.minimum(frequencies, n_topics) // LANES) * LANES)
         self.arrays = {
             "bounds": bounds,
-            "keys": aligned_zeros(bounds[-1], np.uint16),
+            "keys": aligned_zeros(bounds[-1] + SEARCHED, np.uint16),
             "counts": aligned_zeros(bounds[-1], np.int32),
             "lengths": np.zeros(self.n_rows, dtype=np.int32),
             "totals": aligned_zeros(n_topics, np.int32),

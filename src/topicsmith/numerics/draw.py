@@ -6,6 +6,7 @@ from numba import float32
 
 from topicsmith.numerics.declare import inlined
 from topicsmith.numerics.span import Span
+from topicsmith.numerics.steps import steps
 from topicsmith.numerics.vector import (
     LANES,
     at_most,
@@ -33,7 +34,7 @@ def locate(sums: Span, length: int, target: float) -> int:
     lane = count_at_most(running, target)
     remainders = target - (running - totals)
     passed = splat(0)
-    for k in range(0, length - LANES, LANES):
+    for k in steps(length - LANES, LANES):
         passed += at_most(load(sums, k), remainders)
     return int(passed[lane]) * LANES + int(lane)
 

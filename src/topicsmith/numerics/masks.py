@@ -1,4 +1,4 @@
-"""Comparing many integers at once, with one bit of the answer for each."""
+"""Comparing many numbers at once, with one bit of the answer for each."""
 
 from typing import Any
 
@@ -11,6 +11,7 @@ from topicsmith.numerics.span import INDEX, as_index
 from topicsmith.numerics.vector import LANES, read_lanes, spread
 
 MASK_BITS = 64
+SEARCHED = 32
 
 
 @operation
@@ -42,13 +43,25 @@ def within(view: Any, index: Any, low: Any, high: Any) -> tuple[Any, Emitter]:
 
 @operation
 def first_equal(view: Any, index: Any, value: Any) -> tuple[Any, Emitter]:
-    """The first of LANES integers from `index` on that equals `value`, or else LANES."""
+    """The first of SEARCHED integers from `index` on that equals `value`, or else SEARCHED."""
 
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        wanted = spread(builder, context.cast(builder, args[2], sig.args[2], view.dtype))
-        equal = builder.icmp_unsigned("==", read_lanes(context, builder, sig, args), wanted)
-        bits = builder.zext(builder.bitcast(equal, ir.IntType(LANES)), INDEX)
-        return builder.cttz(builder.or_(bits, INDEX(1 << LANES)), cgutils.true_bit)
+        items = read_lanes(context, builder, sig, args, SEARCHED)
+        wanted = spread(builder, context.cast(builder, args[2], sig.args[2], view.dtype), SEARCHED)
+        bits = builder.bitcast(builder.icmp_unsigned("==", items, wanted), ir.IntType(SEARCHED))
+        return builder.zext(builder.cttz(bits, cgutils.false_bit), INDEX)
+
+    return types.int64, emit
+
+
+@operation
+def reaching(value: Any, limit: Any) -> tuple[Any, Emitter]:
+    """Which lanes of one vector are no less than those of another."""
+
+    def emit(_context: Any, builder: Any, _sig: Any, args: Any) -> Any:
+        return builder.zext(
+            builder.bitcast(builder.fcmp_ordered(">=", *args), ir.IntType(LANES)), INDEX
+        )
 
     return types.int64, emit
 

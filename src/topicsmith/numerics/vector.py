@@ -196,10 +196,16 @@ def absolute(value: Any) -> tuple[Any, Emitter]:
 
 @operation
 def larger(first: Any, second: Any) -> tuple[Any, Emitter]:
-    def emit(_context: Any, builder: Any, _sig: Any, args: Any) -> Any:
-        return builder.select(builder.fcmp_ordered(">", *args), *args)
+    return vector, lambda _context, builder, _sig, args: _pick(builder, ">", *args)
 
-    return vector, emit
+
+@operation
+def smaller(first: Any, second: Any) -> tuple[Any, Emitter]:
+    return vector, lambda _context, builder, _sig, args: _pick(builder, "<", *args)
+
+
+def _pick(builder: Any, comparison: str, first: Any, second: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(comparison, first, second), first, second)
 
 
 @operation
@@ -234,6 +240,31 @@ def lane_sum(value: Any) -> tuple[Any, Emitter]:
         return builder.extract_element(total, INDEX(0))
 
     return types.float32, emit
+
+
+@operation
+def lane_sums(view: Any, index: Any) -> tuple[Any, Emitter]:
+    """In lane j, the `lane_sum` of vector j of the LANES vectors stored from `index` on."""
+    # Each step adds two shuffles of a pair of vectors; all but the first stay within halves.
+    steps = (
+        ([0, 1, 2, 3, 8, 9, 10, 11], 4),
+        ([0, 1, 8, 9, 4, 5, 12, 13], 2),
+        ([0, 2, 8, 10, 4, 6, 12, 14], 1),
+    )
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        stored = read_lanes(context, builder, sig, args, LANES * LANES)
+        rows = (range(LANES * j, LANES * (j + 1)) for j in (0, 4, 1, 5, 2, 6, 3, 7))
+        sums = [_shuffle(builder, stored, stored, list(lanes)) for lanes in rows]
+        for low, apart in steps:
+            high = [lane + apart for lane in low]
+            sums = [
+                builder.fadd(_shuffle(builder, a, b, low), _shuffle(builder, a, b, high))
+                for a, b in zip(sums[::2], sums[1::2], strict=True)
+            ]
+        return sums[0]
+
+    return vector, emit
 
 
 @operation
