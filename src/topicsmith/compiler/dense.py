@@ -37,6 +37,7 @@ def write_sampler(module: Module, plan: Plan, loop: Loop) -> None:
     spare = slack(plan.network, loop.emission.node)
     code(f"""
         width, one = {m.phi}_width{f" - {spare}" if spare else ""}, float32(1)
+        reach = (width + WIDE - 1) & -WIDE  # may run into the next row, with weights of zero
         beta, all_beta = {m.phi}_floor[0], {m.phi}_mass[0]
         totals = row({m.phi}_counts, {m.word}_size, {m.phi}_width)
     """)
@@ -48,7 +49,7 @@ def write_sampler(module: Module, plan: Plan, loop: Loop) -> None:
             _test_staying(code, m)
             with mixture.each_seat(code, "movers"):
                 _open_seat(code, "partial_sums")
-                code("arrivals[seat] = locate(partial_sums, width, targets[seat])")
+                code("arrivals[seat] = locate_wide(partial_sums, reach, targets[seat])")
             _move(module, code, m)
     summary = f"""Resample `{m.topic}` for each `{m.word}` of some documents, several side by side.
 
@@ -88,6 +89,7 @@ def _load_documents(code: Code, m: Mixture) -> None:
                 store(others, k, c_k)
                 store(coefficients, k, c_k)
                 store(without_one, k, (n_dk - one + alpha_k){tilt} / (n_k - one + all_beta))
+            store(others, width, 0)
             others[{m.topic}_state[seat_start[seat]]] = 0
         """)
 
@@ -98,14 +100,14 @@ def _test_staying(code: Code, m: Mixture) -> None:
         mixture.open_token(code, m)
         code(f"""
             next_row = {m.word}_ids[i + 2] * {m.phi}_width
-            shared = row({m.phi}_counts, word, {m.phi}_width)
+            shared = part({m.phi}_counts, word * {m.phi}_width, reach)
             counts = choose(seat_word[seat] == word, private_row, shared)
-            sums = splat(0)
-            for k in steps(width, LANES):
+            sums = splat_wide(0)
+            for k in steps(reach, WIDE):
                 prefetch({m.phi}_counts, next_row + k)
-                sums += load(others, k) * (load(counts, k) + beta)
+                sums += load_wide(others, k) * (load_wide(counts, k) + beta)
                 store(partial_sums, k, sums)
-            store(seat_lanes, seat * LANES, sums)
+            store(seat_lanes, seat * LANES, folded(sums))
             seat_own[seat] = without_one[old] * (float32(counts[old] - 1) + beta)
             others[old] = coefficients[old]
             others[{m.topic}_state[i + 1]] = 0
@@ -114,7 +116,7 @@ def _test_staying(code: Code, m: Mixture) -> None:
         # The token's own topic comes first in the draw: it stays if the target is negative.
         movers = 0
         for seat in steps(n_active, LANES):
-            own, rest = load(seat_own, seat), lane_sums(seat_lanes, seat * LANES)
+            own, rest = load(seat_own, seat), each_lane_sum(seat_lanes, seat * LANES)
             target = uniforms(key, seat_start, seat, step) * (own + rest) - own
             store(targets, seat, target)
             movers |= reaching(target, splat(0)) << seat
@@ -138,10 +140,10 @@ def _move(module: Module, code: Code, m: Mixture) -> None:
         code(f"""
             {m.topic}_state[i] = new
             # Tokens are sorted by word, so only this word's row can be needed again.
-            shared = row({m.phi}_counts, word, {m.phi}_width)
+            shared = part({m.phi}_counts, word * {m.phi}_width, reach)
             counts = choose(seat_word[seat] == word, private_row, shared)
-            for k in steps(width, LANES):
-                copy_lanes(counts, k, private_row)
+            for k in steps(reach, WIDE):
+                copy_wide(counts, k, private_row)
             seat_word[seat] = word
 
             private_row[old] -= 1

@@ -6,11 +6,12 @@ from topicsmith.compiler.plan import Plan
 from topicsmith.compiler.scratch import Extents, Scratch
 from topicsmith.compiler.writer import Code, Module
 from topicsmith.numerics.draw import BLOCK
+from topicsmith.numerics.masks import SEARCHED
 from topicsmith.numerics.vector import LANES, padded
 from topicsmith.script.network import Loop
 from topicsmith.script.shapes import Shapes
 
-SEATS = LANES
+SEATS = LANES  # one vector holds a number for each
 _PER_SEAT = {
     "coefficients": "float32",
     "partial_sums": "float32",
@@ -19,16 +20,17 @@ _PER_SEAT = {
     "private_topics": "uint16",
     "private_row": "int32",
 }
-_STRIDE = "(n_topics + BLOCK - 1) // BLOCK * BLOCK + 6 * LANES"
+# Room for searches past a row's end, and an odd number of cache lines to spread the seats out.
+_SPARE = SEARCHED + 16
 
 
 def scratch(shapes: Shapes, loop: Loop, _extents: Extents) -> Scratch:
-    stride = padded(shapes.components(loop.emission.node), BLOCK) + 6 * LANES
+    stride = padded(shapes.components(loop.emission.node), BLOCK) + _SPARE
     return (
         mixture.scratch(SEATS, stride)
         | {f"all_{name}": (dtype, SEATS * stride) for name, dtype in _PER_SEAT.items()}
         | {"seat_used": ("int64", SEATS)}
-        | dict.fromkeys(("seat_unlisted", "seat_rest", "seat_without"), ("float32", SEATS))
+        | dict.fromkeys(("seat_unlisted", "seat_fraction", "seat_without"), ("float32", SEATS))
         | {"seat_own_lanes": ("float32", SEATS * LANES)}
         | {"seat_sum": ("float64", SEATS), "resting": ("float32", stride)}
     )
@@ -59,13 +61,26 @@ def _open_row(code: Code, m: Mixture) -> None:
     """)
 
 
+def _fetch_row(m: Mixture, fetch: str, word: str) -> str:
+    """Statements that ask for the first cache lines of a word's row."""
+    return f"""
+        coming = {word}
+        coming_at, n_coming = {m.phi}_bounds[coming], {m.phi}_lengths[coming]
+        for k in range(0, 64, 32):
+            {fetch}({m.phi}_keys, coming_at + min(k, n_coming))
+        for k in range(0, 64, 16):
+            {fetch}({m.phi}_counts, coming_at + min(k, n_coming))
+    """
+
+
 def write_sampler(module: Module, plan: Plan, loop: Loop) -> None:
     m = Mixture.of(plan, loop)
     code = Code()
     code(f"""
         n_topics, totals = {m.topic}_size, {m.phi}_totals
         alpha, beta, all_beta = {m.theta}_prior, {m.phi}_floor[0], {m.phi}_mass[0]
-        stride = {_STRIDE}
+        n_padded = (n_topics + BLOCK - 1) // BLOCK * BLOCK
+        stride = n_padded + {_SPARE}
         # A seat rests at the coefficients of an empty document, so that none costs O(topics).
         resting_sum = 0.0
         fill(part(resting, 0, stride), 0.0)
@@ -130,11 +145,8 @@ def _test_staying(code: Code, m: Mixture) -> None:
         code(f"""
             prefetch({m.phi}_bounds, {m.word}_ids[i + 2])
             prefetch({m.phi}_lengths, {m.word}_ids[i + 2])
-            next_row = {m.phi}_bounds[{m.word}_ids[i + 1]]
-            prefetch({m.phi}_keys, next_row)
-            prefetch({m.phi}_counts, next_row)
-            prefetch({m.phi}_counts, next_row + 16)
         """)
+        code(_fetch_row(m, "prefetch", f"{m.word}_ids[i + 1]"))
         _open_row(code, m)
         losing = f"numerator{m.tilt('old')}"
         code(f"""
@@ -156,13 +168,14 @@ def _test_staying(code: Code, m: Mixture) -> None:
         """)
     code("""
         # The token's own topic comes first in the draw: it stays if the target is negative.
-        own = load(seat_without, 0) * (splat(-1) - lane_sums(seat_own_lanes, 0) + beta)
-        listed, smoothing = lane_sums(seat_lanes, 0), load(seat_unlisted, 0) * beta
+        n_others = -1 - each_lane_sum(seat_own_lanes, 0)
+        own = load(seat_without, 0) * (n_others + beta)
+        listed, smoothing = each_lane_sum(seat_lanes, 0), load(seat_unlisted, 0) * beta
         target = uniforms(key, seat_start, 0, step) * (own + listed + smoothing) - own
         movers = reaching(target, splat(0)) & ((1 << n_active) - 1)
         smoothed = reaching(target, listed) & movers
         store(targets, 0, target)
-        store(seat_rest, 0, (target - listed) / smoothing)
+        store(seat_fraction, 0, (target - listed) / smoothing)
     """)
 
 
@@ -181,7 +194,7 @@ def _draw(code: Code, m: Mixture) -> None:
         code("""
             held = coefficients[old]
             coefficients[old] = 0
-            found = draw(coefficients, stride - 6 * LANES, partial_sums, seat_rest[seat])
+            found = draw(coefficients, n_padded, partial_sums, seat_fraction[seat])
             arrivals[seat] = choose(found >= 0, found, old)
             coefficients[old] = held
         """)
@@ -210,7 +223,7 @@ def _move(code: Code, m: Mixture) -> None:
     with mixture.each_seat(code, "repeated"):
         code(f"""
             i = seat_start[seat] + step
-            word, old = {m.word}_ids[i], {m.topic}_previous[i - base]
+            word, old, new = {m.word}_ids[i], {m.topic}_previous[i - base], {m.topic}_state[i]
         """)
         _open_row(code, m)
         code("""
@@ -221,7 +234,7 @@ def _move(code: Code, m: Mixture) -> None:
                 seat_word[seat] = word
             room = (n_listed + LANES - 1) & -LANES
             copy_lanes(shifts, 0, part(private_row, room, LANES))  # zeros
-            seat_used[seat] = transfer(private_topics, private_row, n_listed, old, arrivals[seat])
+            seat_used[seat] = transfer(private_topics, private_row, n_listed, old, new)
         """)
 
 
@@ -230,9 +243,7 @@ def write_commit(module: Module, plan: Plan, loop: Loop) -> None:
     prefetch = f"""
         prefetch({m.phi}_bounds, {m.word}_ids[soon])
         claim({m.phi}_lengths, {m.word}_ids[soon])
-        soon_row = {m.phi}_bounds[{m.word}_ids[moves[min(j + 16, n_moves - 1)]]]
-        claim({m.phi}_keys, soon_row)
-        claim({m.phi}_counts, soon_row)
+        {_fetch_row(m, "claim", f"{m.word}_ids[moves[min(j + 16, n_moves - 1)]]")}
     """
     move = f"""{shared_row(m.phi, "word")}
         {m.phi}_lengths[word] = transfer(topics, counts, {m.phi}_lengths[word], old, new)

@@ -14,7 +14,7 @@ _IMPORTS = {
     "math": ("cos", "exp", "log", "sqrt", "tau"),
     "numba": ("float32", "float64", "njit"),
     "topicsmith.numerics.declare": ("inlined",),
-    "topicsmith.numerics.draw": ("BLOCK", "draw", "draw_by_logs", "locate"),
+    "topicsmith.numerics.draw": ("BLOCK", "draw", "draw_by_logs", "locate", "locate_wide"),
     "topicsmith.numerics.expectation": (
         *("end_product", "fill", "multiply_in", "rescale", "revise", "start_product", "total_of"),
     ),
@@ -30,8 +30,9 @@ _IMPORTS = {
     "topicsmith.numerics.steps": ("steps",),
     "topicsmith.numerics.threads": ("fetch_add", "wait_until"),
     "topicsmith.numerics.vector": (
-        *("LANES", "absolute", "accumulate", "copy_lanes", "gather", "lane_sum", "lane_sums"),
-        *("larger", "load", "smaller", "splat", "store", "where_equal"),
+        *("LANES", "WIDE", "absolute", "accumulate", "copy_lanes", "copy_wide", "each_lane_sum"),
+        *("folded", "gather", "lane_sum", "larger", "load", "load_wide", "smaller", "splat"),
+        *("splat_wide", "store", "where_equal"),
     ),
 }
 _IMPORTED = {name for names in _IMPORTS.values() for name in names}
@@ -88,9 +89,7 @@ class Module:
 
     def source(self) -> str:
         imports = [
-            _wrap(f"from {module} import (", used, ")")
-            if len(used) > 4
-            else f"from {module} import {', '.join(used)}"
+            _import(module, used)
             for module, names in _IMPORTS.items()
             if (used := [name for name in names if name in self._imports])
         ]
@@ -119,6 +118,11 @@ class Module:
         free = {s.get_name() for s in table.get_children()[0].get_symbols() if s.is_global()}
         self._imports |= free & _IMPORTED
         return sorted(free - _IMPORTED - set(dir(builtins)) - self._functions.keys())
+
+
+def _import(module: str, names: Sequence[str]) -> str:
+    line = f"from {module} import {', '.join(names)}"
+    return line if len(line) <= _LINE_LENGTH else _wrap(f"from {module} import (", names, ")")
 
 
 def _wrap(opening: str, items: Sequence[str], closing: str, room: int = _LINE_LENGTH) -> str:

@@ -1,18 +1,22 @@
 """Drawing an index in proportion to its weight, with no branch that depends on the weights."""
 
+from collections.abc import Callable
 from math import exp
+from typing import Any
 
 from numba import float32
 
 from topicsmith.numerics.declare import inlined
+from topicsmith.numerics.masks import reaching
 from topicsmith.numerics.span import Span
 from topicsmith.numerics.steps import steps
 from topicsmith.numerics.vector import (
     LANES,
-    at_most,
+    WIDE,
     count_at_most,
     lane_sum,
     load,
+    load_wide,
     running_sum,
     splat,
     store,
@@ -21,22 +25,28 @@ from topicsmith.numerics.vector import (
 BLOCK = LANES * LANES
 
 
-@inlined
-def locate(sums: Span, length: int, target: float) -> int:
-    """The index at which the weights' running total passes `target`.
+def _locating(load: Callable[..., Any], lanes: int) -> Callable[..., Any]:
+    @inlined
+    def locate(sums: Span, length: int, target: float) -> int:
+        """The index at which the weights' running total passes `target`.
 
-    `sums[k]` is the sum of the weights at k, k - LANES, k - 2 LANES and so on, so its last vector
-    holds each lane's total. Those pick the lane, and the lane's partial sums pick the vector.
-    Once in about ten million calls, rounding gives an index of weight zero, or up to `length`.
-    """
-    totals = load(sums, length - LANES)
-    running = running_sum(totals)
-    lane = count_at_most(running, target)
-    remainders = target - (running - totals)
-    passed = splat(0)
-    for k in steps(length - LANES, LANES):
-        passed += at_most(load(sums, k), remainders)
-    return int(passed[lane]) * LANES + int(lane)
+        `sums[k]` is the sum of the weights at k, k - lanes, k - 2 lanes and so on, so its last
+        vector holds each lane's total. Those pick the lane, and its partial sums pick the vector.
+        Once in about ten million calls, rounding gives an index of weight zero, or up to `length`.
+        """
+        totals = load(sums, length - lanes)
+        running = running_sum(totals)
+        lane = count_at_most(running, target)
+        remainders = target - (running - totals)
+        passed, in_lane = 0, 1 << (lane & (lanes - 1))
+        for k in steps(length - lanes, lanes):
+            passed += reaching(remainders, load(sums, k)) & in_lane
+        return int((passed >> (lane & (lanes - 1))) * lanes + lane)
+
+    return locate
+
+
+locate, locate_wide = _locating(load, LANES), _locating(load_wide, WIDE)
 
 
 @inlined

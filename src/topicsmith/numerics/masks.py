@@ -8,7 +8,7 @@ from numba.core import cgutils
 
 from topicsmith.numerics.declare import Emitter, operation
 from topicsmith.numerics.span import INDEX, as_index
-from topicsmith.numerics.vector import LANES, read_lanes, spread
+from topicsmith.numerics.vector import read_lanes, spread
 
 MASK_BITS = 64
 SEARCHED = 32
@@ -59,9 +59,8 @@ def reaching(value: Any, limit: Any) -> tuple[Any, Emitter]:
     """Which lanes of one vector are no less than those of another."""
 
     def emit(_context: Any, builder: Any, _sig: Any, args: Any) -> Any:
-        return builder.zext(
-            builder.bitcast(builder.fcmp_ordered(">=", *args), ir.IntType(LANES)), INDEX
-        )
+        bits = builder.bitcast(builder.fcmp_ordered(">=", *args), ir.IntType(value.lanes))
+        return builder.zext(bits, INDEX)
 
     return types.int64, emit
 

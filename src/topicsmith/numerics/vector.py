@@ -2,6 +2,7 @@
 
 The lane count and the order of every sum are fixed and nothing is fused, so a result is the same
 on every processor. Vectors support `+ - * /` with each other and with numbers, and `v[lane]`.
+So do wide vectors, of twice the lanes, which serve loops over whole rows.
 """
 
 import operator
@@ -16,6 +17,7 @@ from topicsmith.numerics.declare import Emitter, operation
 from topicsmith.numerics.span import INDEX, address, as_index
 
 LANES = 8
+WIDE = 2 * LANES
 
 Vector = Any  # exists only inside compiled code
 
@@ -29,17 +31,18 @@ def padded(length: int, multiple: int = LANES) -> int:
 
 
 class VectorType(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name="vector")
+    def __init__(self, lanes: int) -> None:
+        self.lanes = lanes
+        super().__init__(name=f"vector({lanes})")
 
 
-vector = VectorType()
+vector, wide = VectorType(LANES), VectorType(WIDE)
 
 
 @register_model(VectorType)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: VectorType) -> None:
-        super().__init__(manager, kind, _FLOATS)
+        super().__init__(manager, kind, ir.VectorType(ir.FloatType(), kind.lanes))
 
 
 def _shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
@@ -52,10 +55,14 @@ def spread(builder: Any, value: Any, lanes: int = LANES) -> Any:
 
 
 def _as_vector(context: Any, builder: Any, sig: Any, args: Any, position: int) -> Any:
-    if sig.args[position] == vector:
+    if isinstance(sig.args[position], VectorType):
         return args[position]
     number = context.cast(builder, args[position], sig.args[position], types.float32)
-    return spread(builder, number)
+    return spread(builder, number, (_vector_among(*sig.args, sig.return_type) or vector).lanes)
+
+
+def _vector_among(*kinds: Any) -> Any:
+    return next((kind for kind in kinds if isinstance(kind, VectorType)), None)
 
 
 def _block(
@@ -84,16 +91,30 @@ def splat(value: Any) -> tuple[Any, Emitter]:
 
 
 @operation
-def load(view: Any, index: Any) -> tuple[Any, Emitter]:
-    """`view[index : index + LANES]`, converted to float32."""
+def splat_wide(value: Any) -> tuple[Any, Emitter]:
+    return wide, lambda context, builder, sig, args: _as_vector(context, builder, sig, args, 0)
 
+
+def _loading(view: Any, kind: VectorType) -> tuple[Any, Emitter]:
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        lanes = read_lanes(context, builder, sig, args)
+        lanes = read_lanes(context, builder, sig, args, kind.lanes)
         if view.dtype == types.float32:
             return lanes
-        return (builder.sitofp if view.dtype.signed else builder.uitofp)(lanes, _FLOATS)
+        convert = builder.sitofp if view.dtype.signed else builder.uitofp
+        return convert(lanes, context.get_value_type(kind))
 
-    return vector, emit
+    return kind, emit
+
+
+@operation
+def load(view: Any, index: Any) -> tuple[Any, Emitter]:
+    """`view[index : index + LANES]`, converted to float32."""
+    return _loading(view, vector)
+
+
+@operation
+def load_wide(view: Any, index: Any) -> tuple[Any, Emitter]:
+    return _loading(view, wide)
 
 
 @operation
@@ -101,8 +122,9 @@ def store(view: Any, index: Any, value: Any) -> tuple[Any, Emitter]:
     """`view[index : index + LANES] = value`, for a span of float32."""
 
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        pointer, alignment = _block(context, builder, sig, args)
-        builder.store(_as_vector(context, builder, sig, args, 2), pointer, align=alignment)
+        lanes = _as_vector(context, builder, sig, args, 2)
+        pointer, alignment = _block(context, builder, sig, args, lanes.type.count)
+        builder.store(lanes, pointer, align=alignment)
         return context.get_dummy_value()
 
     return types.none, emit
@@ -122,16 +144,24 @@ def store_whole(view: Any, index: Any, value: Any) -> tuple[Any, Emitter]:
     return vector, emit
 
 
-@operation
-def copy_lanes(source: Any, index: Any, target: Any) -> tuple[Any, Emitter]:
-    """`target[index : index + LANES] = source[index : index + LANES]`, without conversion."""
-
+def _copying(lanes: int) -> tuple[Any, Emitter]:
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        pointer, alignment = _block(context, builder, sig, (args[2], args[1]))
-        builder.store(read_lanes(context, builder, sig, args), pointer, align=alignment)
+        pointer, alignment = _block(context, builder, sig, (args[2], args[1]), lanes)
+        builder.store(read_lanes(context, builder, sig, args, lanes), pointer, align=alignment)
         return context.get_dummy_value()
 
     return types.none, emit
+
+
+@operation
+def copy_lanes(source: Any, index: Any, target: Any) -> tuple[Any, Emitter]:
+    """`target[index : index + LANES] = source[index : index + LANES]`, without conversion."""
+    return _copying(LANES)
+
+
+@operation
+def copy_wide(source: Any, index: Any, target: Any) -> tuple[Any, Emitter]:
+    return _copying(WIDE)
 
 
 @operation
@@ -178,7 +208,7 @@ def count_at_most(value: Any, limit: Any) -> tuple[Any, Emitter]:
 
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
         below = builder.fcmp_ordered("<=", args[0], _as_vector(context, builder, sig, args, 1))
-        return builder.ctpop(builder.zext(builder.bitcast(below, ir.IntType(LANES)), INDEX))
+        return builder.ctpop(builder.zext(builder.bitcast(below, ir.IntType(value.lanes)), INDEX))
 
     return types.int64, emit
 
@@ -233,17 +263,27 @@ def lane_sum(value: Any) -> tuple[Any, Emitter]:
 
     def emit(_context: Any, builder: Any, _sig: Any, args: Any) -> Any:
         total = args[0]
-        for half in (4, 2, 1):
-            low = _shuffle(builder, total, total, list(range(half)))
-            high = _shuffle(builder, total, total, list(range(half, 2 * half)))
-            total = builder.fadd(low, high)
+        while total.type.count > 1:
+            total = _halved(builder, total)
         return builder.extract_element(total, INDEX(0))
 
     return types.float32, emit
 
 
 @operation
-def lane_sums(view: Any, index: Any) -> tuple[Any, Emitter]:
+def folded(value: Any) -> tuple[Any, Emitter]:
+    """The sum of a wide vector's halves."""
+    return vector, lambda _context, builder, _sig, args: _halved(builder, args[0])
+
+
+def _halved(builder: Any, value: Any) -> Any:
+    half = value.type.count // 2
+    low, high = (_shuffle(builder, value, value, list(range(n, n + half))) for n in (0, half))
+    return builder.fadd(low, high)
+
+
+@operation
+def each_lane_sum(view: Any, index: Any) -> tuple[Any, Emitter]:
     """In lane j, the `lane_sum` of vector j of the LANES vectors stored from `index` on."""
     # Each step adds two shuffles of a pair of vectors; all but the first stay within halves.
     steps = (
@@ -270,31 +310,30 @@ def lane_sums(view: Any, index: Any) -> tuple[Any, Emitter]:
 @operation
 def running_sum(value: Any) -> tuple[Any, Emitter]:
     """In each lane, the sum of that lane and those before it."""
-    zero = LANES
-    # The first two steps stay within each half of the vector, where shuffles are cheapest.
-    steps = (
-        [zero, 0, 1, 2, zero, 4, 5, 6],
-        [zero, zero, 0, 1, zero, zero, 4, 5],
-        [zero, zero, zero, zero, 3, 3, 3, 3],
-    )
+    lanes, zero = range(value.lanes), value.lanes
+    # The first two steps stay within each four lanes, where shuffles are cheapest. Each later
+    # one adds the last lane of a group to all of the next.
+    steps = [[lane - n if lane % 4 >= n else zero for lane in lanes] for n in (1, 2)]
+    for group in (4, 8)[: value.lanes // LANES]:
+        steps.append([lane - lane % group - 1 if lane & group else zero for lane in lanes])
 
     def emit(_context: Any, builder: Any, _sig: Any, args: Any) -> Any:
         total = args[0]
-        for lanes in steps:
-            total = builder.fadd(total, _shuffle(builder, total, _ZEROS, lanes))
+        for sources in steps:
+            total = builder.fadd(total, _shuffle(builder, total, total.type(0.0), sources))
         return total
 
-    return vector, emit
+    return value, emit
 
 
 @type_callable(operator.getitem)
 def _type_lane(_context: Any) -> Any:
-    return lambda value, lane: types.float32 if value == vector else None
+    return lambda value, lane: types.float32 if isinstance(value, VectorType) else None
 
 
 @lower_builtin(operator.getitem, VectorType, types.Integer)
 def _lane(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-    lane = builder.and_(as_index(context, builder, sig, args, 1), INDEX(LANES - 1))
+    lane = builder.and_(as_index(context, builder, sig, args, 1), INDEX(sig.args[0].lanes - 1))
     return builder.extract_element(args[0], lane)
 
 
@@ -304,7 +343,7 @@ def _define_arithmetic(instruction: str, *functions: Any) -> None:
         return getattr(builder, instruction)(left, right)
 
     def typing(_context: Any) -> Any:
-        return lambda left, right: vector if vector in (left, right) else None
+        return lambda left, right: _vector_among(left, right)
 
     for function in functions:
         type_callable(function)(typing)
