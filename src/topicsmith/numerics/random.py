@@ -6,7 +6,7 @@ from llvmlite import ir
 from numba import types
 
 from topicsmith.numerics.declare import Emitter, operation
-from topicsmith.numerics.span import INDEX, as_index
+from topicsmith.numerics.span import as_index
 from topicsmith.numerics.vector import LANES, read_lanes, spread, vector
 
 _GOLDEN = 0x9E3779B97F4A7C15
