@@ -1,6 +1,9 @@
 """Tokenising and pruning."""
 
+import unicodedata
+
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -8,6 +11,8 @@ from scipy import sparse
 
 import topicsmith as ts
 from topicsmith.corpus import tokens as tokens_module
+from topicsmith.corpus import words as words_module
+from topicsmith.corpus.words import FEW_WORDS
 
 
 def words_of(text, **options):
@@ -34,6 +39,7 @@ def words_of(text, **options):
 )
 def test_tokenising(text, words):
     assert words_of(text) == words.split()
+    assert words_of(text + " " * 6 * FEW_WORDS + ".") == words.split()
 
 
 def test_no_row_is_dropped():
@@ -151,9 +157,27 @@ def test_a_corpus_of_many_blocks_matches_plain_python():
     assert ts.Corpus.from_texts([" ".join(doc) for doc in docs]).token_lists() == expected
 
 
-@settings(max_examples=150, derandomize=True, deadline=None)
-@given(st.lists(st.text(st.sampled_from("ab É#@&;:/.'\n😀\u0301\ud83d"), max_size=20), max_size=6))
+BITS = [
+    *"ab É#@&;:/.'’\n\t\x1c😀\u0301\ud83dΣᎠ\ua7dc\xa0",
+    "&amp",
+    "&lt;",
+    "www.",
+    "n't",
+    "http://",
+]
+
+
+@settings(max_examples=300, derandomize=True, deadline=None)
+@given(st.lists(st.lists(st.sampled_from(BITS), max_size=20).map("".join), max_size=6))
 def test_a_text_is_tokenised_the_same_alone_or_with_others(texts):
-    corpus = ts.Corpus.from_texts(texts)
-    alone = [ts.Corpus.tokenized_by(corpus.tokenizer, [text]).token_lists()[0] for text in texts]
-    assert corpus.token_lists() == alone
+    rules = ts.Corpus.from_texts(texts).tokenizer
+    among_many = ts.Corpus.tokenized_by(rules, texts + [""] * 2 * FEW_WORDS).token_lists()
+    alone = [ts.Corpus.tokenized_by(rules, [text]).token_lists()[0] for text in texts]
+    assert among_many[: len(texts)] == alone
+
+
+def test_every_character_is_normalised_the_same_in_few_texts_or_many():
+    known = [c for c in map(chr, range(0x20000)) if unicodedata.category(c) not in ("Cn", "Cs")]
+    texts = [f"a{character}B" for character in known]
+    in_polars = words_module._normalise(pl.Series(texts)).to_list()
+    assert in_polars == list(map(words_module._normalise_text, texts))

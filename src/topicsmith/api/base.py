@@ -4,17 +4,20 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from topicsmith.api.estimator import Estimator
 from topicsmith.api.inputs import new_corpus
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.tokenizer import Tokenizer
-from topicsmith.errors import NotFittedError, TopicsmithError, whole_number
+from topicsmith.corpus.tokens import Ids, Tokens
+from topicsmith.errors import DataError, NotFittedError, TopicsmithError, whole_number
 from topicsmith.storage.archive import write_archive
 from topicsmith.storage.checkpoint import remembered
 
@@ -87,6 +90,8 @@ class TextModel(Estimator, ABC):
 
     def _adopt(self, learnt: Any) -> Self:
         self._fitted, self._fitted_with = learnt, _plain(self.get_params())
+        for outdated in "_word_numbers", "_spellings":
+            vars(self).pop(outdated, None)
         return self
 
     @property
@@ -97,6 +102,25 @@ class TextModel(Estimator, ABC):
 
     def _new_corpus(self, documents: Any) -> Corpus:
         return new_corpus(documents, self.tokenizer_, self.vocabulary_)
+
+    @cached_property
+    def _word_numbers(self) -> dict[str, int]:
+        return {word: number for number, word in enumerate(self.vocabulary_)}
+
+    @cached_property
+    def _spellings(self) -> pl.Series:
+        return pl.Series(self.vocabulary_, dtype=pl.String)
+
+    def _numbers(self, corpus: Corpus) -> Ids:
+        """For each word of the corpus, its place in `vocabulary_`, or -1."""
+        return corpus.unpruned.lookup(self._word_numbers)
+
+    def _known(self, corpus: Corpus, needed: bool = False) -> Tokens:
+        """The tokens that the model knows, with its vocabulary."""
+        known = corpus.unpruned.renumber(self._numbers(corpus), self._spellings)
+        if needed and not len(known.ids):
+            raise DataError("None of these documents has a word that the model knows.")
+        return known
 
 
 def seed_from(random_state: object, name: str = "random_state (--seed)") -> int:

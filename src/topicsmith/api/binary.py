@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import Any, Self, cast
 
 import numpy as np
-import polars as pl
 
 from topicsmith.api.base import Arrays, Header, seed_from
 from topicsmith.api.inputs import training_corpus
@@ -38,7 +37,7 @@ class WordPrediction(Scoring):
 
     def _presence(self, corpus: Corpus) -> Tokens:
         """The known words of each document, once each."""
-        return presence(replace(self._known(corpus), vocabulary=pl.Series(self.vocabulary_)))
+        return presence(self._known(corpus))
 
     def word_probabilities(self, documents: Any, words: Iterable[str] | None = None) -> Floats:
         """Documents x words: the probability that each is present, given all the other words.
@@ -46,7 +45,7 @@ class WordPrediction(Scoring):
         Whether the word itself is present plays no part. `words` defaults to `vocabulary_`.
         """
         present = self._presence(self._new_corpus(documents))
-        index = {word: number for number, word in enumerate(self.vocabulary_)}
+        index = self._word_numbers
         wanted = list(index if words is None else [words] if isinstance(words, str) else words)
         if unknown := [str(word) for word in wanted if word not in index]:
             hint = did_you_mean(unknown[0], index)
@@ -139,9 +138,6 @@ class BagModel(Scoring):
         return np.concatenate(
             map_stretches(lambda a, b: work(tokens.run(a, b)), stretches, self.n_jobs, doing)
         )
-
-    def _known(self, corpus: Corpus) -> Tokens:
-        return self._lexicon.known(corpus)
 
     def _observed(self, tokens: Tokens) -> Tokens:
         """What the model sees of these tokens."""

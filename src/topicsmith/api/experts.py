@@ -111,7 +111,7 @@ class ExpertSearch(ExpertIndex):
         if corpus.find_column("tags") is not None:
             given = Table.of(corpus.entries("tags", self.tokenizer_, tags.names))
         columns = likeliest_tags(
-            tags, self._share_blocks(corpus), given, self._matched(corpus).lengths > 0, top
+            tags, self._share_blocks(corpus), given, self._known(corpus).lengths > 0, top
         )
         ids = {"id": corpus.columns["id"]} if "id" in corpus.columns else {}
         return pl.DataFrame({"row": np.arange(len(corpus))} | ids | columns)

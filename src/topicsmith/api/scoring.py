@@ -151,15 +151,6 @@ class Scoring(TextModel):
         thread_count(self.n_jobs, 1)
         return Request(method, n_samples, seed_from(self.random_state), self.n_jobs)
 
-    def _numbers(self, corpus: Corpus) -> Any:
-        """For each word of the corpus, its place in `vocabulary_`, or -1."""
-        if getattr(self, "_places", (None,))[0] is not self._learnt:
-            self._places = self._learnt, {word: n for n, word in enumerate(self.vocabulary_)}
-        return corpus.unpruned.lookup(self._places[1])
-
-    def _known(self, corpus: Corpus) -> Tokens:
-        return corpus.unpruned.renumber(self._numbers(corpus))
-
     def _with_unknown(self, corpus: Corpus, request: Request) -> tuple[Scores, Offsets]:
         tokens, numbers = corpus.unpruned, self._numbers(corpus)
         known = tokens.renumber(numbers)

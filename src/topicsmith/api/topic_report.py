@@ -87,7 +87,7 @@ def _likeness(topic_word: Any, numbers: Any) -> Any:
 
 
 def _add_uses(model: TopicModel, topics: list[Topic]) -> None:
-    columns = {word: column for column, word in enumerate(model.vocabulary_)}
+    columns = model._word_numbers
     chances = model.topic_word_
     overall = model.topics(1)["size"].to_numpy() @ chances
     for topic in topics:

@@ -31,7 +31,7 @@ class TopicModel(HasTopics):
         `documents` give the topics their sizes; those with no known word are left out.
         """
         corpus = self._new_corpus(documents)
-        known = self._matched(corpus, needed=True)
+        known = self._known(corpus, needed=True)
         shares = self.transform(corpus)[known.lengths > 0]
         return {
             "topic_term_dists": self.topic_word_,
@@ -71,8 +71,9 @@ class TopicModel(HasTopics):
     def _share_blocks(self, corpus: Corpus) -> Iterator[tuple[slice, Floats]]:
         fold_in = self._fit.fold_in
         for first, expected in fold_in.in_turn(self._fit.encoding.encode(corpus), self.n_jobs):
-            for rows in self._runs(expected[USE].shape[0]):
-                shares = fold_in.shares(expected[USE][rows])
+            use = expected[USE]
+            for rows in self._runs(n_rows := use.shape[0]):
+                shares = fold_in.shares(use if rows == slice(0, n_rows) else use[rows])
                 yield slice(first + rows.start, first + rows.stop), shares
 
     def _topic_table(self, n_words: int) -> pl.DataFrame:

@@ -18,7 +18,7 @@ from topicsmith.api.inputs import training_corpus
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.series import as_series
 from topicsmith.corpus.times import local_times
-from topicsmith.corpus.tokens import Tokens, blocks
+from topicsmith.corpus.tokens import blocks
 from topicsmith.errors import DataError, TopicsmithError, listing, whole_number
 from topicsmith.notes import note
 from topicsmith.summaries.groups import PERIODS, Groups, mean_shares
@@ -95,18 +95,21 @@ class HasTopics(TextModel):
         topic, probability = np.zeros(len(corpus), dtype=np.int64), np.zeros(len(corpus))
         for rows, shares in self._share_blocks(corpus):
             topic[rows], probability[rows] = shares.argmax(axis=1), shares.max(axis=1)
-        table = {
-            "row": np.arange(len(corpus)),
-            **({"id": corpus.columns["id"]} if "id" in corpus.columns else {}),
-            "topic": topic,
-            "probability": probability,
-            "n_tokens": corpus.unpruned.lengths,
-            "n_unknown": corpus.unpruned.lengths - self._matched(corpus).lengths,
-        }
-        labelled = pl.when(pl.col("n_tokens") > pl.col("n_unknown"))
-        return self._named(
-            pl.DataFrame(table).with_columns(labelled.then(pl.col("topic", "probability")))
+        n_tokens, n_known = corpus.unpruned.lengths, self._known(corpus).lengths
+        table = pl.DataFrame(
+            {
+                "row": np.arange(len(corpus)),
+                **({"id": corpus.columns["id"]} if "id" in corpus.columns else {}),
+                "topic": topic,
+                "probability": probability,
+                "n_tokens": n_tokens,
+                "n_unknown": n_tokens - n_known,
+            }
         )
+        if not n_known.all():
+            labelled = pl.when(pl.Series(n_known > 0))
+            table = table.with_columns(labelled.then(pl.col("topic", "probability")))
+        return self._named(table)
 
     def typical_documents(
         self, documents: Any, n_documents: int = 3, *, topic: int | str | None = None
@@ -118,11 +121,12 @@ class HasTopics(TextModel):
         if topic is not None:
             wanted = [naming.topic_number(topic, self._names, len(topics))]
         corpus = self._new_corpus(documents)
-        index = {word: number for number, word in enumerate(self.vocabulary_)}
-        top_words = [[index[word] for word in words] for words in topics["words"].to_list()]
+        top_words = [
+            [self._word_numbers[word] for word in words] for words in topics["words"].to_list()
+        ]
         table = typical_rows(
             self._share_blocks(corpus),
-            self._matched(corpus, needed=True).counts(),
+            self._known(corpus, needed=True).counts(),
             [words if number in wanted else [] for number, words in enumerate(top_words)],
             topics["size"].to_numpy(),
             n_documents,
@@ -159,7 +163,7 @@ class HasTopics(TextModel):
                 f"period (--period) is one of {listing(PERIODS)}; not {period!r}."
             )
         corpus, n_topics = self._new_corpus(documents), self._count_topics()
-        has_words = self._matched(corpus, needed=True).lengths > 0
+        has_words = self._known(corpus, needed=True).lengths > 0
         values = _grouping_column(corpus, column)
         temporal = values.name == "time" or values.dtype in (pl.Date, pl.Datetime)
         if temporal or period or time_zone or date_order:
@@ -235,14 +239,6 @@ class HasTopics(TextModel):
 
     def _count_topics(self) -> int:
         return len(self._topic_table(1))
-
-    def _matched(self, corpus: Corpus, needed: bool = False) -> Tokens:
-        """The tokens that the model knows, with its vocabulary."""
-        numbers = corpus.unpruned.lookup({word: n for n, word in enumerate(self.vocabulary_)})
-        known = corpus.unpruned.renumber(numbers, pl.Series(self.vocabulary_, dtype=pl.String))
-        if needed and not len(known.ids):
-            raise DataError("None of these documents has a word that the model knows.")
-        return known
 
     def _named(self, table: pl.DataFrame) -> pl.DataFrame:
         return naming.with_names(table, self._names)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.tokenizer import Tokenizer
-from topicsmith.corpus.tokens import Offsets, Tokens, refuse_long_documents
+from topicsmith.corpus.tokens import Offsets, refuse_long_documents
 from topicsmith.errors import DataError
 from topicsmith.storage.checked import count, strings
 
@@ -30,16 +30,8 @@ class Lexicon:
         return cls(corpus.vocabulary, corpus.tokenizer, len(corpus), corpus.tokens.frequencies()[1])
 
     @cached_property
-    def index(self) -> dict[str, int]:
-        return {word: number for number, word in enumerate(self.words)}
-
-    @cached_property
     def spellings(self) -> pl.Series:
         return pl.Series(self.words, dtype=pl.String)
-
-    def known(self, corpus: Corpus) -> Tokens:
-        """Another corpus's tokens, matched by word, without those that are unknown."""
-        return corpus.unpruned.renumber(corpus.unpruned.lookup(self.index), self.spellings)
 
     def pack(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         header = {

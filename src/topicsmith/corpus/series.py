@@ -57,6 +57,8 @@ def is_list(series: pl.Series) -> bool:
 
 
 def as_text(series: pl.Series) -> pl.Series:
+    if series.dtype == pl.String and not series.has_nulls():
+        return series
     try:
         return series.cast(pl.String).fill_null("")
     except pl.exceptions.PolarsError as error:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from topicsmith.corpus import stop_words as lists
 from topicsmith.corpus.phrases import Phrase, join_phrases
 from topicsmith.corpus.segmenting import recomposed
 from topicsmith.corpus.tokens import Tokens
-from topicsmith.corpus.words import Pieces, find_words, segmented, split_on_spaces
+from topicsmith.corpus.words import FEW_WORDS, Pieces, find_words, segmented, split_on_spaces
 from topicsmith.errors import TopicsmithError
 from topicsmith.storage.checked import strings
 
@@ -59,10 +60,17 @@ class Tokenizer:
         )
 
     def _usable(self, spellings: pl.Series) -> NDArray[np.bool_]:
-        dropped = spellings.is_in(self.stop_words)
+        if len(spellings) <= FEW_WORDS:
+            dropped = np.array([word in self._stop_set for word in spellings.to_list()], np.bool_)
+        else:
+            dropped = spellings.is_in(self.stop_words).to_numpy()
         if not self.keep_trivial:
-            dropped |= spellings.str.contains(_TRIVIAL)
-        return ~dropped.to_numpy()
+            dropped = dropped | spellings.str.contains(_TRIVIAL).to_numpy()
+        return ~dropped
+
+    @cached_property
+    def _stop_set(self) -> frozenset[str]:
+        return frozenset(self.stop_words)
 
     def refine(self, pieces: Pieces) -> Tokens:
         if self.phrases:  # these look across pieces, and need the stop words still in place

@@ -43,6 +43,15 @@ class Tokens:
         return cls._sorted(*number_lists(lists))
 
     @classmethod
+    def from_few(cls, lists: Sequence[Sequence[str]]) -> "Tokens":
+        """From lists of words, none empty, that are too few to be worth handing to Polars."""
+        words = sorted(set().union(*lists))
+        index = {word: number for number, word in enumerate(words)}
+        ids = np.array([index[word] for items in lists for word in items], dtype=np.int32)
+        lengths = np.array([*map(len, lists)], dtype=np.int64)
+        return cls(ids, offsets(lengths), pl.Series(words, dtype=pl.String))
+
+    @classmethod
     def concatenated(cls, parts: list["Tokens"], vocabulary: pl.Series) -> "Tokens":
         """Empties `parts` as it goes, so that no token is held twice."""
         if len(parts) == 1:

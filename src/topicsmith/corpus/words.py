@@ -5,6 +5,8 @@ across a space, so that gives the same words as applying them to whole texts.
 """
 
 import html
+import re
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -19,11 +21,15 @@ from topicsmith.corpus.tokens import Tokens, blocks, number_lists, offsets, rang
 _ENTITY = r"&#?\w+;"
 _URL = r"(?:https?|ftp)://\S*|(?-u:\b)(?:www\.|pic\.twitter\.com/)\S+"
 _ADDRESS = rf"{_URL}|[\w.+-]+@[\w-]+\.[\w.-]+|(?-u:\B)@\w+"  # and e-mail, and mentions
+_ADDRESS_MARKS = ["@", "://", "www.", "pic."]
 # Soft hyphens and variation selectors are invisible, and NFKC would spell out the marks.
 _REPLACEMENTS = dict.fromkeys("\u00ad\ufeff\ufe0e\ufe0f\u2060", "") | dict.fromkeys("™℠®©", " ")
+_REPLACEMENTS["’"] = "'"
 _PICTURE = r"\p{Extended_Pictographic}\p{Emoji_Modifier}?"
 _EMOJI = rf"\p{{Regional_Indicator}}{{2}}|{_PICTURE}(?:\u200d{_PICTURE})*"
-_WORD = rf"[a-z]+n't|#?\w+|{_EMOJI}"
+_SPELT = r"[a-z]+n't|#?\w+"
+_WORD = f"{_SPELT}|{_EMOJI}"
+FEW_WORDS = 2000
 
 
 @dataclass(frozen=True)
@@ -62,7 +68,9 @@ def split_on_spaces(texts: pl.Series) -> Tokens:
 
 def find_words(texts: pl.Series) -> Pieces:
     """Every word, hashtag and emoji, in order; no URL, e-mail address or @mention."""
-    return aside(_n_words(texts), _find_words, texts)
+    n_words = _n_words(texts)
+    found = _find_few_words(texts) if n_words + len(texts) <= FEW_WORDS else None
+    return found or aside(n_words, _find_words, texts)
 
 
 def _n_words(texts: pl.Series) -> int:
@@ -74,6 +82,33 @@ def _find_words(texts: pl.Series) -> Pieces:
     numbers, starts, distinct = number_lists(_in_parallel(texts, _pieces))
     found = _in_parallel(_normalise(distinct), lambda piece: piece.str.extract_all(_WORD))
     return Pieces(Tokens(numbers, starts), Tokens.from_lists(found))
+
+
+def _find_few_words(texts: pl.Series) -> Pieces | None:
+    """The same with few calls to Polars, each of which costs as much as hundreds of words.
+
+    None if there is a character that this Python does not know, for Polars may.
+    """
+    normal = [_normalise_text(text or "") for text in texts.to_list()]
+    if any(mark in text for text in normal for mark in _ADDRESS_MARKS):
+        normal = pl.Series(normal).str.replace_all(_ADDRESS, " ").to_list()
+    if all(text.isascii() for text in normal):  # beyond ASCII, `re` has other letters
+        found = [re.findall(_SPELT, text) for text in normal]
+    elif "Cn" in map(unicodedata.category, set().union(*normal)):
+        return None
+    else:
+        found = pl.Series(normal).str.extract_all(_WORD).to_list()
+    whole = Tokens(np.arange(len(texts), dtype=np.int32), np.arange(len(texts) + 1))
+    return Pieces(whole, Tokens.from_few(found))
+
+
+def _normalise_text(text: str) -> str:
+    if "&" in text:
+        pieces = re.split("[ \n]", text)
+        text = " ".join(_unescape(p) if re.search(_ENTITY, p) else p for p in pieces)
+    if not text.isascii():
+        text = fold(text.translate(str.maketrans(_REPLACEMENTS)))
+    return text.lower()
 
 
 def segmented(pieces: Pieces) -> Pieces:
@@ -104,18 +139,20 @@ def _normalise(pieces: pl.Series) -> pl.Series:
     ascii_only = pieces.str.len_bytes() == pieces.str.len_chars()
     pieces = _revise(pieces, ~ascii_only | pieces.str.contains("&", literal=True), _fold)
     pieces = _in_parallel(pieces, lambda piece: piece.str.to_lowercase())
-    has_address = pieces.str.contains_any(["@", "://", "www.", "pic."])
+    has_address = pieces.str.contains_any(_ADDRESS_MARKS)
     return _revise(pieces, has_address, lambda some: some.str.replace_all(_ADDRESS, " "))
 
 
 def _fold(pieces: pl.Series) -> pl.Series:
     """Decode HTML entities, then do as `fold` does, in Python only where Polars cannot."""
-    # Twice, because posts are often escaped twice (&amp;amp;).
-    decode = _each(lambda piece: html.unescape(html.unescape(piece)))
-    pieces = _revise(pieces, pieces.str.contains(_ENTITY), decode)
-    plain = pieces.str.replace_many(_REPLACEMENTS | {"’": "'"})
+    pieces = _revise(pieces, pieces.str.contains(_ENTITY), _each(_unescape))
+    plain = pieces.str.replace_many(_REPLACEMENTS)
     lower = _in_parallel(plain, lambda piece: piece.str.normalize("NFKC").str.to_lowercase())
     return _revise(lower, lower.str.contains(r"\p{Changes_When_Casefolded}"), _each(fold))
+
+
+def _unescape(piece: str) -> str:
+    return html.unescape(html.unescape(piece))  # posts are often escaped twice: &amp;amp;
 
 
 def _revise(
