@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from topicsmith.api.elsewhere import table_on
 from topicsmith.api.given import GivenFit
 from topicsmith.api.scoring import Scoring, score_table
 from topicsmith.api.topical import TopicModel
@@ -23,12 +24,21 @@ class ScriptScoring(TopicModel, Scoring):
     """Scores the text by whichever methods the script's structure allows."""
 
     def completion(
-        self, documents: Any, method: str = "auto", *, n_samples: int | None = None
+        self,
+        documents: Any,
+        method: str = "auto",
+        *,
+        n_samples: int | None = None,
+        client: Any = None,
     ) -> pl.DataFrame:
         """As `likelihood`, but of the second half of each document given its first.
 
         `n_tokens` and `n_unknown` count the second half, which has the odd token if there is one.
         """
+        if client is not None:
+            return table_on(
+                client, self, "completion", documents, method=method, n_samples=n_samples
+            )
         if self._outcome is not Outcome.SEQUENCE:
             raise TopicsmithError(
                 f"Completion needs a model of a sequence of tokens; this {type(self).__name__} is "
