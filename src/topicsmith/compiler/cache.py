@@ -9,7 +9,6 @@ from functools import cache
 from types import ModuleType
 from typing import Any
 
-from topicsmith.aside import compile_aside
 from topicsmith.numerics.keeping import keep_compiled
 
 _lock = threading.Lock()
@@ -46,5 +45,4 @@ def _module(name: str, source: str, purpose: str) -> ModuleType:
         is_kernel = getattr(value, "targetoptions", {}).get("nogil")
         if is_kernel and value.__module__ == name:
             keep_compiled(value, purpose)
-            compile_aside(value)
     return module

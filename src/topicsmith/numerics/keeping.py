@@ -14,9 +14,11 @@ from typing import Any
 import numba
 from numba.core.compiler import CompileResult
 from numba.core.dispatcher import Dispatcher
+from numba.core.extending import _Intrinsic
 from numba.core.serialize import dumps
 
 from topicsmith import __version__
+from topicsmith.aside import compile_aside
 from topicsmith.notes import note
 from topicsmith.storage.cache import keep, recall
 
@@ -53,8 +55,9 @@ class Keeper:
 
 
 def keep_compiled(dispatcher: Any, purpose: str) -> None:
-    if isinstance(dispatcher, Dispatcher):  # a plain function under NUMBA_DISABLE_JIT
-        dispatcher._cache = Keeper(dispatcher.py_func, purpose)  # type: ignore[assignment]
+    if hasattr(dispatcher, "py_func"):  # it is a plain function under NUMBA_DISABLE_JIT
+        dispatcher._cache = Keeper(dispatcher.py_func, purpose)
+        compile_aside(dispatcher)
 
 
 @cache
@@ -79,7 +82,7 @@ def _sources(name: str) -> list[str]:
         found[name] = _hash(text + repr(numbers).encode())
         for value in members.values():
             is_record = isinstance(value, type) and issubclass(value, tuple)
-            pasted = is_record or isinstance(value, Dispatcher | numba.extending._Intrinsic)
+            pasted = is_record or isinstance(value, Dispatcher | _Intrinsic)
             if pasted and value.__module__.startswith("topicsmith."):
                 waiting.append(value.__module__)
     return sorted(found.values())
