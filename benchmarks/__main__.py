@@ -36,6 +36,7 @@ BENCHMARKS = {
     "interruption": ("interruption", "run"),
     "cluster": ("cluster", "run"),
     "pages": ("pages", "run"),
+    "scaling": ("scaling", "run"),
 }
 WITH_MALLET = ("sweeps", "left-to-right")
 
