@@ -28,10 +28,10 @@ CASES = [
     ("ap-news", ts.HierarchicalPachinko(n_super=5, n_topics=20, n_sweeps=300)),
     ("tag-my-news", ts.LDA(20)),
     ("search-snippets", ts.MixtureOfUnigrams(20)),
-    ("search-snippets", ts.Biterm(20)),
+    ("google-news", ts.Biterm(20)),
 ]
 SHARDS = 2, 4, 8, 16, 32, 64
-TIMED_SWEEPS = 60
+TIMED_SWEEPS = 100
 # What the projection assumes.
 TOKENS, MACHINES, CORES, CELLS, BYTES_PER_SECOND, SWEEPS = 10**10, 32, 16, 10**7, 1.25e9, 200
 
@@ -122,7 +122,8 @@ def _rounds(client) -> None:
     spare, per_token = [], []
     for n_shards in SHARDS:
         with _watching() as seen:
-            ts.LDA(100, n_sweeps=30).fit(corpus, client=client, n_shards=n_shards)
+            # Little memory makes the search, which is not timed, a short one.
+            ts.LDA(100, n_sweeps=30, memory_gb=0.1).fit(corpus, client=client, n_shards=n_shards)
         seconds = fmean(s for s, _, _ in seen[1:]) * per_round / 10  # the first also lays out
         sweeping = fmean(t.seconds for _, t, _ in seen[1:]) / 2
         changes, table = seen[-1][1].n_bytes, seen[-1][2]

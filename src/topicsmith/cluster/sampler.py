@@ -30,9 +30,8 @@ from topicsmith.script.network import Loop, Node
 
 Result = TypeVar("Result")
 
-# From a random start, shards that are left alone for long give one number to different topics.
-_COLD_ROUNDS = (100, 1), (200, 2)  # until this many sweeps are done, this many in a round
 SWEEPS_PER_ROUND = 5
+_FORMING = 100  # sweeps
 _LEAST_HISTORY, _WORK_PER_CUT = 120.0, 20  # seconds; and seconds for each that cutting takes
 _MOST_REPLAYS = 3  # in a row
 
@@ -136,8 +135,11 @@ class ShardedSampler(Chain):
         self.tally  # noqa: B018 (waits for the workers' checks)
 
     def _round_length(self) -> int:
-        early = _COLD_ROUNDS if self._topics is None else ()
-        return next((n for until, n in early if self._n_done < until), SWEEPS_PER_ROUND)
+        if self.network.head.sampled:  # whole documents move, so counts go stale at once
+            return 1
+        if self._topics is None:  # left alone, shards would give one number to different topics
+            return 1 if self._n_done < _FORMING else 2
+        return SWEEPS_PER_ROUND
 
     def _start(self) -> None:
         started = self._lay_out(self._topics() if self._topics else self._cluster.keep(None))
