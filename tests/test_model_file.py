@@ -150,6 +150,14 @@ def test_the_most_compressible_file_that_we_write_is_read(tmp_path):
     assert len(archive.read_archive(tmp_path / "zeros")[1]["zeros"]) == 2**26
 
 
+def test_an_update_cannot_overflow_the_counts_of_any_node(tmp_path):
+    header, arrays = archive.read_archive(samples.SAVED / "v2-expert-tag-topic.topics")
+    arrays["counts/psi/data"][0] = 2**31 - 1
+    archive.write_archive(tmp_path / "model", header, arrays)
+    with pytest.raises(ts.DataError, match="2,147,483,647"):
+        ts.load(tmp_path / "model").partial_fit(samples.with_columns(samples.TEXTS))
+
+
 def test_a_file_names_no_other_file(tmp_path):
     header, arrays = archive.read_archive(samples.SAVED / "v2-script.topics")
     header["parameters"] |= {"script": "private.nomm"}

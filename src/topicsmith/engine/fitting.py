@@ -68,7 +68,8 @@ def update(earlier: Fitted, corpus: Corpus, settings: Settings) -> Fitted:
     unbounded = (node for node in network.nodes.values() if node.concentration)
     n_live = max(map(earlier.estimates.shapes.outcomes, unbounded), default=0)
     problem = pose(encoding, documents, corpus, replace(settings, fixed_priors={}), n_live)
-    if max(counts.sum() for counts in n_before.values()) + 2 * len(problem.text.ids) > MAX_TOKENS:
+    n_known = max(counts.data.sum(dtype=float) for counts in n_before.values())
+    if n_known + sum(len(own.ids) for own in problem.documents.tokens.values()) > MAX_TOKENS:
         raise DataError(f"A model can learn from at most {MAX_TOKENS:,} tokens in all.")
     carried = Carried(earlier, encoding, problem.shapes)
     priors = _with_shapes(carried.priors(), problem, 1 / _share_of_pool(problem, documents))
