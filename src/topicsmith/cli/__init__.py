@@ -1,5 +1,7 @@
 """The `topicsmith` command. Heavy libraries are imported inside the commands that need them."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -8,9 +10,15 @@ from collections.abc import Sequence
 from topicsmith.cli.interrupting import interruptible
 from topicsmith.errors import TopicsmithError
 
+_OBJECTS_PER_COLLECTION = 200_000
+
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    with interruptible(owns_process=arguments is None):
+    owns_process = arguments is None
+    if owns_process:  # collecting garbage, among imports and at exit, is a fifth of a small job
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
+        atexit.register(gc.freeze)
+    with interruptible(owns_process):
         _run(arguments)
 
 
