@@ -222,3 +222,14 @@ def test_no_cell_or_header_is_a_formula(tmp_path, name, delimiter):
     expected = [*(f"'{text}" for text in risky), *plain]
     assert header == [*expected, "list", "category"]
     assert rows == [[cell] * len(header) for cell in expected]
+
+
+def test_results_may_lie_beside_the_text_files_that_they_come_from(tmp_path, command):
+    for number, text in enumerate(["red pie", "blue sea"]):
+        (tmp_path / f"{number}.txt").write_text(text)
+    model = tmp_path / "model.topics"
+    for _ in range(2):
+        assert command("fit", tmp_path, "--model", "lda", "--out", model)[0] == 0
+        assert command("label", model, tmp_path, "--out", tmp_path / "labels.csv")[0] == 0
+    assert (tmp_path / "labels.csv").read_text().count("\n") == 3
+    assert "inside the input folder" in command("fit", tmp_path, "--out", tmp_path / "0.txt")[2]

@@ -127,18 +127,29 @@ def refuse_overwriting(out: Path, *inputs: Path | str | None) -> None:
     for source in filter(None, inputs):
         path = Path(source).expanduser()
         if isinstance(source, Path) and path.is_dir():
-            if Path(os.path.realpath(out)).is_relative_to(os.path.realpath(path)):
-                raise TopicsmithError(
-                    f"{out} is inside the input folder {source}, where it could replace a "
-                    "document or be read as one. Choose a place outside it."
-                )
-            found: Iterable[Path | str] = path.rglob("*")  # any may be a link to `out`
+            found: Iterable[Path | str] = _inputs_in(path, out)
         elif isinstance(source, Path) and not path.exists():
             found = glob.iglob(str(path), recursive=True)  # noqa: PTH207
         else:
             found = [path]
         if os.path.lexists(out) and any(_is_same(out, file) for file in found):
             raise TopicsmithError(f"{out} is also an input. Choose another name.")
+
+
+def _inputs_in(folder: Path, out: Path) -> list[Path]:
+    """Any of these may be a link to `out`."""
+    from topicsmith.corpus.files import is_text_file, visible_files
+    from topicsmith.corpus.sources import holds_documents
+
+    names = visible_files(folder)
+    only_texts = holds_documents(names)
+    is_inside = Path(os.path.realpath(out)).is_relative_to(os.path.realpath(folder))
+    if is_inside and (is_text_file(out) or not only_texts):
+        raise TopicsmithError(
+            f"{out} is inside the input folder {folder}, where it could replace a "
+            "document or be read as one. Choose a place outside it."
+        )
+    return [folder / name for name in names if is_text_file(name) or not only_texts]
 
 
 def _is_same(path: Path, other: Path | str) -> bool:

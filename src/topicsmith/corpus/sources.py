@@ -27,6 +27,15 @@ _ABOUT_THE_DATA = re.compile(r"_|(readme|licen[cs]e|copying|notice|citation)\b",
 _SMALL_PARTS = 4  # input of up to this many parts' size is simply held in memory
 
 
+def _data_among(names: Sequence[Path]) -> list[Path]:
+    return [name for name in names if not any(map(_ABOUT_THE_DATA.match, name.parts))]
+
+
+def holds_documents(names: Sequence[Path]) -> bool:
+    """Is a folder of these files read as text files, each one a document?"""
+    return any(map(files.is_text_file, _data_among(names)))
+
+
 @dataclass(frozen=True)
 class Listing:
     """The files that a path stands for."""
@@ -54,11 +63,11 @@ class Listing:
     def _among(
         cls, label: str, folder: Path, names: Sequence[Path], format: str | None
     ) -> "Listing":
-        data = [name for name in names if not any(map(_ABOUT_THE_DATA.match, name.parts))]
+        data, are_documents = _data_among(names), holds_documents(names)
         found = data if format else [name for name in names if extension(name) in _TABLES]
-        if not format and names and not found and not any(map(files.is_text_file, data)):
+        if not format and names and not found and not are_documents:
             found = [name for name in data if extension(name) in _ALSO_TABLES]
-        if not format and (not found or any(map(files.is_text_file, data))):
+        if not format and (not found or are_documents):
             if found:
                 example = Path(folder, f"*{extension(found[0])}*")
                 note(f"Each text file is a document. To read the tables, give '{example}'.")

@@ -15,6 +15,7 @@ import numba
 from numba.core.compiler import CompileResult
 from numba.core.dispatcher import Dispatcher
 from numba.core.extending import _Intrinsic
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 from topicsmith import __version__
@@ -34,7 +35,7 @@ class Keeper:
         self._function, self._purpose = function, purpose
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        rtsys.initialize(context)  # all that kept code needs; `refresh` would import much more
         if (kept := recall(self._key(signature, context))) is not None:
             return CompileResult._rebuild(context, *pickle.loads(kept))  # type: ignore[no-untyped-call]
         if self._purpose not in _announced:
