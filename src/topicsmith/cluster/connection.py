@@ -9,6 +9,7 @@ from typing import Any
 
 import distributed
 from distributed.deploy.utils import nprocesses_nthreads
+from distributed.utils import silence_logging_cmgr
 
 from topicsmith.cluster.tasks import Cluster
 from topicsmith.engine.workers import thread_count
@@ -16,6 +17,7 @@ from topicsmith.errors import ClusterError
 
 LOCAL = "local"
 _LOOPBACK = "127.0.0.1"
+_SILENT = logging.CRITICAL + 1  # Dask's errors reach us, and we word them
 _SECONDS_TO_ANSWER = 5
 
 
@@ -29,6 +31,7 @@ def connect(client: Any, n_jobs: int | None = -1) -> Iterator[Cluster]:
         if isinstance(client, str) and client == LOCAL:
             client = opened.enter_context(local_workers(thread_count(n_jobs, 2**16)))
         if isinstance(client, str | distributed.deploy.Cluster):
+            opened.enter_context(silence_logging_cmgr(_SILENT))
             client = opened.enter_context(_dial(client))
         if not isinstance(client, distributed.Client) or client.asynchronous:
             raise ClusterError(
@@ -38,10 +41,11 @@ def connect(client: Any, n_jobs: int | None = -1) -> Iterator[Cluster]:
         yield Cluster(client)
 
 
-def local_workers(n_threads: int) -> Any:
+@contextmanager
+def local_workers(n_threads: int) -> Iterator[Any]:
     """Worker processes with this many threads between them, which listen on loopback alone."""
     n_workers, threads_each = nprocesses_nthreads(n_threads)
-    return distributed.LocalCluster(
+    workers = distributed.LocalCluster(
         n_workers=n_workers,
         threads_per_worker=threads_each,
         host=_LOOPBACK,
@@ -49,8 +53,21 @@ def local_workers(n_threads: int) -> Any:
         dashboard_address=f"{_LOOPBACK}:0",
         scheduler_kwargs={"dashboard": False},
         memory_limit=0,  # equal shares of memory would kill a worker while the machine has room
-        silence_logs=logging.CRITICAL + 1,  # errors reach the client, which words them
+        silence_logs=_SILENT,
+        # Ctrl-C reaches every process of a terminal, and Dask would start a dead worker again.
+        preload=["import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"],
     )
+    with workers:
+        try:
+            yield workers
+        except BaseException:
+            workers.sync(_kill, list(workers.workers.values()))
+            raise
+
+
+async def _kill(nannies: list[Any]) -> None:
+    """Closing would wait for the tasks that are running."""
+    await asyncio.gather(*(nanny.close(timeout=0.1) for nanny in nannies), return_exceptions=True)
 
 
 def _dial(address: Any) -> Any:
