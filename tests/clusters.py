@@ -28,11 +28,11 @@ def kill_a_worker(client):
 
 
 def before_sweeps(monkeypatch, events):
-    """Call `events[n]()`, once, when n sweeps are done. Those that remain were never reached."""
+    """Call `events[n](sampler)`, once, when n sweeps are done. Those reached are removed."""
     sweep = ShardedSampler.sweep
 
     def watched(sampler, *arguments):
-        events.pop(sampler._n_done, bool)()
+        events.pop(sampler._n_done, bool)(sampler)
         sweep(sampler, *arguments)
 
     monkeypatch.setattr(ShardedSampler, "sweep", watched)

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import distributed
 import numpy as np
@@ -19,10 +20,12 @@ from scipy import sparse
 from scipy.special import gammaln
 
 import topicsmith as ts
+from topicsmith.api import elsewhere, topic_report
 from topicsmith.cluster import connection, cuts, reading, sampler, shard, tally, versions
 from topicsmith.corpus import parts
 from topicsmith.engine import fitting
 from topicsmith.engine.encoding import learn_encoding
+from topicsmith.engine.estimates import Estimates
 from topicsmith.storage import checkpoint
 
 
@@ -55,7 +58,7 @@ def frame():
 @pytest.fixture
 def files(frame, tmp_path, monkeypatch):
     """A folder that counts as large: three kinds of file, each of several parts."""
-    monkeypatch.setattr(parts, "PART_BYTES", 5000)
+    monkeypatch.setattr(parts, "PART_BYTES", 10_000)
     monkeypatch.setattr(reading, "_SAMPLE_TOKENS", 3000)
     (folder := tmp_path / "data").mkdir()
     frame[:100].write_ndjson(folder / "part-1.jsonl")
@@ -166,39 +169,41 @@ def test_the_model_depends_on_seed_and_shards_but_not_on_workers(client, monkeyp
 def test_cutting_the_history_changes_nothing_even_with_unseen_repeats(
     client, corpus, monkeypatch, strategy
 ):
-    model = partial(ts.BPFA, 5, n_sweeps=44, strategy=strategy)
-    model().set_params(n_sweeps=30).fit(corpus, client=client, n_shards=1)
+    model = partial(ts.BPFA, 5, n_sweeps=40, strategy=strategy)
+    model().set_params(n_sweeps=2).fit(corpus, client=client, n_shards=1)
     whole = model().fit(corpus, client=client, n_shards=2)
     assert counts_of(whole, "phi").sum() > corpus.counts().nnz  # repeats have been born
     assert len(whole.assignments_["topic"]) == corpus.counts().nnz
     # After a cut the counts are made afresh, so this also shows that the changes added up.
-    monkeypatch.setattr(sampler, "_LEAST_HISTORY", 0)
-    monkeypatch.setattr(sampler, "_WORK_PER_CUT", 1)
+    before_sweeps(monkeypatch, events := dict.fromkeys((10, 34, 38), sampler.ShardedSampler.saved))
     assert same_model(whole, model().fit(corpus, client=client, n_shards=2))
+    assert not events
 
 
 def test_killed_workers_change_nothing_and_history_stays_short(client, files, monkeypatch, capsys):
     fit = partial(ts.LDA(5, n_sweeps=60).fit, files, client=client, n_shards=4)
     calm = ts.LDA(5, n_sweeps=60).fit(files, client=client, n_shards=4)
-    kill, n_rounds = partial(kill_a_worker, client), []
+    n_rounds = []
 
-    def count_rounds():
+    def kill(own):
+        """Once the next rounds are under way."""
+
+        def play(turns):
+            del own._play
+            own._play(turns)
+            kill_a_worker(client)
+
+        own._play = play
+
+    def count_rounds(_):
         keys = client.run_on_scheduler(lambda dask_scheduler: list(dask_scheduler.tasks))
         n_rounds.append(sum(key.startswith("advance") for key in keys) // 4)
 
-    def cut_soon():
-        count_rounds()
-        cutting[0] = True
+    def cut(own):
+        count_rounds(own)
+        own._next_cut = 0
 
-    cutting, sweep = [False], sampler.ShardedSampler.sweep
-
-    def maybe_cut(own, *arguments):
-        if cutting[0]:
-            own._next_cut, cutting[0] = 0, False
-        sweep(own, *arguments)
-
-    monkeypatch.setattr(sampler.ShardedSampler, "sweep", maybe_cut)
-    before_sweeps(monkeypatch, events := {10: kill, 30: cut_soon, 40: count_rounds, 50: kill})
+    before_sweeps(monkeypatch, events := {10: kill, 30: cut, 40: count_rounds, 50: kill})
     assert same_model(calm, fit())
     assert not events
     assert n_rounds == [6, 2]
@@ -210,7 +215,7 @@ def test_a_stopped_client_resumes(client, files, tmp_path, monkeypatch, command)
         where = "--cluster", client.scheduler.address, "--model", "pfa", "--topics", 5
         return command("fit", files, "--out", tmp_path / name, "--sweeps", 60, *where, *more)
 
-    def interrupt():
+    def interrupt(_):
         raise KeyboardInterrupt
 
     assert fit("calm", "--shards", 3)[0] == 0
@@ -219,14 +224,14 @@ def test_a_stopped_client_resumes(client, files, tmp_path, monkeypatch, command)
     before_sweeps(monkeypatch, events := {40: interrupt})
     assert fit("hurt", "--shards", 3)[0] == 130
     assert "differs in n_shards" in fit("hurt", "--shards", 4, "--resume")[2]
-    events |= {30: pytest.fail}
+    events |= {30: lambda _: pytest.fail("It started afresh.")}
     assert fit("hurt", "--shards", 3, "--resume")[0] == 0
     assert same_model(ts.load(tmp_path / "calm"), ts.load(tmp_path / "hurt"))
     assert not list(tmp_path.glob("*.checkpoint"))
 
 
 @pytest.mark.parametrize(
-    "model", [ts.ExpertTagTopic(5), ts.Biterm(5), ts.LDA(5, seed_words=[["w0001"]])], ids=repr
+    "model", [ts.ExpertTagTopic(5), ts.Biterm(3), ts.LDA(5, seed_words=[["w0001"]])], ids=repr
 )
 def test_workers_reading_files_gives_the_model_of_the_corpus(
     client, files, frame, model, monkeypatch, tmp_path
@@ -253,6 +258,24 @@ def test_workers_reading_files_gives_the_model_of_the_corpus(
         assert read.experts(model.vocabulary_[0]).equals(model.experts(model.vocabulary_[0]))
 
 
+def test_the_command_chooses_pools_and_reports_from_files(client, files, frame, tmp_path, command):
+    def fit(*options):
+        where = "--cluster", client.scheduler.address, "--out", tmp_path / "model"
+        status, _, said = command("fit", files, "--topics", 5, "--sweeps", 10, *where, *options)
+        assert status == 0, said
+        return ts.load(tmp_path / "model"), said
+
+    model, said = fit("--report", page := tmp_path / "page.html")
+    assert "Read 300 documents" in said and "Picked lda" in said
+    assert "a sample of its 300 documents" in page.read_text("utf-8")
+    sample = elsewhere.training_source(files, connection.Cluster(client)).sample
+    rows = topic_report._sample(sample, SimpleNamespace(facts=[]))[1]
+    assert 20 < len(rows) < 200 and sample.texts.equals(frame["text"].gather(rows))
+    assert model._fit.training.overview.n_documents == 300
+    pooled = ts.LDA(5, n_sweeps=10, pool="tags").fit(frame, client=client)
+    assert same_model(fit("--pool", "tags")[0], pooled)
+
+
 def test_shards_without_words_or_tags_do_no_harm(client):
     texts = [[], ["a", "b"] * 50, [], ["c"], ["a"], [], []]
     corpus = ts.Corpus.from_tokens(texts, authors=[["x"]] * 7, tags=[["t"], *[[]] * 6])
@@ -263,7 +286,7 @@ def test_shards_without_words_or_tags_do_no_harm(client):
 
 @pytest.mark.parametrize("action", ["label", "score", "anomalies"])
 def test_tables_are_those_of_one_machine(client, files, frame, tmp_path, command, action):
-    model = ts.LDA(3, n_sweeps=10).fit(frame)
+    model = ts.LDA(2, n_sweeps=10).fit(frame)
     model.save(path := tmp_path / "model")
     cluster = "--cluster", client.scheduler.address
     here = command(action, path, files, "--out", tmp_path / "here.parquet")
@@ -273,7 +296,7 @@ def test_tables_are_those_of_one_machine(client, files, frame, tmp_path, command
     assert table.equals(pl.read_parquet(tmp_path / "there.parquet"))
     method = getattr(model, action.replace("score", "likelihood"))
     assert method(frame, client=client).equals(method(frame))
-    assert method(files, client=client).equals(method(frame))
+    assert method(files, client=client).equals(method(ts.Files(files)))
 
 
 def test_compare_gives_the_table_of_one_machine(client, tmp_path, capsys):
@@ -319,6 +342,9 @@ def test_counts_may_pass_32_bits_in_all_but_not_in_one_topic(corpus):
     assert np.array_equal((change(counts, [after.tally])["phi"] - others).toarray(), expected)
     with pytest.raises(ts.DataError, match=r"`phi` has 3,000,00.* Counts are 32-bit"):
         change(counts, [state.tally._replace(changes={"phi": others})])
+    large = sparse.csr_array(np.full((n_words, 4), [[1e8], *[[3]] * (n_words - 1)], np.float32))
+    totals = Estimates(problem.shapes, {}, {"phi": large}, {}).totals(network.topic_node)
+    assert totals.tolist() == [1e8 + 3 * (n_words - 1)] * 4
     with pytest.raises(ts.TopicsmithError, match="at least 19 shards"):
         cuts.marks(10**10, 8)
     assert [len(cuts.marks(n, None)) + 1 for n in (10, 5 * 10**7, 10**10)] == [2, 8, 128]

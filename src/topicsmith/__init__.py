@@ -21,9 +21,9 @@ if TYPE_CHECKING:
     from topicsmith.api.choosing import auto_model
     from topicsmith.api.chordal import Chordal, PoissonNetwork
     from topicsmith.api.comparing import compare
-    from topicsmith.api.elsewhere import Files
     from topicsmith.api.events import simulate_city
     from topicsmith.api.explaining import explain
+    from topicsmith.api.inputs import Files
     from topicsmith.api.latent import RBM, BernoulliMixture, LatentTree, ReplicatedSoftmax
     from topicsmith.api.loading import load
     from topicsmith.api.models import Model
@@ -115,7 +115,7 @@ __all__ = [
 _HOMES = {
     "Corpus": "corpus.corpus",
     "read": "corpus.read",
-    "Files": "api.elsewhere",
+    "Files": "api.inputs",
     "Model": "api.models",
     "load": "api.loading",
     "auto_model": "api.choosing",

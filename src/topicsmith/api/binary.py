@@ -96,9 +96,11 @@ class BagModel(Scoring):
         seed_from(self.random_state)
         thread_count(self.n_jobs, 1)
 
-    def fit(self, documents: Any, y: Any = None) -> Self:
+    def fit(self, documents: Any, y: Any = None, *, client: Any = None) -> Self:
         """Learn from a `Corpus`, texts, token lists, a frame or a matrix of counts."""
         self.check()
+        if client is not None:
+            self._check_for_cluster()
         corpus = training_corpus(documents)
         lexicon = Lexicon.of(corpus)
         with self._job(documents=corpus):

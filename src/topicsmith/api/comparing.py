@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from copy import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache
 from numbers import Real
 from typing import TYPE_CHECKING, Any, cast
@@ -187,8 +187,8 @@ def _try_all(
 
         n_jobs = cluster.threads_each(len(candidates))
         left = [(label, n, _portable(model, n_jobs)) for label, n, model in candidates]
-        halves = {name: detached(getattr(parts, name)) for name in ("training", "held_out")}
-        return cluster.map(_try, left, detached(corpus), replace(parts, **halves), with_bags)
+        halves = Split(detached(parts.training), detached(parts.held_out), parts.family)
+        return cluster.map(_try, left, detached(corpus), halves, with_bags)
 
     def trial() -> list[_Entry]:
         return (

@@ -5,33 +5,20 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from copy import copy
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from topicsmith.api.base import TextModel
-from topicsmith.api.inputs import training_corpus
+from topicsmith.api.inputs import Files, training_corpus
 from topicsmith.api.streaming import RowJob
 from topicsmith.corpus.corpus import Corpus
-from topicsmith.corpus.read import check_options, large_parts, read, text_options
+from topicsmith.corpus.read import large_parts, text_options
 from topicsmith.errors import TopicsmithError, whole_number
 
 if TYPE_CHECKING:
     from topicsmith.cluster.reading import Spread
     from topicsmith.cluster.tasks import Cluster
-
-
-class Files:
-    """A file, glob or folder for a cluster's workers to read, with the options of `read`."""
-
-    def __init__(self, path: str | os.PathLike[str], **options: Any) -> None:
-        check_options(options)
-        self.path, self.options = Path(path), options
-
-    def __repr__(self) -> str:
-        options = "".join(f", {name}={value!r}" for name, value in self.options.items())
-        return f"Files({str(self.path)!r}{options})"
 
 
 def cluster_of(client: Any, n_jobs: int | None) -> AbstractContextManager["Cluster | None"]:
@@ -51,7 +38,7 @@ def shard_count(n_shards: object, client: Any) -> int | None:
 def training_source(documents: Any, cluster: "Cluster | None") -> "Corpus | Spread":
     """Large files stay with the workers that read them; anything else is a corpus here."""
     if cluster is None:
-        return training_corpus(_here(documents))
+        return training_corpus(documents)
     from topicsmith.cluster.reading import Spread, surveyor
 
     if isinstance(documents, Spread):
@@ -60,7 +47,7 @@ def training_source(documents: Any, cluster: "Cluster | None") -> "Corpus | Spre
     if files and (parts := large_parts(files.path, surveyor(cluster), **files.options)):
         tokenizer = files.options.get("tokenizer")
         return Spread.read(cluster, parts, tokenizer, **text_options(files.options))
-    return training_corpus(_here(files or documents))
+    return training_corpus(files or documents)
 
 
 def some_of(source: "Corpus | Spread") -> Corpus:
@@ -89,15 +76,10 @@ def tables_on(cluster: "Cluster", job: RowJob, documents: Any) -> Iterator[pl.Da
     job = replace(job, tokenizer=files.options.get("tokenizer") or job.tokenizer)
     if parts := large_parts(files.path, surveyor(cluster), **files.options):
         return rows.of_parts(cluster, job, parts)
-    corpus = read(files.path, **files.options | {"tokenizer": job.tokenizer})
-    return rows.of_corpus(cluster, job.rows_from, corpus)
+    return rows.of_corpus(cluster, job.rows_from, files.read(job.tokenizer))
 
 
 def _as_files(documents: Any) -> Files | None:
     if isinstance(documents, str | os.PathLike):
         return Files(documents)
     return documents if isinstance(documents, Files) else None
-
-
-def _here(documents: Any) -> Any:
-    return read(documents.path, **documents.options) if isinstance(documents, Files) else documents

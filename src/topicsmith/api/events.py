@@ -79,7 +79,7 @@ class EventDetector(Estimator, ABC):
     n_jobs: int | None = -1
 
     @abstractmethod
-    def fit(self, posts: Any, y: Any = None, *, history: Any = None) -> Self:
+    def fit(self, posts: Any, y: Any = None, *, history: Any = None, client: Any = None) -> Self:
         """Find the events in a `Corpus` or a frame. `history` is earlier posts, to learn from."""
 
     def check(self) -> None:

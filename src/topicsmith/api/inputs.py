@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,16 +12,33 @@ from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.counts import as_counts, is_counts
 from topicsmith.corpus.frames import is_frame
 from topicsmith.corpus.pruning import Pruning
-from topicsmith.corpus.read import read
+from topicsmith.corpus.read import check_options, read
 from topicsmith.corpus.tokenizer import Tokenizer
 from topicsmith.errors import DataError
+
+
+class Files:
+    """A file, glob or folder for a cluster's workers to read, with the options of `read`."""
+
+    def __init__(self, path: str | os.PathLike[str], **options: Any) -> None:
+        check_options(options)
+        self.path, self.options = Path(path), options
+
+    def read(self, tokenizer: Tokenizer | None = None) -> Corpus:
+        """In this process; by `tokenizer`, unless the options name one."""
+        options: dict[str, Any] = {"tokenizer": tokenizer} | self.options
+        return read(self.path, **options)
+
+    def __repr__(self) -> str:
+        options = "".join(f", {name}={value!r}" for name, value in self.options.items())
+        return f"Files({str(self.path)!r}{options})"
 
 
 def training_corpus(documents: Any) -> Corpus:
     if isinstance(documents, Corpus):
         return documents
     _refuse_single_text(documents)
-    return read(documents)
+    return documents.read() if isinstance(documents, Files) else read(documents)
 
 
 def new_corpus(documents: Any, tokenizer: Tokenizer, vocabulary: Sequence[str]) -> Corpus:
@@ -31,6 +49,8 @@ def new_corpus(documents: Any, tokenizer: Tokenizer, vocabulary: Sequence[str]) 
             return documents
         anew = Corpus.tokenized_by(tokenizer, documents.raw)
         return replace(anew, columns=documents.columns, date_order=documents.date_order)
+    if isinstance(documents, Files):
+        return documents.read(tokenizer)
     _refuse_single_text(documents)
     documents = list(documents) if isinstance(documents, Iterator) else documents
     if is_counts(documents):

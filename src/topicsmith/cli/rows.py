@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import topicsmith as ts
 from topicsmith.cli.opening import tokenizer_for
 from topicsmith.cli.options import Columns
 
@@ -27,7 +28,7 @@ def write_rows(
     **arguments: Any,
 ) -> list[Digest]:
     """Write what the model's method `action` gives, and return the `digest` of each part of it."""
-    from topicsmith.api.elsewhere import Files, cluster_of, tables_on
+    from topicsmith.api.elsewhere import cluster_of, tables_on
     from topicsmith.api.streaming import RowJob, row_tables
     from topicsmith.storage.tables import write_tables
 
@@ -42,6 +43,6 @@ def write_rows(
         if cluster is None:
             tables = row_tables(job, data, columns.for_read())
         else:
-            tables = tables_on(cluster, job, Files(data, **columns.for_read()))
+            tables = tables_on(cluster, job, ts.Files(data, **columns.for_read()))
         write_tables(digested(tables), out)
     return digests

@@ -30,7 +30,7 @@ def connect(client: Any, n_jobs: int | None = -1) -> Iterator[Cluster]:
     with ExitStack() as opened:
         if isinstance(client, str) and client == LOCAL:
             client = opened.enter_context(local_workers(thread_count(n_jobs, 2**16)))
-        if isinstance(client, str | distributed.deploy.Cluster):
+        if isinstance(client, str | distributed.deploy.cluster.Cluster):
             opened.enter_context(silence_logging_cmgr(_SILENT))
             client = opened.enter_context(_dial(client))
         if not isinstance(client, distributed.Client) or client.asynchronous:

@@ -10,6 +10,7 @@ it is sent again and the rounds since are repeated.
 
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 from operator import itemgetter
 from typing import Any, TypeVar
@@ -87,7 +88,7 @@ class ShardedSampler(Chain):
             turns.append(Round(self._n_done, step, dict(self.priors), dict(self.state), is_last))
             self._n_done += step
         self._history += turns
-        self._surviving(partial(self._play, turns), replayed_too=True)
+        self._surviving(partial(self._play, turns), again=_nothing)
         self.tally  # noqa: B018 (waits for the rounds)
         advance(n_sweeps)
 
@@ -121,7 +122,7 @@ class ShardedSampler(Chain):
             began = time.monotonic()
             self._saved = self._surviving(lambda: spooled(self._of_states(shard.saved)))
             self._history = []
-            self._surviving(self._replay, replayed_too=True)
+            self._surviving(self._replay, again=_nothing)
             now = time.monotonic()
             self._next_cut = now + max(_LEAST_HISTORY, _WORK_PER_CUT * (now - began))
         return self._saved
@@ -131,7 +132,7 @@ class ShardedSampler(Chain):
             raise ValueError("it has another number of shards")
         self._lay_out(self._cluster.keep(None))
         self._saved, self._n_done = spooled(values), n_sweeps
-        self._surviving(self._replay, replayed_too=True)
+        self._surviving(self._replay, again=_nothing)
         self.tally  # noqa: B018 (waits for the workers' checks)
 
     def _round_length(self) -> int:
@@ -190,18 +191,22 @@ class ShardedSampler(Chain):
         self._add_up(states, self._cluster.keep(self.problem.known))
         self._play(self._history)
 
-    def _surviving(self, work: Callable[[], Result], replayed_too: bool = False) -> Any:
-        """`work()`, after a replay if need be. `replayed_too` says that a replay does it."""
-        for attempt in range(_MOST_REPLAYS + 1):
-            try:
-                if attempt:
-                    self._replay()
-                return None if attempt and replayed_too else work()
-            except LostError:
-                if not self._saved or attempt == _MOST_REPLAYS:
-                    raise
-                note("A worker was lost. Repeating the sweeps since the last checkpoint.")
-        raise AssertionError
+    def _surviving(
+        self, work: Callable[[], Result], again: Callable[[], Result] | None = None
+    ) -> Result:
+        """`work()`; after a loss, a replay and then `again`, which is by default the same."""
+
+        def after_replay() -> Result:
+            self._replay()
+            return (again or work)()
+
+        attempt = work
+        for _ in range(_MOST_REPLAYS if self._saved else 0):
+            with suppress(LostError):
+                return attempt()
+            note("A worker was lost. Repeating the sweeps since the last checkpoint.")
+            attempt = after_replay
+        return attempt()
 
     def _on_each(self, task: Callable[..., Any], *inputs: Sequence[Future]) -> list[Future]:
         each = zip(self._places, *inputs, strict=True)
@@ -212,3 +217,7 @@ class ShardedSampler(Chain):
 
     def _gathered(self, futures: list[Future]) -> Iterator[Any]:
         return map(self._cluster.result, futures)
+
+
+def _nothing() -> None:
+    """What is left to do of work that a replay does too."""

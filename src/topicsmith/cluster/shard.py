@@ -62,14 +62,14 @@ def sizes(problem: Problem) -> tuple[int, dict[str, int], int]:
 
 def start(n_threads: int, problem: Problem, topics: Any) -> tuple[Shard, State]:
     """Its changes are all of its counts."""
-    with team_for(with_threads(problem, n_threads)) as team:
+    with team_for(_with_threads(problem, n_threads)) as team:
         sampler = Sampler(problem, team, warm_start(topics))
     return Shard(sampler.stripped()), _state(sampler, sampler.snapshots(), is_watched=True)
 
 
 def advance(turn: Round, n_threads: int, shard: Shard, before: State, counts: Counts) -> State:
     """Sweep against the counts of all shards, in which only this one's then change."""
-    with team_for(with_threads(shard.sampler.problem, n_threads)) as team:
+    with team_for(_with_threads(shard.sampler.problem, n_threads)) as team:
         sampler = shard.sampler.branch(team, before.values, turn.priors, counts)
         sampler.state |= turn.arguments
         for node in _restricted(sampler):
@@ -114,7 +114,7 @@ def assignments(shard: Shard, state: State) -> Values:
     return sampler.assignments().in_input_order()
 
 
-def with_threads(problem: Problem, n_threads: int) -> Problem:
+def _with_threads(problem: Problem, n_threads: int) -> Problem:
     return replace(problem, settings=replace(problem.settings, n_jobs=n_threads))
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from topicsmith.cluster.sampler import ShardedSampler
-from topicsmith.cluster.shard import with_threads
+from topicsmith.cluster.tally import Counts
 from topicsmith.cluster.tasks import Cluster, Future
 from topicsmith.corpus.tokens import NO_WORDS, Tokens
 from topicsmith.engine import priors as dirichlet
@@ -58,8 +58,8 @@ def _searched(
     samples = [cluster.submit(partial(_sample, share), own) for own in problems]
     [(at, n_threads)] = cluster.places(1)
     known = {name: counts * share for name, counts in problem.known.items()}
-    whole = replace(with_threads(problem, n_threads), documents=None, text=None, known=known)
-    return cluster.submit(partial(_search, whole), samples, at=at)
+    settings = replace(problem.settings, n_jobs=n_threads)
+    return cluster.submit(partial(_search, settings, known), problems[0], samples, at=at)
 
 
 def _sample(share: float, problem: Problem) -> Tokens:
@@ -67,9 +67,10 @@ def _sample(share: float, problem: Problem) -> Tokens:
     return search.sample_of(problem.text, max(1, round(share * len(problem.text.ids))), rng)
 
 
-def _search(problem: Problem, samples: list[Tokens]) -> Any:
-    with Team(problem.settings.n_jobs or 1) as team:
-        return starting_topics(replace(problem, text=Tokens.concatenated(samples, NO_WORDS)), team)
+def _search(settings: Settings, known: Counts, first: Problem, samples: list[Tokens]) -> Any:
+    text = Tokens.concatenated(list(samples), NO_WORDS)
+    with Team(settings.n_jobs or 1) as team:
+        return starting_topics(replace(first, settings=settings, text=text, known=known), team)
 
 
 def _is_found(topics: Any) -> bool:

@@ -10,7 +10,7 @@ from uuid import uuid4
 
 import dask
 from distributed import KilledWorker
-from distributed.comm import CommClosedError
+from distributed.comm.core import CommClosedError
 
 from topicsmith.cluster.versions import check_scheduler, check_workers
 from topicsmith.errors import ClusterError

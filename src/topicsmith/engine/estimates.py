@@ -26,7 +26,10 @@ class Estimates:
         return rows
 
     def totals(self, node: Node) -> Floats:
-        return np.asarray(self.counts[node.name].sum(axis=0 if node.emits else 1), dtype=np.float64)
+        counts = self.counts[node.name].astype(
+            np.float64
+        )  # float32 loses a large topic's rare words
+        return np.asarray(counts.sum(axis=0 if node.emits else 1))
 
     def means(self, node: Node) -> Floats:
         """The posterior mean of every component: components x outcomes."""

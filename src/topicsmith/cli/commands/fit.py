@@ -77,7 +77,7 @@ def fit(
         For chordal: backoff, bayes or markov.
     """
     from topicsmith.api.choosing import auto_model, choose_model
-    from topicsmith.api.elsewhere import Files, cluster_of, shard_count, some_of, training_source
+    from topicsmith.api.elsewhere import cluster_of, shard_count, some_of, training_source
     from topicsmith.api.topic_count import choose_topics
     from topicsmith.api.trials import unfitted
 
@@ -103,7 +103,7 @@ def fit(
     if cluster is not None:
         chosen._check_for_cluster()
     with quiet(output.quiet), checkpointing(out, resume), cluster_of(cluster, threads) as client:
-        source = training_source(Files(data, **columns.for_read(), **words.for_read()), client)
+        source = training_source(ts.Files(data, **columns.for_read(), **words.for_read()), client)
         corpus = some_of(source)
         language = corpus.tokenizer.language
         note(
