@@ -37,17 +37,24 @@ BENCHMARKS = {
     "cluster": ("cluster", "run"),
     "pages": ("pages", "run"),
     "scaling": ("scaling", "run"),
+    "everything": ("everything.table", "run"),
 }
-WITH_MALLET = ("sweeps", "left-to-right")
+
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
 parser.add_argument("--data", type=Path, required=True, help="the folder of corpora")
 parser.add_argument("--mallet", type=Path, help="the prefix of a conda-forge install of MALLET")
+parser.add_argument("--rows", default="", help="a regular expression: these rows of `everything`")
 parser.add_argument("only", nargs="*", help=f"any of {', '.join(BENCHMARKS)}; all by default")
 arguments = parser.parse_args()
+further = {
+    "sweeps": [arguments.mallet],
+    "left-to-right": [arguments.mallet],
+    "everything": [arguments.rows],
+}
 
 with ts.quiet():
     for name in arguments.only or BENCHMARKS:
         module, function = BENCHMARKS[name]
         run = getattr(import_module(f"benchmarks.{module}"), function)
-        run(arguments.data, *[arguments.mallet] * (name in WITH_MALLET))
+        run(arguments.data, *further.get(name, []))

@@ -1,0 +1,1 @@
+"""Every feature, through Python and the command, beside a peer or a stated baseline."""

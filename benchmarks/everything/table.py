@@ -1,0 +1,58 @@
+"""Run the rows, rank the gaps and print the targets."""
+
+import re
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from statistics import geometric_mean
+from tempfile import TemporaryDirectory
+
+from benchmarks.common import print_head, print_row, print_target
+from benchmarks.everything.measuring import Measurement, measure
+from benchmarks.everything.rows import Folders, Row
+
+# Modules of this package, each with `rows(folders: Folders) -> Iterator[Row]`.
+GROUPS = ("fitting",)
+_N_GAPS = 10
+
+
+def run(data: Path, pattern: str = "") -> None:
+    """Only the rows whose "feature, through, input" the regular expression is found in."""
+    print_head(
+        "Everything: seconds, and peak MB of a process or MB added by a call",
+        *("Feature", "Through", "Input", "Peer", "Its seconds", "Ours", "Ratio"),
+        *("Its MB", "Ours", "Quality", "Its", "Ours"),
+    )
+    with TemporaryDirectory() as scratch:
+        folders = Folders(data, Path(scratch))
+        groups = (import_module(f"{__package__}.{name}").rows(folders) for name in GROUPS)
+        rows = (row for group in groups for row in group if re.search(pattern, str(row)))
+        ratios = {str(row): _race(row) for row in rows}
+    if not ratios:
+        raise SystemExit(f"No row matches {pattern!r}.")
+    print_head("The smallest leads", "Row", "Ratio")
+    for name in sorted(ratios, key=ratios.get)[:_N_GAPS]:
+        print_row(name, f"{ratios[name]:.2f}")
+    n_slower, mean = sum(ratio < 1 for ratio in ratios.values()), geometric_mean(ratios.values())
+    print_target("Rows slower than the peer", f"{n_slower} of {len(ratios)}", "0", not n_slower)
+    print_target("Geometric mean", f"{mean:.2f}x", "3x", mean >= 3)
+
+
+def _race(row: Row) -> float:
+    race = row.prepare()
+    ours = measure(replace(race.ours, warm_up=race.ours.warm_up or race.ours.work))
+    peer = min(map(measure, race.peers), key=lambda found: found.seconds)
+    ratio = peer.seconds / ours.seconds
+    print_row(
+        *(row.feature, row.through, row.input, peer.name),
+        *(f"{peer.seconds:.3g}", f"{ours.seconds:.3g}", f"{ratio:.2f}"),
+        *(f"{peer.megabytes:,.0f}", f"{ours.megabytes:,.0f}"),
+        *(race.quality, _quality(peer), _quality(ours)),
+    )
+    return ratio
+
+
+def _quality(found: Measurement) -> str:
+    if found.quality is None:
+        return ""
+    return f"{found.quality:,.0f}" if abs(found.quality) >= 100 else f"{found.quality:.3f}"
