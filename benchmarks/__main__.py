@@ -9,6 +9,7 @@ import topicsmith as ts
 # Name: (module, function of the data folder). Each is imported only to be run, with its peers.
 BENCHMARKS = {
     "sweeps": ("sweeps", "run"),
+    "inner-loop": ("inner_loop", "run"),
     "zoo": ("zoo", "run"),
     "strategies": ("zoo", "run_strategies"),
     "serial": ("serial_bound", "run"),

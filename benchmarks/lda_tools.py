@@ -2,6 +2,7 @@
 
 import tempfile
 import warnings
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -56,18 +57,24 @@ def log_joint(job: Job, state: pl.DataFrame) -> float:
     return (topics + dirichlet("topic", "word", BETA, state["word"].n_unique())) / len(state)
 
 
-def topicsmith(job: Job, must_reach: float = -np.inf) -> Run:
-    """Sweeps on past `n_sweeps`, on the clock, while the log joint is below `must_reach`."""
-    corpus = ts.Corpus.from_tokens(job.documents)
+@contextmanager
+def our_sampler(job: Job, corpus: ts.Corpus):
     network = read_network(shipped_script("lda"))
     priors = check_fixed(network, {"alpha": job.alpha, "beta": BETA})
     settings = Settings({"n_topics": job.n_topics}, priors, seed=job.seed, n_jobs=job.n_threads)
+    with sampling(network, corpus, settings) as (_, sampler):
+        yield sampler
+
+
+def topicsmith(job: Job, must_reach: float = -np.inf) -> Run:
+    """Sweeps on past `n_sweeps`, on the clock, while the log joint is below `must_reach`."""
+    corpus = ts.Corpus.from_tokens(job.documents)
     tokens = {
         "doc": np.repeat(np.arange(len(corpus)), corpus.tokens.lengths),
         "word": corpus.tokens.ids,
     }
     seconds, done, step = 0.0, 0, job.n_sweeps
-    with sampling(network, corpus, settings) as (_, sampler):
+    with our_sampler(job, corpus) as sampler:
         while True:
             seconds += timed(lambda n=step: sampler.sweep(n))[0]
             done, step = done + step, job.n_sweeps // 20

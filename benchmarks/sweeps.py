@@ -51,8 +51,8 @@ def run(data: Path, mallet: Path | None) -> None:
             cells = (f"{r.seconds * scale:.0f} ({r.log_joint:.3f})" for r in [*runs, own])
             print_row(name, n_topics, n_threads, *cells, needed - job.n_sweeps, f"{ratios[-1]:.2f}")
     overall = geometric_mean(ratios)
-    print_target("Geometric mean", f"{overall:.2f}x", "2x", overall >= 2)
-    print_target("Worst cell", f"{min(ratios):.2f}x", "1.3x", min(ratios) >= 1.3)
+    print_target("Geometric mean", f"{overall:.2f}x", "3x", overall >= 3)
+    print_target("Worst cell", f"{min(ratios):.2f}x", "2x", min(ratios) >= 2)
     gains = [ours["nips", k, 1].seconds / ours["nips", k, 2].seconds for k in TOPICS]
     figures = ", ".join(f"{gain:.2f}x at K = {k}" for k, gain in zip(TOPICS, gains, strict=True))
     print_target("Two threads against one on nips", figures, "1.7x", min(gains) >= 1.7)
