@@ -32,7 +32,8 @@ def measure(entry: Entry) -> Measurement:
     while sum(times) < _ENOUGH_SECONDS and len(times) < _MOST_RUNS:
         is_process = isinstance(entry.work, Process)
         times.append(run(entry.work)[0] if is_process else timed(entry.work)[0])
-    return Measurement(entry.name, median(times), megabytes, entry.judge and entry.judge(result))
+    seconds = median(times) + (entry.remainder(result) if entry.remainder else 0)
+    return Measurement(entry.name, seconds, megabytes, entry.judge and entry.judge(result))
 
 
 def run(work: Work) -> tuple[float, float, Any]:

@@ -32,6 +32,8 @@ class Entry:
     work: Work
     judge: Callable[[Any], float] | None = None  # the quality of the work's result; not timed
     warm_up: Work | None = None  # not timed; ours defaults to `work`, so that kernels are ready
+    # From the result: the seconds that the rest would take, if only part of the work was run.
+    remainder: Callable[[Any], float] | None = None
 
 
 @dataclass(frozen=True)
