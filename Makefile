@@ -1,8 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+INSTALL ?= $(BIN)/python -m pip install
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test lint wheel benchmark
 .PRECIOUS: $(VENV)/.has-%
 
 demo: $(VENV)/.has-package
@@ -17,6 +18,9 @@ lint: $(VENV)/.has-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+wheel: $(BIN)/uv
+	.ci/check-wheel $(abspath $(BIN)/uv) $(abspath $(BIN)/python)
+
 # make benchmark DATA=folder [MALLET=prefix]; see docs/benchmarks.md.
 benchmark: $(VENV)/.has-benchmark
 	$(BIN)/python -m benchmarks --data "$(DATA)" $(if $(MALLET),--mallet "$(MALLET)")
@@ -24,10 +28,13 @@ benchmark: $(VENV)/.has-benchmark
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
+$(BIN)/uv: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet uv
+
 $(VENV)/.has-package: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable .
+	$(INSTALL) --quiet --editable .
 	touch $@
 
 $(VENV)/.has-%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	$(INSTALL) --quiet --editable ".[$*]"
 	touch $@
