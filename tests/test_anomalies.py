@@ -6,7 +6,6 @@ import pytest
 from conftest import THEMES
 
 import topicsmith as ts
-from topicsmith.api.anomalies import _training_summary
 from topicsmith.corpus.tokens import Tokens
 from topicsmith.likelihood.surprise import chances_from_topics
 
@@ -61,7 +60,7 @@ def test_one_rare_word_is_weaker_evidence_than_many(fitted):
 
 def test_a_model_of_pairs_counts_each_token_once():
     documents = [[f"w{n % 9}" for n in range(length)] for length in (0, 2, 7, 15, 16, 17, 60)]
-    summary = _training_summary(ts.Biterm(2, n_sweeps=2).fit(documents))
+    summary = ts.Biterm(2, n_sweeps=2).fit(documents)._training_summary()
     assert summary[2] == pytest.approx(np.mean([*map(len, documents)]), rel=1e-5)
 
 

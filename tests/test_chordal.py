@@ -113,7 +113,8 @@ def test_poisson_network_is_a_distribution_that_it_samples_from(counts):
     for row, word in zip(*np.nonzero(asked), strict=True):
         along = joint[tuple(slice(None) if w == word else n for w, n in enumerate(asked[row]))]
         once.append(along[1] / along[:2].sum())
-    found = model._log_word_chances(ts.Corpus.from_counts(asked).tokens)
+    corpus = ts.Corpus.from_counts(asked)
+    found = model._log_chances(corpus, corpus.tokens, 0)
     np.testing.assert_allclose(np.exp(found), once)
 
 

@@ -306,7 +306,7 @@ def test_similarity_follows_its_formula(lab, papers):
         ({"author": "Diaz"}, "Did you mean `Cy Diaz`"),
         ({"document": 124}, "0 to 123"),
         ({"topic": 3}, "0 to 2"),
-        ({"topic": 0, "kinds": "word"}, "not `word`"),
+        ({"topic": 0, "kinds": "word"}, "not 'word'"),
     ],
 )
 def test_a_bad_start_says_why(lab, asked, words):

@@ -29,6 +29,9 @@ FILES = {
     "lines.json": "\n".join(map(json.dumps, RECORDS)),
     "wrapped.json": json.dumps({"count": 5, "data": RECORDS}),
     "pandas.json": pd.DataFrame(RECORDS).to_json(),
+    "filtered.json": pd.DataFrame(RECORDS).rename(lambda row: row + 3).to_json(),
+    "keyed.json": pd.DataFrame(RECORDS).to_json(orient="index"),
+    "columns.json": json.dumps(pd.DataFrame(RECORDS).to_dict("list")),
 }
 
 
@@ -42,6 +45,7 @@ def test_files(tmp_path, name):
     [
         ("a.csv", "```csv\ntext,n\n,(m)\n", '"東京の公園,\n桜",1\n', "```\n"),
         ("a.tsv", "id,text,n\n", "d,東京の公園は桜,1\n", "Total,,99\n"),
+        ("a.csv", "id,text,n\n", "d,東京の公園は桜,1\n", "\n" * 400 + "Total,,99\n"),
         ("a.mallet", "", "d x 東京の公園は桜\n", ""),
     ],
 )
@@ -58,10 +62,33 @@ def test_files_too_large_to_read_at_once(tmp_path, monkeypatch, name, head, line
         "text,stars\n,NA\nblue sea,2\nred pie,5\n",
         "text,stars\n,-\nblue sea,2\nred pie,5\n",
         "text,stars\n(deleted),\nblue sea,2\nred pie,5\n",
+        "text,stars,user\n[deleted],-,\nblue sea,2,ann\nred pie,5,bob\n",
+        "text,stars\n(no comment),(none)\nblue sea,2\nred pie,5\n",
+        "text,stars,user\nstars,-,\nblue sea,2,ann\nred pie,5,bob\n",
+        "text,lat,lon\n,-,-\nblue sea,2,3\nred pie,5,6\n",
+        "text,stars,user\nred pie,4,ann\nblue sea,2,bob\nTotal,5,\n",
+        "user,text,stars\nann,red pie,4\nbob,blue sea,2\nSuma,,5\n",
+        "text,id\nred pie,1\nblue sea,2\nTotal,3\n",
     ],
 )
 def test_records_that_resemble_totals_or_units_are_kept(tmp_path, content):
     assert len(ts.read(saved(tmp_path, "a.csv", content))) == 3
+
+
+def test_a_large_file_keeps_a_last_record_that_resembles_totals(tmp_path, monkeypatch):
+    monkeypatch.setattr(parts, "PART_BYTES", 100)
+    content = "text,stars,user\n" + "red pie,1,ann\n" * 99 + "Total,5,\n"
+    assert len(ts.read(saved(tmp_path, "a.csv", content))) == 100
+
+
+def test_a_fence_that_was_never_opened_is_text(tmp_path):
+    assert ts.read(saved(tmp_path, "a.csv", "text\nred pie\n```\n")).texts[-1] == "```"
+
+
+def test_numbered_notices_beside_an_index_are_the_documents(tmp_path):
+    for name in "notice-1.txt", "notice-2.txt", "index.json":
+        saved(tmp_path, name, '[{"text": "red pie"}]')
+    assert ts.read(tmp_path).columns["id"].to_list() == ["notice-1.txt", "notice-2.txt"]
 
 
 def test_a_tsv_of_one_column_keeps_its_commas(tmp_path):

@@ -112,13 +112,13 @@ def test_large_table_without_a_header(tmp_path, small_parts):
     assert ts.read(tmp_path / "bare.csv", 2, header=False).texts.equals(TABLE["text"])
 
 
-def test_only_the_ends_of_a_large_table_can_be_units_or_totals(tmp_path, capsys):
+def test_units_and_totals_inside_a_large_table_are_records(tmp_path, capsys):
     rows = [",(m),", *["a,1,some words"] * 23, "Total,23,"] * 9
     lines = ["Export", "id,size,text", *rows]
     (tmp_path / "sheet.csv").write_text("\n".join(lines))
     found = Listing.of(tmp_path / "sheet.csv").parts(Layout(), size=len("\n".join(lines[:27])))
     assert found[0].table()["id"][-1] == "Total"
-    assert sum(part.n_rows for part in found) == len(rows) - 2
+    assert sum(part.n_rows for part in found) == len(rows) - 1  # the last is no sum of all above
     assert capsys.readouterr().err.count("as a title") == 1
 
 

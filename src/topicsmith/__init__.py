@@ -15,16 +15,19 @@ from topicsmith.errors import (
 )
 from topicsmith.forks import fork_safe as _fork_safe
 from topicsmith.notes import quiet
+from topicsmith.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from topicsmith import metrics
+    from topicsmith.api.bernoulli_mixture import BernoulliMixture
+    from topicsmith.api.boltzmann import RBM, ReplicatedSoftmax
     from topicsmith.api.choosing import auto_model
     from topicsmith.api.chordal import Chordal, PoissonNetwork
     from topicsmith.api.comparing import compare
     from topicsmith.api.events import simulate_city
     from topicsmith.api.explaining import explain
     from topicsmith.api.inputs import Files
-    from topicsmith.api.latent import RBM, BernoulliMixture, LatentTree, ReplicatedSoftmax
+    from topicsmith.api.latent_tree import LatentTree
     from topicsmith.api.loading import load
     from topicsmith.api.models import Model
     from topicsmith.api.poisson import BPFA, PFA
@@ -57,7 +60,7 @@ if TYPE_CHECKING:
     from topicsmith.corpus.read import read
     from topicsmith.storage.checkpoint import checkpoint
 
-__version__ = "0.2.0"
+
 __all__ = [
     "BPFA",
     "HDP",

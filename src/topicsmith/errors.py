@@ -1,8 +1,9 @@
 """The errors that a user's input can cause, and help in wording them."""
 
 import difflib
-from collections.abc import Iterable
-from numbers import Integral
+import math
+from collections.abc import Collection, Iterable
+from numbers import Integral, Real
 
 
 class TopicsmithError(ValueError):
@@ -66,3 +67,19 @@ def whole_number(name: str, value: object, least: int, most: int | None = None) 
     if most is not None and int(value) > most:
         raise TopicsmithError(f"{name} can be at most {most:,}, not {int(value):,}.")
     return int(value)
+
+
+def real_number(name: str, value: object, least: float, most: float = math.inf) -> float:
+    """`value` as a float, if it is a finite number in this range."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
+        raise TopicsmithError(f"{name} must be a number, not {value!r}.")
+    if not least <= float(value) <= most:
+        limits = f"{least:g} or more" if most == math.inf else f"from {least:g} to {most:g}"
+        raise TopicsmithError(f"{name} must be {limits}, not {value!r}.")
+    return float(value)
+
+
+def one_of(name: str, value: object, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        hint = did_you_mean(str(value).lower(), choices)
+        raise TopicsmithError(f"{name} is one of {listing(choices)}; not {value!r}.{hint}")

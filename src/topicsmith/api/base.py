@@ -16,8 +16,8 @@ from topicsmith.api.estimator import Estimator
 from topicsmith.api.inputs import new_corpus
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.tokenizer import Tokenizer
-from topicsmith.corpus.tokens import Ids, Tokens
-from topicsmith.errors import DataError, NotFittedError, TopicsmithError, whole_number
+from topicsmith.corpus.tokens import Ids, Tokens, numbering
+from topicsmith.errors import DataError, TopicsmithError, whole_number
 from topicsmith.storage.archive import write_archive
 from topicsmith.storage.checkpoint import remembered
 
@@ -85,27 +85,18 @@ class TextModel(Estimator, ABC):
     def _restore_remarks(self, header: Header) -> Self:
         return self
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_fitted")
-
     def _adopt(self, learnt: Any) -> Self:
         self._fitted, self._fitted_with = learnt, _plain(self.get_params())
         for outdated in "_word_numbers", "_spellings":
             vars(self).pop(outdated, None)
         return self
 
-    @property
-    def _learnt(self) -> Any:
-        if not self.__sklearn_is_fitted__():
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first.")
-        return self._fitted
-
     def _new_corpus(self, documents: Any) -> Corpus:
         return new_corpus(documents, self.tokenizer_, self.vocabulary_)
 
     @cached_property
     def _word_numbers(self) -> dict[str, int]:
-        return {word: number for number, word in enumerate(self.vocabulary_)}
+        return numbering(self.vocabulary_)
 
     @cached_property
     def _spellings(self) -> pl.Series:
@@ -121,6 +112,12 @@ class TextModel(Estimator, ABC):
         if needed and not len(known.ids):
             raise DataError("None of these documents has a word that the model knows.")
         return known
+
+
+def row_table(corpus: Corpus, columns: Mapping[str, Any]) -> pl.DataFrame:
+    """A row for each document: its `row`, its `id` if it has one, and these columns."""
+    ids = {"id": corpus.columns["id"]} if "id" in corpus.columns else {}
+    return pl.DataFrame({"row": np.arange(len(corpus)), **ids, **columns})
 
 
 def seed_from(random_state: object, name: str = "random_state (--seed)") -> int:

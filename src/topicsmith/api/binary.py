@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from typing import Any, Self, cast
 
 import numpy as np
+from scipy.special import log_expit
 
+from topicsmith.api.anomalies import FindsAnomalies
 from topicsmith.api.base import Arrays, Header, seed_from
 from topicsmith.api.inputs import training_corpus
-from topicsmith.api.scoring import Scoring
 from topicsmith.binary import prediction
-from topicsmith.binary.presence import presence
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.lexicon import Lexicon
 from topicsmith.corpus.tokenizer import Tokenizer
@@ -23,8 +23,10 @@ from topicsmith.likelihood.scores import Outcome, Request, Scores
 
 MAX_PROBABILITIES = 2**28
 
+_WORDS_PER_BLOCK = 2**11  # few, as a model may have to sample for each
 
-class WordPrediction(Scoring):
+
+class WordPrediction(FindsAnomalies):
     """A model that can predict whether a word is present from the rest of its document."""
 
     @abstractmethod
@@ -37,7 +39,7 @@ class WordPrediction(Scoring):
 
     def _presence(self, corpus: Corpus) -> Tokens:
         """The known words of each document, once each."""
-        return presence(self._known(corpus))
+        return self._known(corpus).distinct()
 
     def word_probabilities(self, documents: Any, words: Iterable[str] | None = None) -> Floats:
         """Documents x words: the probability that each is present, given all the other words.
@@ -71,9 +73,19 @@ class WordPrediction(Scoring):
         present = self._presence(self._new_corpus(documents))
         return prediction.prediction_scores(self._log_odds, present, n_asked, seed, self.n_jobs)
 
+    def _log_chances(self, corpus: Corpus, known: Tokens, mean_length: float) -> Floats:
+        present = known.distinct()
+
+        def predict(first: int, last: int) -> Floats:
+            block = present.run(first, last)
+            return np.asarray(log_expit(self._log_odds(block, block)))
+
+        stretches = list(blocks(present.starts, _WORDS_PER_BLOCK))
+        return np.concatenate(map_stretches(predict, stretches, self.n_jobs, "Predicting"))
+
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class BagModel(Scoring):
+class BagModel(FindsAnomalies):
     """A model of a text's words alone, in no order. It keeps a lexicon, and what `_learn` gives."""
 
     @abstractmethod
@@ -133,6 +145,10 @@ class BagModel(Scoring):
     def _log_likelihood(self, corpus: Corpus, known: Tokens, request: Request) -> Scores:
         return Scores.exact(self._by_block(self._log_likelihoods, known, "Scoring"))
 
+    def _training_summary(self) -> tuple[int, Floats, float]:
+        n_docs, frequency = self._lexicon.n_documents, self._lexicon.document_frequency
+        return n_docs, frequency.astype(np.float64), frequency.sum() / n_docs
+
     def _by_block(self, work: Callable[[Tokens], Floats], known: Tokens, doing: str) -> Floats:
         """What `work` gives for blocks of these documents as the model sees them, end to end."""
         tokens = self._observed(replace(known, vocabulary=self._lexicon.spellings))
@@ -164,7 +180,7 @@ class BinaryModel(BagModel, WordPrediction):
         return Outcome.PRESENCE
 
     def _observed(self, tokens: Tokens) -> Tokens:
-        return presence(tokens)
+        return tokens.distinct()
 
 
 def refuse_large_result(n_documents: int, n_columns: int, columns: str) -> None:

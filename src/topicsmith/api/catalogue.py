@@ -56,12 +56,16 @@ CATALOGUE = {
     "beta-bpfa": Entry("BPFA", "The same, for which words are present.", _BETA, "api.poisson"),
     "chordal": Entry("Chordal", "A graph of words that depend on each other.", home="api.chordal"),
     "poisson-network": Entry("PoissonNetwork", "Counts on that graph.", home="api.chordal"),
-    "latent-tree": Entry("LatentTree", "A hierarchy of topics, each on or off.", home="api.latent"),
-    "bernoulli-mixture": Entry(
-        "BernoulliMixture", "One topic for each document's set of words.", home="api.latent"
+    "latent-tree": Entry(
+        "LatentTree", "A hierarchy of topics, each on or off.", home="api.latent_tree"
     ),
-    "rbm": Entry("RBM", "A restricted Boltzmann machine over sets of words.", home="api.latent"),
-    "replicated-softmax": Entry("ReplicatedSoftmax", "The same, for counts.", home="api.latent"),
+    "bernoulli-mixture": Entry(
+        "BernoulliMixture",
+        "One topic for each document's set of words.",
+        home="api.bernoulli_mixture",
+    ),
+    "rbm": Entry("RBM", "A restricted Boltzmann machine over sets of words.", home="api.boltzmann"),
+    "replicated-softmax": Entry("ReplicatedSoftmax", "The same, for counts.", home="api.boltzmann"),
 }
 
 

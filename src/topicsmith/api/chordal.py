@@ -5,7 +5,6 @@ import os
 from abc import abstractmethod
 from dataclasses import dataclass
 from functools import cached_property, partial
-from numbers import Real
 from pathlib import Path
 from threading import Event
 from typing import Any, ClassVar, Self
@@ -16,7 +15,7 @@ from scipy.special import log_expit
 
 from topicsmith.api.base import Arrays, Header, seed_from
 from topicsmith.api.binary import BagModel, BinaryModel
-from topicsmith.api.views import HasTopics
+from topicsmith.api.topic_report import Reporting
 from topicsmith.binary.chordal import averaging
 from topicsmith.binary.chordal.criteria import CRITERIA, criterion_for
 from topicsmith.binary.chordal.graph import WordGraph, pack_edges, unpack_edges
@@ -26,8 +25,14 @@ from topicsmith.binary.chordal.structure import MAX_CLIQUE_SIZE, Structure
 from topicsmith.binary.chordal.tables import Tables
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.tokens import Offsets, Tokens
-from topicsmith.errors import TopicsmithError, did_you_mean, listing, whole_number
+from topicsmith.errors import (
+    one_of,
+    real_number,
+    whole_number,
+)
 from topicsmith.likelihood.scores import Floats
+from topicsmith.report.page import View
+from topicsmith.report.words import words_view
 from topicsmith.storage.graphml import write_graphml
 
 MAX_GRAPHS = 1_000
@@ -35,7 +40,7 @@ MAX_SAMPLES = 10_000_000
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class GraphModel(HasTopics, BagModel):
+class GraphModel(Reporting, BagModel):
     """A model that stands on chordal graphs, learnt from which words occur together.
 
     Parameters
@@ -62,9 +67,9 @@ class GraphModel(HasTopics, BagModel):
     def check(self) -> None:
         """Raise what `fit` would about the parameters, without needing documents."""
         super().check()
-        _check_choice("criterion", self.criterion, CRITERIA)
-        _check_count("max_clique_size", self.max_clique_size, MAX_CLIQUE_SIZE)
-        _check_count("n_graphs", self.n_graphs, MAX_GRAPHS)
+        one_of("criterion", self.criterion, CRITERIA)
+        whole_number("max_clique_size", self.max_clique_size, 1, MAX_CLIQUE_SIZE)
+        whole_number("n_graphs", self.n_graphs, 1, MAX_GRAPHS)
 
     @property
     def edges_(self) -> pl.DataFrame:
@@ -86,7 +91,7 @@ class GraphModel(HasTopics, BagModel):
 
     def sample(self, n_docs: int, random_state: int | None = 0) -> Corpus:
         """Draw documents from the model."""
-        _check_count("n_docs", n_docs, MAX_SAMPLES)
+        whole_number("n_docs", n_docs, 1, MAX_SAMPLES)
         rng = np.random.default_rng(seed_from(random_state, "random_state"))
         return Corpus.from_counts(averaging.sample(self._networks, n_docs, rng), self.vocabulary_)
 
@@ -115,6 +120,12 @@ class GraphModel(HasTopics, BagModel):
 
     def _topic_table(self, n_words: int) -> pl.DataFrame:
         return self._graph.topic_table(n_words)
+
+    def _graph_view(self) -> View:
+        return words_view(self._graph.node_table(), self.edges_, self.cliques_)
+
+    def _views(self, of_topics: View, with_texts: bool) -> list[View]:
+        return [self._graph_view(), of_topics]
 
     def _log_likelihoods(self, tokens: Tokens) -> Floats:
         return averaging.mixed([network.log_likelihoods(tokens) for network in self._networks])
@@ -166,10 +177,9 @@ class Chordal(GraphModel, BinaryModel):
     def check(self) -> None:
         """Raise what `fit` would about the parameters, without needing documents."""
         super().check()
-        _check_choice("smoothing", self.smoothing, SMOOTHINGS)
-        for name, value in (("m", self.m), ("n0", self.n0)):
-            if not isinstance(value, Real) or not 1e-9 <= float(value) <= 1e9:
-                raise TopicsmithError(f"{name} must be a number from 1e-9 to 1e9, not {value!r}.")
+        one_of("smoothing", self.smoothing, SMOOTHINGS)
+        real_number("m", self.m, 1e-9, 1e9)
+        real_number("n0", self.n0, 1e-9, 1e9)
 
     def _estimate(self, tokens: Tokens, structure: Structure, stop: Event) -> Tables:
         return Tables.fit(structure, tokens, Smoothing(self.smoothing, self.m, self.n0))
@@ -187,18 +197,10 @@ class PoissonNetwork(GraphModel):
     def _estimate(self, tokens: Tokens, structure: Structure, stop: Event) -> Rates:
         return Rates.fit(structure, tokens, stop)
 
-    def _log_word_chances(self, tokens: Tokens) -> Floats:
-        """For each distinct word: that it occurs once rather than never, given the other counts."""
-        log_odds = averaging.mixed_log_odds(x.with_and_without(tokens) for x in self._networks)
-        return np.asarray(log_expit(log_odds))
+    def _log_chances(self, corpus: Corpus, known: Tokens, mean_length: float) -> Floats:
+        """That each word occurs once rather than never, given the other counts."""
 
+        def log_odds(block: Tokens) -> Floats:
+            return averaging.mixed_log_odds(x.with_and_without(block) for x in self._networks)
 
-def _check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
-    if not isinstance(value, str) or value not in choices:
-        hint = did_you_mean(str(value).lower(), choices)
-        raise TopicsmithError(f"{name} is one of {listing(choices)}; not {value!r}.{hint}")
-
-
-def _check_count(name: str, value: object, most: int) -> None:
-    if whole_number(name, value, 1) > most:
-        raise TopicsmithError(f"{name} can be at most {most:,}, not {value:,}.")
+        return np.asarray(log_expit(self._by_block(log_odds, known, "Predicting")))

@@ -16,7 +16,7 @@ from topicsmith.api import trials
 from topicsmith.api.base import TextModel, seed_from
 from topicsmith.api.choosing import choose_model
 from topicsmith.api.elsewhere import cluster_of
-from topicsmith.api.inputs import new_corpus, training_corpus
+from topicsmith.api.inputs import as_list, new_corpus, training_corpus
 from topicsmith.api.models import Model
 from topicsmith.api.scoring import Scoring
 from topicsmith.comparison.paired import Scored, difference
@@ -116,10 +116,7 @@ def compare(
 def _sizes(n_topics: Any) -> list[int] | None:
     if n_topics is None:
         return None
-    several = isinstance(n_topics, Iterable) and not isinstance(n_topics, str)
-    sizes = [
-        whole_number("n_topics (--topics)", n, 1) for n in (n_topics if several else [n_topics])
-    ]
+    sizes = [whole_number("n_topics (--topics)", n, 1) for n in as_list(n_topics)]
     if not sizes:
         raise TopicsmithError("Give at least one number of topics.")
     return list(dict.fromkeys(sizes))
@@ -128,8 +125,7 @@ def _sizes(n_topics: Any) -> list[int] | None:
 def _candidates(models: Any, sizes: list[int] | None, **common: Any) -> list[Candidate]:
     """(label, size, checked model), so that a mistake is found before anything is fitted."""
     if not isinstance(models, Mapping):
-        several = isinstance(models, Iterable) and not isinstance(models, str)
-        models = _labelled(models if several else [models])
+        models = _labelled(as_list(models))
     if not models:
         raise TopicsmithError("Give at least one model to compare.")
     candidates = []

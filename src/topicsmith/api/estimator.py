@@ -4,7 +4,7 @@ from contextlib import AbstractContextManager
 from dataclasses import MISSING, dataclass, fields
 from typing import Any, Self
 
-from topicsmith.errors import TopicsmithError, did_you_mean
+from topicsmith.errors import NotFittedError, TopicsmithError, did_you_mean
 from topicsmith.forks import fork_safe_class
 from topicsmith.storage.checkpoint import job
 
@@ -57,3 +57,12 @@ class Estimator:
             transformer_tags=TransformerTags(),
             input_tags=InputTags(sparse=True, string=True, positive_only=True),
         )
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_fitted")
+
+    @property
+    def _learnt(self) -> Any:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first.")
+        return vars(self)["_fitted"]

@@ -1,26 +1,23 @@
 """What both event detectors have, and the simulated city."""
 
-import math
 import os
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Real
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import polars as pl
 
-from topicsmith.api.base import seed_from
+from topicsmith.api.base import row_table, seed_from
 from topicsmith.api.estimator import Estimator
 from topicsmith.api.inputs import new_corpus, training_corpus
-from topicsmith.api.reporting import events_report
 from topicsmith.api.zoo import HDP, LDA
 from topicsmith.aside import aside
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.engine.workers import thread_count
-from topicsmith.errors import DataError, NotFittedError, TopicsmithError, whole_number
+from topicsmith.errors import DataError, whole_number
 from topicsmith.events import city
 from topicsmith.events.arrays import Floats, Ints
 from topicsmith.events.background import Background, Surroundings
@@ -28,6 +25,7 @@ from topicsmith.events.files import PAGE, check_folder, write_results
 from topicsmith.events.found import Found, describe
 from topicsmith.events.posts import Posts, read_posts
 from topicsmith.notes import note
+from topicsmith.report.events_page import events_page
 from topicsmith.report.page import Page
 from topicsmith.storage.atomic import together
 
@@ -109,14 +107,11 @@ class EventDetector(Estimator, ABC):
     @property
     def posts_(self) -> pl.DataFrame:
         """A row for each input row: `row`, `id` if there is one, `event` and `probability`."""
-        corpus = self._detection.corpus
         table = {
-            "row": np.arange(len(corpus)),
-            "id": corpus.columns.get("id"),
             "event": pl.Series(self.labels_).replace(-1, None),
             "probability": pl.Series(self.probabilities_.round(6), nan_to_null=True),
         }
-        return pl.DataFrame({name: column for name, column in table.items() if column is not None})
+        return row_table(self._detection.corpus, table)
 
     @property
     def background_(self) -> pl.DataFrame:
@@ -140,7 +135,7 @@ class EventDetector(Estimator, ABC):
     def report(self, *, title: str = "Events", excerpts: bool = True) -> Page:
         """A map and a timeline to `save` or show. `excerpts=False` leaves out the example posts."""
         corpus = self._detection.corpus
-        return events_report(self.events_, self.background_, corpus, title, excerpts)
+        return events_page(self.events_, self.background_, corpus, title, excerpts)
 
     def write(
         self, folder: str | os.PathLike[str], *, title: str = "Events", excerpts: bool = True
@@ -156,17 +151,12 @@ class EventDetector(Estimator, ABC):
             write_results(self.posts_, self.events_, folder)
             page.save(folder / PAGE)
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_fitted")
-
     def _repr_html_(self) -> str | None:
         return self.events_._repr_html_() if self.__sklearn_is_fitted__() else None
 
     @property
     def _detection(self) -> Detection:
-        if not self.__sklearn_is_fitted__():
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first.")
-        return self._fitted
+        return cast(Detection, self._learnt)
 
     def _read(self, posts: Any, history: Any) -> tuple[Corpus, Posts]:
         self.check()
@@ -189,16 +179,6 @@ class EventDetector(Estimator, ABC):
                 raise
             note(f"{error} The posts are taken one by one.")
             return model.set_params(pool=None).fit(corpus)
-
-
-def number(name: str, value: object, least: float, most: float = math.inf) -> float:
-    """`value` as a float, if it is a finite number in this range."""
-    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
-        raise TopicsmithError(f"{name} must be a number, not {value!r}.")
-    if not least <= float(value) <= most:
-        limits = f"{least:g} or more" if most == math.inf else f"from {least:g} to {most:g}"
-        raise TopicsmithError(f"{name} must be {limits}, not {value!r}.")
-    return float(value)
 
 
 def simulate_city(

@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from topicsmith.api.base import Arrays, Header
+from topicsmith.api.branches import topic_labels
 from topicsmith.api.script_scoring import ScriptScoring
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.engine.fitted import Fitted, LeftOut
@@ -13,6 +14,8 @@ from topicsmith.experts.asking import Asking
 from topicsmith.experts.community import Community, Learnt
 from topicsmith.experts.index import Index
 from topicsmith.experts.nearest import Neighbours
+from topicsmith.report.community import community_view
+from topicsmith.report.page import View
 from topicsmith.script.authors import author_column
 from topicsmith.script.network import Draw, Kind, Loop
 
@@ -71,6 +74,13 @@ class ExpertIndex(ScriptScoring):
     @cached_property
     def _topic_words(self) -> list[list[str]]:
         return self._relevant_table(_TOPIC_WORDS, 0.6)["words"].to_list()
+
+    def _views(self, of_topics: View, with_texts: bool) -> list[View]:
+        if not (self._index and self._index.authors.names):
+            return [of_topics]
+        labels, stem = topic_labels(self.topics(3, relevance=0.6)), self.tokenizer_.stem
+        experts = community_view(self._community, self._neighbours, labels, with_texts, stem)
+        return [of_topics, experts]
 
     def _adopt(self, learnt: Any) -> Self:
         self._index = getattr(self, "_index", None)  # kept for `_index_experts` to extend

@@ -9,10 +9,11 @@ import numpy as np
 import polars as pl
 
 from topicsmith.api import naming
+from topicsmith.api.base import row_table
 from topicsmith.api.expert_index import ExpertIndex
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.frames import is_frame
-from topicsmith.errors import DataError, TopicsmithError, listing, whole_number
+from topicsmith.errors import DataError, TopicsmithError, one_of, whole_number
 from topicsmith.experts import coauthors, ranking
 from topicsmith.experts.asking import as_names
 from topicsmith.experts.community import best_first
@@ -67,8 +68,7 @@ class ExpertSearch(ExpertIndex):
         """
         community, asking = self._community, self._asking
         top = whole_number("top (--top)", top, 1)
-        if method not in _METHODS:
-            raise TopicsmithError(f'method (--method) is "blend" or "topics", not {method!r}.')
+        one_of("method (--method)", method, _METHODS)
         tags, excluded = as_names("tags", tags), asking.people(as_names("exclude", exclude))
         if query is None or isinstance(query, str):
             words = asking.split(query) if query and query.strip() else None
@@ -113,8 +113,7 @@ class ExpertSearch(ExpertIndex):
         columns = likeliest_tags(
             tags, self._share_blocks(corpus), given, self._known(corpus).lengths > 0, top
         )
-        ids = {"id": corpus.columns["id"]} if "id" in corpus.columns else {}
-        return pl.DataFrame({"row": np.arange(len(corpus))} | ids | columns)
+        return row_table(corpus, columns)
 
     def related(
         self,
@@ -146,8 +145,7 @@ class ExpertSearch(ExpertIndex):
         kind, number = starts[0][0], self._number(*starts[0])
         rows = []
         for other in dict.fromkeys(n.removesuffix("s") for n in as_names("kinds", kinds) or KINDS):
-            if other not in KINDS:
-                raise TopicsmithError(f"A kind (--kind) is one of {listing(KINDS)}; not `{other}`.")
+            one_of("A kind (--kind)", other, KINDS)
             near, sizes = neighbours.similarities(kind, number, other), neighbours.sizes(other)
             is_other = (np.arange(len(near)) != number) | (other != kind)
             for n in best_first(np.where(is_other & (near > 0), near, -np.inf), top).tolist():

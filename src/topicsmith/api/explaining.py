@@ -11,7 +11,7 @@ from topicsmith.api.loading import load
 from topicsmith.api.models import Model
 from topicsmith.api.scripted import ScriptedModel
 from topicsmith.compiler.plan import TYPICAL_ENTRIES
-from topicsmith.corpus.corpus import PRETOKENIZED
+from topicsmith.corpus.tokenizer import PRETOKENIZED
 from topicsmith.engine.encoding import Encoding
 from topicsmith.engine.updates.unbounded import FIRST_ROOM
 from topicsmith.errors import TopicsmithError, whole_number

@@ -1,6 +1,6 @@
 """Topics that a user gives, made to stand in for a fit."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,14 +10,15 @@ from scipy import sparse
 
 from topicsmith.api.base import Arrays, Header
 from topicsmith.api.catalogue import shipped_script
-from topicsmith.corpus.corpus import PRETOKENIZED
+from topicsmith.corpus.counts import word_list
+from topicsmith.corpus.tokenizer import PRETOKENIZED
+from topicsmith.corpus.tokens import column_words
 from topicsmith.engine.encoding import Encoding
 from topicsmith.engine.estimates import Estimates
 from topicsmith.engine.fitted import Fitted, SavedTraining
 from topicsmith.engine.fold_in import FoldIn
 from topicsmith.engine.priors import LARGEST, SMALLEST, Floats
 from topicsmith.engine.trace import Trace
-from topicsmith.errors import TopicsmithError
 from topicsmith.likelihood import checks
 from topicsmith.script.check import read_network
 from topicsmith.script.shapes import resolve
@@ -46,7 +47,8 @@ def given_fit(phi: Any, alpha: Any, vocabulary: Iterable[str] | None = None) -> 
     phi = checks.distributions(phi)
     (n_topics, n_words), alpha = phi.shape, checks.positive("alpha", alpha, len(phi))
     network = read_network(shipped_script("lda"), "lda.nomm")
-    encoding = Encoding(network, PRETOKENIZED, {"phi": _words(vocabulary, n_words)}, {}, {})
+    words = column_words("phi", n_words, None if vocabulary is None else word_list(vocabulary))
+    encoding = Encoding(network, PRETOKENIZED, {"phi": words}, {}, {})
     shapes = resolve(network, {"n_topics": n_topics}, encoding.sizes(0))
     prior = np.clip(alpha, SMALLEST, LARGEST)
     counts = sparse.csr_array(phi.T * (_TOKENS * np.maximum(prior / prior.sum(), SMALLEST)))
@@ -62,17 +64,3 @@ def unpack_given(header: Header, arrays: Arrays) -> GivenFit | None:
     if "given_words" not in header:
         return None
     return given_fit(arrays["given/phi"], arrays["given/alpha"], header["given_words"])
-
-
-def _words(vocabulary: Iterable[str] | None, n_words: int) -> list[str]:
-    if isinstance(vocabulary, Mapping):
-        vocabulary = sorted(vocabulary, key=vocabulary.__getitem__)
-    if isinstance(vocabulary, str) or not isinstance(vocabulary, Iterable | None):
-        raise TopicsmithError("vocabulary must be a list of words, one for each column of phi.")
-    words = [str(word) for word in (range(n_words) if vocabulary is None else vocabulary)]
-    if len(words) != n_words or len(set(words)) != n_words:
-        raise TopicsmithError(
-            f"phi has {n_words:,} columns, so needs that many different words; "
-            f"the vocabulary has {len(words):,}, of which {len(set(words)):,} differ."
-        )
-    return words

@@ -1,7 +1,7 @@
 """Whatever a user passes as documents, to a `Corpus`."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from topicsmith.corpus.frames import is_frame
 from topicsmith.corpus.pruning import Pruning
 from topicsmith.corpus.read import check_options, read
 from topicsmith.corpus.tokenizer import Tokenizer
+from topicsmith.corpus.word_counts import WordCounts
 from topicsmith.errors import DataError
 
 
@@ -70,9 +71,14 @@ def with_new_words(corpus: Corpus, tokenizer: Tokenizer, vocabulary: Sequence[st
     """Keep the words that a model knows, and any others that a first fit would have kept."""
     words, admitted = corpus.unpruned.vocabulary, corpus.kept
     if admitted.all():
-        admitted = Pruning().kept(corpus.unpruned, automatic=not tokenizer.pretokenized)[0]
+        admitted = Pruning().choose(WordCounts.of(corpus.unpruned), not tokenizer.pretokenized)[0]
     admitted = admitted & ~words.is_in(list(tokenizer.too_common)).to_numpy()
     return replace(corpus, kept=admitted | words.is_in(list(vocabulary)).to_numpy())
+
+
+def as_list(given: Any) -> list[Any]:
+    """One item, or several."""
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
 def _refuse_single_text(documents: Any) -> None:

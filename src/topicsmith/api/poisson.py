@@ -17,7 +17,7 @@ from topicsmith.engine.estimates import Estimates
 from topicsmith.engine.fitted import Fitted
 from topicsmith.engine.fold_in import FoldIn
 from topicsmith.engine.priors import LARGEST, SMALLEST, Floats
-from topicsmith.errors import TopicsmithError, listing
+from topicsmith.errors import one_of
 from topicsmith.likelihood import checks
 from topicsmith.script.check import read_network
 from topicsmith.script.shapes import resolve
@@ -58,8 +58,7 @@ class _Factors(ShippedModel):
         return self.coefficients_["theta"]["p"]
 
     def _script(self, corpus: Corpus | None) -> str:
-        if self.form not in _FORMS:
-            raise TopicsmithError(f"form is one of {listing(_FORMS)}; not {self.form!r}.")
+        one_of("form", self.form, _FORMS)
         return shipped_script(("" if self.form == _FIXED else "beta-") + self.script_name)
 
     def _specification(self, corpus: Corpus | None) -> Specification:
@@ -111,7 +110,7 @@ class PFA(_Factors):
     script_name = "pfa"
 
 
-class BPFA(_Factors, WordPrediction):
+class BPFA(WordPrediction, _Factors):
     """PFA that observes only which words are present (Zhou 2015). Its parameters are `PFA`'s."""
 
     script_name = "bpfa"

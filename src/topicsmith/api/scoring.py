@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from scipy.special import gammaln
 
-from topicsmith.api.base import TextModel, seed_from
+from topicsmith.api.base import TextModel, row_table, seed_from
 from topicsmith.api.elsewhere import table_on
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.tokens import Offsets, Tokens
@@ -105,25 +105,6 @@ class Scoring(TextModel):
         """
         return float(self._held_out(documents).scores.values.sum())
 
-    def anomalies(
-        self, documents: Any, method: str = "auto", *, n_words: int = 5, client: Any = None
-    ) -> pl.DataFrame:
-        """Each document's `anomaly_score`, higher if stranger, and the `words` that raise it most.
-
-        Parameters
-        ----------
-        method : "auto", "likelihood" or "idf"
-            "auto" and "idf" are weighted means of the words' surprise; "likelihood" is minus the
-            log-likelihood, which grows with a document's length.
-        client
-            A Dask client, whose workers share the documents. Those may then be a path or `Files`.
-        """
-        from topicsmith.api.anomalies import anomaly_table  # which builds on this module
-
-        if client is not None:
-            return table_on(client, self, "anomalies", documents, method=method, n_words=n_words)
-        return anomaly_table(self, self._new_corpus(documents), method, n_words)
-
     def _held_out(
         self,
         documents: Any,
@@ -170,8 +151,6 @@ def score_table(
     corpus: Corpus, scores: Scores, n_tokens: Offsets, n_unknown: Offsets
 ) -> pl.DataFrame:
     table = {
-        "row": np.arange(len(corpus)),
-        **({"id": corpus.columns["id"]} if "id" in corpus.columns else {}),
         "log_likelihood": scores.values,
         "std_error": pl.Series(scores.errors, nan_to_null=True),
         "method": pl.Series(scores.methods.tolist(), dtype=pl.String),
@@ -179,7 +158,7 @@ def score_table(
         "n_unknown": n_unknown,
     }
     scored = (pl.col("n_tokens") > pl.col("n_unknown")) | (pl.col("n_tokens") == 0)
-    return pl.DataFrame(table).with_columns(
+    return row_table(corpus, table).with_columns(
         pl.when(scored).then(pl.col("log_likelihood", "std_error", "method"))
     )
 

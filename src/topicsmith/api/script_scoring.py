@@ -7,8 +7,8 @@ import polars as pl
 
 from topicsmith.api.elsewhere import table_on
 from topicsmith.api.given import GivenFit
-from topicsmith.api.scoring import Scoring, score_table
-from topicsmith.api.topical import TopicModel
+from topicsmith.api.scoring import score_table
+from topicsmith.api.topic_anomalies import TopicAnomalies
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.tokens import Offsets, Tokens, offsets, ranges
 from topicsmith.engine.encoding import Documents
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from topicsmith.likelihood.structures import Scorer
 
 
-class ScriptScoring(TopicModel, Scoring):
+class ScriptScoring(TopicAnomalies):
     """Scores the text by whichever methods the script's structure allows."""
 
     def completion(

@@ -1,22 +1,20 @@
-"""What every model that is a script can do."""
+"""Fitting, updating and simulating a model that is a script."""
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from numbers import Real
 from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from topicsmith.api import results
 from topicsmith.api.base import Arrays, Header, seed_from
 from topicsmith.api.elsewhere import cluster_of, shard_count, some_of, training_source
 from topicsmith.api.experts import ExpertSearch
 from topicsmith.api.given import GivenFit
 from topicsmith.api.inputs import with_new_words
 from topicsmith.api.seeds import read_seeds
+from topicsmith.api.simulation import Simulation, simulation
 from topicsmith.api.topic_count import choose_topics
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.engine import fitting
@@ -27,7 +25,7 @@ from topicsmith.engine.simulation.interpreter import Run
 from topicsmith.engine.simulation.request import check_request
 from topicsmith.engine.simulation.world import fitted_world, prior_world
 from topicsmith.engine.workers import thread_count
-from topicsmith.errors import TopicsmithError, listing, whole_number
+from topicsmith.errors import TopicsmithError, one_of, real_number, whole_number
 from topicsmith.notes import note
 from topicsmith.script.authors import author_column
 from topicsmith.script.network import Network
@@ -82,16 +80,12 @@ class ScriptedModel(ExpertSearch):
     def _settings(self, corpus: Corpus | None = None) -> tuple[Network, Settings]:
         """Where the number of topics is "auto", these have the least that would do."""
         network, sizes, priors = self._specification(corpus)
-        if self.inference not in METHODS:
-            raise TopicsmithError(
-                f"inference is one of {listing(METHODS)}; not {self.inference!r}."
-            )
+        one_of("inference", self.inference, METHODS)
         if not isinstance(self.pool, str | None):
             raise TopicsmithError(
                 f"pool is hashtag, keyword or a column's name; not {self.pool!r}."
             )
-        if not isinstance(self.memory_gb, Real) or not 0 <= self.memory_gb < np.inf:
-            raise TopicsmithError(f"memory_gb (--memory) is 0 or more, not {self.memory_gb!r}.")
+        memory_gb = real_number("memory_gb (--memory)", self.memory_gb, 0)
         thread_count(self.n_jobs, 1)
         seeds, n_sweeps = read_seeds(self.seed_words)[0], self.n_sweeps
         if _is_auto(sizes):
@@ -104,7 +98,7 @@ class ScriptedModel(ExpertSearch):
             self.n_jobs,
             self.strategy,
             self.inference,
-            int(self.memory_gb * 2**30),
+            int(memory_gb * 2**30),
             self.pool,
             seeds,
         )
@@ -195,10 +189,6 @@ class ScriptedModel(ExpertSearch):
     def fit_transform(self, documents: Any, y: Any = None) -> Floats:
         return self.fit(documents, y).doc_topic_
 
-    def predict(self, documents: Any) -> NDArray[Any]:
-        """The number or class that the script's first response expects for each document."""
-        return results.predictions(self._fit, self._new_corpus(documents), self.n_jobs)
-
     def simulate(
         self,
         n_docs: int,
@@ -208,7 +198,7 @@ class ScriptedModel(ExpertSearch):
         n_entries: Mapping[str, int] | None = None,
         entries_per_doc: Mapping[str, int | Sequence[int]] | None = None,
         random_state: int | None = 0,
-    ) -> results.Simulation:
+    ) -> Simulation:
         """Draw a corpus, with every column that the script reads, and the truth behind it.
 
         A fitted model uses what it learnt. Any other draws its nodes from their priors.
@@ -235,47 +225,7 @@ class ScriptedModel(ExpertSearch):
             network, settings = self._settings()
             request = check_request(network, *amounts)
             world = prior_world(network, settings.sizes, settings.fixed_priors, request, rng)
-        return results.simulation(Run(world, request, rng))
-
-    @property
-    def parameters_(self) -> Mapping[str, Floats]:
-        """By node: components x outcomes, with rows that sum to one."""
-        return self._fit.parameters
-
-    @property
-    def assignments_(self) -> Mapping[str, NDArray[np.int32]]:
-        """By sampled variable: its value in the last sweep, for each token in input order."""
-        sampled = any(v.sampled for v in self._fit.encoding.network.variables.values())
-        if sampled and not self._fit.training.assignments:
-            raise AttributeError('Only inference "auto" or "gibbs", unpooled, leaves assignments_.')
-        return self._fit.training.assignments
-
-    @property
-    def priors_(self) -> Mapping[str, Floats]:
-        """By name: a vector over hidden outcomes or one number, with a first axis if grouped."""
-        return results.named_priors(self._fit.estimates)
-
-    @property
-    def coefficients_(self) -> Mapping[str, Mapping[str, NDArray[Any]]]:
-        """By node, for those that are not Dirichlet: its fitted arrays, by name."""
-        return self._fit.estimates.fitted
-
-    @property
-    def entries_(self) -> Mapping[str, list[str]]:
-        """By column other than the text: its entries, in the order that numbers them."""
-        return results.named_entries(self._fit.encoding)
-
-    @property
-    def trace_(self) -> pl.DataFrame:
-        """Per token, by sweep: the `log_joint` of tokens and hidden values, and vb's `bound`."""
-        trace = self._fit.trace
-        bound = {"bound": trace.bound} if trace.bound else {}
-        return pl.DataFrame({"sweep": trace.sweeps, "log_joint": trace.log_joint} | bound)
-
-    @property
-    def inference_(self) -> str:
-        """The method that finished the fit: "gibbs", "cvb0" or "vb"."""
-        return self._fit.trace.inference
+        return simulation(Run(world, request, rng))
 
     @property
     def topic_curve_(self) -> pl.DataFrame:
@@ -285,10 +235,6 @@ class ScriptedModel(ExpertSearch):
                 'Only a fit with n_topics="auto" has topic_curve_; it is not saved.'
             )
         return cast(pl.DataFrame, curve)
-
-    @property
-    def n_sweeps_(self) -> int:
-        return self._fit.trace.sweeps[-1]
 
     def _pack(self) -> tuple[Header, Arrays]:
         header, arrays = super()._pack()

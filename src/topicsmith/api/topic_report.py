@@ -1,36 +1,68 @@
-"""Gathering what the view of a model's topics shows."""
+"""The page of a model's topics."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, ClassVar
 
 import numpy as np
 import polars as pl
-from scipy import sparse
 
-from topicsmith.api.latent import LatentTree
-from topicsmith.api.scripted import ScriptedModel
-from topicsmith.api.topical import TopicModel
-from topicsmith.api.views import Floats, HasTopics
-from topicsmith.api.zoo import HierarchicalPachinko, Pachinko
-from topicsmith.aside import aside
+from topicsmith.api.summarising import Summarising
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.stored import INPUT_ROW
 from topicsmith.errors import TopicsmithError
-from topicsmith.explanation.diagram import diagram
+from topicsmith.likelihood.scores import Floats
 from topicsmith.notes import note, quiet
-from topicsmith.report.charts import clipped, rounded
+from topicsmith.report.charts import clipped
 from topicsmith.report.excerpts import excerpts
-from topicsmith.report.page import counted
-from topicsmith.report.topics import RELEVANCES, Branch, Topic, Topics
+from topicsmith.report.page import Page, View, counted
+from topicsmith.report.topics import RELEVANCES, Topic, Topics, topics_view
 
 MOST_DOCUMENTS, MOST_TOPICS = 50_000, 1_000
 
 _N_WORDS, _N_TYPICAL = 15, 5
 _MOST_CORRELATED = 5_000  # documents
-_MOST_BRANCHES, _MOST_CHILDREN, _LEAST_CHILD = 5_000, 12, 0.02
 
 
-def gather_topics(
-    model: HasTopics, documents: Any, with_excerpts: bool, by: str | None, **timing: Any
+class Reporting(Summarising):
+    """A model with a page. A subclass adds to it in `_describe` and `_views`."""
+
+    _relevances: ClassVar[Sequence[float]] = RELEVANCES[-1:]  # by which it can rank words
+
+    def report(
+        self,
+        documents: Any = None,
+        *,
+        title: str = "Topics",
+        excerpts: bool = True,
+        by: str | None = None,
+        period: str | None = None,
+        time_zone: str | None = None,
+        date_order: str | None = None,
+    ) -> Page:
+        """A page for exploring the model, to `save` or show in a notebook, with its `figures`.
+
+        Parameters
+        ----------
+        documents : optional
+            For the topics' coherence, typical documents and shares.
+        excerpts : bool
+            False leaves out every document's text and title.
+        by, period, time_zone, date_order
+            As in `shares_by`. By default shares are over time, if the documents have times.
+        """
+        timing = {"period": period, "time_zone": time_zone, "date_order": date_order}
+        of_topics = topics_view(_gather_topics(self, documents, excerpts, by, **timing))
+        return Page(title, *self._views(of_topics, excerpts))
+
+    def _describe(self, shown: Topics) -> None:
+        """Add what only this kind of model knows of its topics."""
+
+    def _views(self, of_topics: View, with_texts: bool) -> list[View]:
+        return [of_topics]
+
+
+def _gather_topics(
+    model: Reporting, documents: Any, with_excerpts: bool, by: str | None, **timing: Any
 ) -> Topics:
     """`timing` is the further arguments of `shares_by`."""
     n_topics, topics = model._count_topics(), _largest_topics(model)
@@ -39,17 +71,7 @@ def gather_topics(
     shown = Topics(topics, [*facts, counted(len(model.vocabulary_), "word")], [])
     if len(topics) < n_topics:
         shown.remarks.append(f"These are the largest {len(topics):,} of {n_topics:,} topics.")
-    if isinstance(model, TopicModel):
-        _add_uses(model, topics)
-        shown.likeness = aside(model.topic_word_.size, _likeness, model.topic_word_, numbers)
-    if isinstance(model, ScriptedModel):
-        shown.trace, shown.diagram = model.trace_, diagram(model._fit.encoding.network)
-    if isinstance(model, Pachinko):
-        shown.hierarchy = _super_topics(model)
-        shown.hierarchy_key = "Each percentage is a share of the words that reach the line above."
-    elif isinstance(model, LatentTree):
-        shown.hierarchy = _latent_tree(model, shown.remarks)
-        shown.hierarchy_key = "Each percentage is a share of all documents."
+    model._describe(shown)
     if documents is None:
         if by or any(timing.values()):
             raise TopicsmithError("Shares by a column or over time need the documents.")
@@ -69,31 +91,14 @@ def gather_topics(
     return shown
 
 
-def _largest_topics(model: HasTopics) -> list[Topic]:
-    relevances = RELEVANCES if isinstance(model, TopicModel) else RELEVANCES[-1:]
-    tables = [model.topics(_N_WORDS, relevance=relevance) for relevance in relevances]
+def _largest_topics(model: Reporting) -> list[Topic]:
+    tables = [model.topics(_N_WORDS, relevance=relevance) for relevance in model._relevances]
     rankings, names = [table["words"].to_list() for table in tables], model.topic_names_
     largest = tables[-1].sort(-pl.col("size"), "topic").head(MOST_TOPICS)
     return [
         Topic(number, names[number], size, [words[number] for words in rankings])
         for number, size in largest.select("topic", "size").rows()
     ]
-
-
-def _likeness(topic_word: Any, numbers: Any) -> Any:
-    """Bhattacharyya's coefficient, for each two of these topics."""
-    roots = np.sqrt(topic_word[numbers], dtype=np.float32)
-    return roots @ roots.T
-
-
-def _add_uses(model: TopicModel, topics: list[Topic]) -> None:
-    columns = model._word_numbers
-    chances = model.topic_word_
-    overall = model.topics(1)["size"].to_numpy() @ chances
-    for topic in topics:
-        for word in topic.words:
-            own = topic.size * chances[topic.number, columns[word]]
-            topic.uses[word] = rounded([own, overall[columns[word]]])
 
 
 def _sample(corpus: Corpus, shown: Topics) -> tuple[Corpus, list[int]]:
@@ -111,7 +116,7 @@ def _sample(corpus: Corpus, shown: Topics) -> tuple[Corpus, list[int]]:
 
 
 def _add_shares(
-    model: HasTopics, corpus: Corpus, shown: Topics, by: str | None, timing: dict[str, Any]
+    model: Reporting, corpus: Corpus, shown: Topics, by: str | None, timing: dict[str, Any]
 ) -> None:
     asked = bool(by) or any(timing.values())
     if not asked and "time" not in corpus.columns:
@@ -126,7 +131,7 @@ def _add_shares(
         shown.grouped_by = "over time" if "period" in shown.shares.columns else f"by {by}"
 
 
-def _add_documents(model: HasTopics, corpus: Corpus, rows: list[int], topics: list[Topic]) -> None:
+def _add_documents(model: Reporting, corpus: Corpus, rows: list[int], topics: list[Topic]) -> None:
     by_number = {topic.number: topic for topic in topics}
     table = model.typical_documents(corpus, _N_TYPICAL).filter(pl.col("topic").is_in(by_number))
     # The words at relevances from 0.6 up: lower ones are too rare to say much.
@@ -147,51 +152,3 @@ def _correlations(shares: Floats) -> Floats:
     centred = shares - shares.mean(axis=0)
     centred /= np.linalg.norm(centred, axis=0).clip(1e-12)
     return np.asarray(centred.T @ centred)
-
-
-def topic_labels(table: pl.DataFrame) -> list[str]:
-    return [
-        clipped(f"{row['topic']} · {row.get('name') or ' '.join(row['words'])}", 100)
-        for row in table.to_dicts()
-    ]
-
-
-def _super_topics(model: Pachinko) -> list[Branch]:
-    """Each super-topic, over the topics that take most of its tokens."""
-    labels, fit = topic_labels(model.topics(5)), model._fit
-    overview = fit.training.overview
-    totals = {n: sparse.csr_array(overview.weights[None] @ t) for n, t in overview.expected.items()}
-    paths = fit.fold_in.local_counts(fit.encoding.network.nodes["thetas"], totals)[0]
-    emit = isinstance(model, HierarchicalPachinko)  # then the root and super-topics are topics too
-    stops = int(isinstance(model, HierarchicalPachinko) and model.variant == 2)
-    first = len(labels) - paths.shape[1] + stops
-    branches = []
-    for upper, tokens in enumerate(paths[stops:]):
-        shares = tokens[stops:] / max(tokens.sum(), 1e-12)
-        best = np.argsort(-shares, kind="stable")[:_MOST_CHILDREN].tolist()
-        children = [
-            Branch(labels[first + n], shares[n], first + n)
-            for n in best
-            if shares[n] >= _LEAST_CHILD or n == best[0]
-        ]
-        label, topic = (labels[1 + upper], 1 + upper) if emit else (f"Super-topic {upper}", None)
-        branches.append(Branch(label, tokens.sum() / max(paths.sum(), 1e-12), topic, children))
-    branches.sort(key=lambda branch: -branch.share)
-    return [Branch(labels[0], 1.0, 0, branches)] if emit else branches
-
-
-def _latent_tree(model: LatentTree, remarks: list[str]) -> list[Branch]:
-    table = model.hierarchy(5)
-    if len(table) > _MOST_BRANCHES:
-        remarks.append(
-            f"The hierarchy has the highest {_MOST_BRANCHES:,} of {len(table):,} topics."
-        )
-        table = table.sort("level", descending=True, maintain_order=True).head(_MOST_BRANCHES)
-    rows = table.select("topic", "size", "parent").rows()
-    branches = {
-        n: Branch(s, size, n) for (n, size, _), s in zip(rows, topic_labels(table), strict=True)
-    }
-    tops: list[Branch] = []
-    for number, _, parent in rows:
-        (tops if parent is None else branches[parent].children).append(branches[number])
-    return sorted(tops, key=lambda branch: -branch.share)

@@ -1,29 +1,40 @@
 """What can be asked of a fitted topic model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Self, cast
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from topicsmith.api import results
 from topicsmith.api.base import Arrays, Header
-from topicsmith.api.views import HasTopics
+from topicsmith.api.topic_report import Reporting
+from topicsmith.aside import aside
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.tokenizer import Tokenizer
 from topicsmith.engine import saving
 from topicsmith.engine.fitted import Fitted
 from topicsmith.engine.inference import USE
 from topicsmith.engine.priors import Floats
+from topicsmith.report.charts import rounded
+from topicsmith.report.topics import RELEVANCES, Topics
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class TopicModel(HasTopics):
+class TopicModel(Reporting):
     """A model whose documents have shares of topics, each a distribution over words."""
+
+    _relevances = RELEVANCES
 
     def transform(self, documents: Any) -> Floats:
         """Topic shares, documents x topics. A row depends on its own document alone."""
         return self._fit.fold_in.shares(self._use(self._new_corpus(documents)))
+
+    def predict(self, documents: Any) -> NDArray[Any]:
+        """The number or class that the script's first response expects for each document."""
+        return results.predictions(self._fit, self._new_corpus(documents), self.n_jobs)
 
     def to_pyldavis(self, documents: Any) -> dict[str, Any]:
         """The keywords for `pyLDAvis.prepare`. Its page counts from 1, so shows topic 0 as 1.
@@ -64,6 +75,50 @@ class TopicModel(HasTopics):
             )
         return self._doc_topic
 
+    @property
+    def parameters_(self) -> Mapping[str, Floats]:
+        """By node: components x outcomes, with rows that sum to one."""
+        return self._fit.parameters
+
+    @property
+    def assignments_(self) -> Mapping[str, NDArray[np.int32]]:
+        """By sampled variable: its value in the last sweep, for each token in input order."""
+        sampled = any(v.sampled for v in self._fit.encoding.network.variables.values())
+        if sampled and not self._fit.training.assignments:
+            raise AttributeError('Only inference "auto" or "gibbs", unpooled, leaves assignments_.')
+        return self._fit.training.assignments
+
+    @property
+    def priors_(self) -> Mapping[str, Floats]:
+        """By name: a vector over hidden outcomes or one number, with a first axis if grouped."""
+        return results.named_priors(self._fit.estimates)
+
+    @property
+    def coefficients_(self) -> Mapping[str, Mapping[str, NDArray[Any]]]:
+        """By node, for those that are not Dirichlet: its fitted arrays, by name."""
+        return self._fit.estimates.fitted
+
+    @property
+    def entries_(self) -> Mapping[str, list[str]]:
+        """By column other than the text: its entries, in the order that numbers them."""
+        return results.named_entries(self._fit.encoding)
+
+    @property
+    def trace_(self) -> pl.DataFrame:
+        """Per token, by sweep: the `log_joint` of tokens and hidden values, and vb's `bound`."""
+        trace = self._fit.trace
+        bound = {"bound": trace.bound} if trace.bound else {}
+        return pl.DataFrame({"sweep": trace.sweeps, "log_joint": trace.log_joint} | bound)
+
+    @property
+    def inference_(self) -> str:
+        """The method that finished the fit: "gibbs", "cvb0" or "vb"."""
+        return self._fit.trace.inference
+
+    @property
+    def n_sweeps_(self) -> int:
+        return self._fit.trace.sweeps[-1]
+
     def _use(self, corpus: Corpus) -> Any:
         """Documents x topics, sparse: how many tokens each is expected to emit."""
         return self._fit.fold_in.expected(self._fit.encoding.encode(corpus), self.n_jobs)[USE]
@@ -81,6 +136,19 @@ class TopicModel(HasTopics):
 
     def _relevant_table(self, n_words: int, relevance: float) -> pl.DataFrame:
         return results.topic_table(self._fit, n_words, relevance)
+
+    def _describe(self, shown: Topics) -> None:
+        from topicsmith.explanation.diagram import diagram  # fitting never needs it
+
+        chances, columns = self.topic_word_, self._word_numbers
+        overall = self.topics(1)["size"].to_numpy() @ chances
+        for topic in shown.topics:
+            for word in topic.words:
+                own = topic.size * chances[topic.number, columns[word]]
+                topic.uses[word] = rounded([own, overall[columns[word]]])
+        numbers = [topic.number for topic in shown.topics]
+        shown.likeness = aside(chances.size, _likeness, chances, numbers)
+        shown.trace, shown.diagram = self.trace_, diagram(self._fit.encoding.network)
 
     def _count_topics(self) -> int:
         return len(self._fit.fold_in.topics)
@@ -102,3 +170,9 @@ class TopicModel(HasTopics):
     @property
     def _emitter(self) -> str:
         return self._fit.encoding.network.topic_node.name
+
+
+def _likeness(topic_word: Any, numbers: Any) -> Any:
+    """Bhattacharyya's coefficient, for each two of these topics."""
+    roots = np.sqrt(topic_word[numbers], dtype=np.float32)
+    return roots @ roots.T

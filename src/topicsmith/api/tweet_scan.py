@@ -6,10 +6,10 @@ from typing import Any, Self
 import numpy as np
 
 from topicsmith.api.elsewhere import cluster_of, shard_count
-from topicsmith.api.events import EventDetector, number
+from topicsmith.api.events import EventDetector
 from topicsmith.aside import aside
 from topicsmith.corpus.corpus import Corpus
-from topicsmith.errors import DataError, whole_number
+from topicsmith.errors import DataError, real_number, whole_number
 from topicsmith.events.arrays import Floats
 from topicsmith.events.scan.fitting import Rules, assessed, scan
 from topicsmith.events.scan.grid import Radii
@@ -87,12 +87,12 @@ class TweetScan(EventDetector):
 
     def _rules(self) -> Rules:
         radii = Radii(
-            number("radius_m (--radius-m)", self.radius_m, 0.001),
-            number("radius_s (--radius-s)", self.radius_s, 0.001),
-            number("radius_text (--radius-text)", self.radius_text, 0.001, 1),
+            real_number("radius_m (--radius-m)", self.radius_m, 0.001),
+            real_number("radius_s (--radius-s)", self.radius_s, 0.001),
+            real_number("radius_text (--radius-text)", self.radius_text, 0.001, 1),
         )
         min_posts = whole_number("min_posts (--min-posts)", self.min_posts, 1)
-        diversity = number("user_diversity (--user-diversity)", self.user_diversity, 0, 1)
+        diversity = real_number("user_diversity (--user-diversity)", self.user_diversity, 0, 1)
         return Rules(radii, min_posts, diversity)
 
     def _learn_topics(self, corpus: Corpus) -> Floats:

@@ -10,10 +10,10 @@ import polars as pl
 
 from topicsmith.api.base import seed_from
 from topicsmith.api.elsewhere import cluster_of
-from topicsmith.api.events import EventDetector, number
+from topicsmith.api.events import EventDetector
 from topicsmith.aside import aside
 from topicsmith.corpus.corpus import Corpus
-from topicsmith.errors import TopicsmithError, whole_number
+from topicsmith.errors import one_of, real_number, whole_number
 from topicsmith.events.arrays import HOUR, Floats
 from topicsmith.events.found import Found
 from topicsmith.events.posts import Posts
@@ -73,8 +73,7 @@ class Warble(EventDetector):
     def check(self) -> None:
         super().check()
         self._settings()
-        if self.topics not in _TOPICS:
-            raise TopicsmithError(f'topics is "own", "joint" or "fixed", not {self.topics!r}.')
+        one_of("topics", self.topics, _TOPICS)
         whole_number("n_topics", self.n_topics, 1)
         whole_number("n_init", self.n_init, 1)
         if self.max_events is not None:
@@ -104,11 +103,11 @@ class Warble(EventDetector):
 
     def _settings(self) -> Settings:
         priors = Priors(
-            number("typical_metres", self.typical_metres, 1, 1e7) / 2,
-            number("typical_hours", self.typical_hours, 0.01, 1e4) * HOUR / 2,
+            real_number("typical_metres", self.typical_metres, 1, 1e7) / 2,
+            real_number("typical_hours", self.typical_hours, 0.01, 1e4) * HOUR / 2,
         )
         min_users = whole_number("min_users (--min-users)", self.min_users, 1)
-        min_strength = number("min_strength (--min-strength)", self.min_strength, 0)
+        min_strength = real_number("min_strength (--min-strength)", self.min_strength, 0)
         return Settings(priors, min_users, min_strength, self.n_jobs)
 
     def _first_topics(self, corpus: Corpus) -> Callable[[np.random.Generator], Floats] | None:

@@ -10,13 +10,15 @@ from typing import Any, Self
 import numpy as np
 
 from topicsmith.api.base import Arrays, Header
+from topicsmith.api.branches import super_topics
 from topicsmith.api.catalogue import shipped_script
 from topicsmith.api.given import GivenFit, given_fit, unpack_given
 from topicsmith.api.models import ShippedModel
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.numbers import as_numbers, filled_text, refuse_stray_text
 from topicsmith.engine.priors import Floats
-from topicsmith.errors import TopicsmithError
+from topicsmith.errors import TopicsmithError, one_of
+from topicsmith.report.topics import Branch, Topics
 
 _LINK_COLUMNS = ("links", "references", "citations")
 
@@ -130,6 +132,14 @@ class Pachinko(ShippedModel):
     alphas: Any = None
     beta: Any = None
 
+    def _describe(self, shown: Topics) -> None:
+        super()._describe(shown)
+        shown.hierarchy = self._branches()
+        shown.hierarchy_key = "Each percentage is a share of the words that reach the line above."
+
+    def _branches(self) -> list[Branch]:
+        return super_topics(self._fit, self.topics(5), emit=False, stops=0)
+
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class HierarchicalPachinko(Pachinko):
@@ -147,6 +157,9 @@ class HierarchicalPachinko(Pachinko):
         if self.variant not in (1, 2):
             raise TopicsmithError(f"variant is 1 or 2, not {self.variant!r}.")
         return shipped_script(self.script_name + ("-1" if self.variant == 1 else ""))
+
+    def _branches(self) -> list[Branch]:
+        return super_topics(self._fit, self.topics(5), emit=True, stops=int(self.variant == 2))
 
 
 class LinkLDA(_ThreePriors):
@@ -189,8 +202,7 @@ class SupervisedLDA(_Topics):
     target: str = "auto"
 
     def _script(self, corpus: Corpus | None) -> str:
-        if self.target not in ("auto", "number", "class"):
-            raise TopicsmithError(f'target is "auto", "number" or "class", not {self.target!r}.')
+        one_of("target", self.target, ("auto", "number", "class"))
         classes = self.target == "class" or (self.target == "auto" and _has_classes(corpus))
         return shipped_script(self.script_name + ("-classes" if classes else ""))
 
@@ -259,8 +271,7 @@ class GaussianTopics(_Topics):
     over: str = "auto"
 
     def _script(self, corpus: Corpus | None) -> str:
-        if self.over not in ("auto", "place", "time"):
-            raise TopicsmithError(f'over is "auto", "place" or "time", not {self.over!r}.')
+        one_of("over", self.over, ("auto", "place", "time"))
         placeless = corpus is not None and corpus.find_column("lat") is None
         in_time = self.over == "time" or (self.over == "auto" and placeless)
         return shipped_script(self.script_name + ("-time" if in_time else ""))

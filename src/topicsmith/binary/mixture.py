@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.special import logsumexp, softmax
 
 from topicsmith.binary.passes import settle
-from topicsmith.binary.presence import as_matrix, holds, summed
+from topicsmith.binary.presence import holds, summed
 from topicsmith.binary.words import distinctive
 from topicsmith.corpus.tokens import Offsets, Tokens
 from topicsmith.engine.priors import Floats
@@ -34,10 +34,10 @@ class Mixture:
         return np.asarray(matrix @ log_odds + log_empty)
 
     def posteriors(self, present: Tokens) -> Floats:
-        return np.asarray(softmax(self.log_joint(as_matrix(present, len(self.on))), axis=1))
+        return np.asarray(softmax(self.log_joint(present.matrix(len(self.on))), axis=1))
 
     def log_likelihoods(self, present: Tokens) -> Floats:
-        return np.asarray(logsumexp(self.log_joint(as_matrix(present, len(self.on))), axis=1))
+        return np.asarray(logsumexp(self.log_joint(present.matrix(len(self.on))), axis=1))
 
     def log_odds(self, present: Tokens, asked: Tokens) -> Floats:
         """Adding a word multiplies the likelihood by the posterior mean of its odds, and taking
@@ -142,7 +142,7 @@ def _em(
 
 def _expect(mixture: Mixture, present: Tokens) -> tuple[Floats, Floats, float]:
     """Expected documents by word and topic, and by topic; and the log-likelihood."""
-    matrix = as_matrix(present, len(mixture.on))
+    matrix = present.matrix(len(mixture.on))
     log_joint = mixture.log_joint(matrix)
     largest = log_joint.max(axis=1, keepdims=True)
     shares = np.exp(log_joint - largest)

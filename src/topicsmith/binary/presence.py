@@ -5,19 +5,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from topicsmith.corpus.tokens import Tokens, blocks
 from topicsmith.engine.workers import map_quietly, thread_count
 
 _BLOCKS_PER_THREAD = 4  # whose results are held at once
-
-
-def presence(tokens: Tokens) -> Tokens:
-    """Each document's distinct words, in ascending order."""
-    counts = tokens.counts()
-    ids, starts = counts.indices.astype(np.int32), counts.indptr.astype(np.int64)
-    return Tokens(ids, starts, tokens.vocabulary)
 
 
 def holds(present: Tokens, asked: Tokens) -> NDArray[np.bool_]:
@@ -26,15 +18,9 @@ def holds(present: Tokens, asked: Tokens) -> NDArray[np.bool_]:
     return np.asarray(keys[np.searchsorted(keys, wanted)] == wanted)
 
 
-def as_matrix(tokens: Tokens, n_words: int, dtype: type = np.float64) -> Any:
-    """Documents x words, with an entry of one for each token."""
-    parts: Any = np.ones(len(tokens.ids), dtype=dtype), tokens.ids, tokens.starts
-    return sparse.csr_array(parts, shape=(len(tokens), n_words))
-
-
 def transposed(present: Tokens, n_words: int) -> Tokens:
     """For each word, the documents that hold it."""
-    by_word = as_matrix(present, n_words, np.bool_).tocsc()
+    by_word = present.matrix(n_words, np.bool_).tocsc()
     return Tokens(by_word.indices.astype(np.int32), by_word.indptr.astype(np.int64))
 
 

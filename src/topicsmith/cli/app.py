@@ -1,10 +1,14 @@
-"""The application that commands register with, and the arguments that many of them take."""
+"""The application that commands register with."""
 
-from typing import Annotated
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
 
 from cyclopts import App, Parameter
 
 import topicsmith as ts
+from topicsmith.cli.options import Output
+from topicsmith.notes import quiet
 
 app = App(
     name="topicsmith",
@@ -15,6 +19,16 @@ app = App(
     suppress_keyboard_interrupt=False,
 )
 
-Repeated = Annotated[tuple[str, ...], Parameter(show_default=False)]
-Threads = Annotated[int, Parameter(help="Threads to use; -1 is all. The result is the same.")]
-Seed = Annotated[int, Parameter(help="The same seed gives the same result.")]
+
+def command(sort_key: int) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Register a command, whose `output` says whether it runs quietly."""
+
+    def register(run: Callable[..., None]) -> Callable[..., None]:
+        @wraps(run)
+        def obeying(*arguments: Any, output: Output = Output(), **options: Any) -> None:
+            with quiet(output.quiet):
+                run(*arguments, output=output, **options)
+
+        return app.command(obeying, sort_key=sort_key)
+
+    return register

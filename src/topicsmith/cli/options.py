@@ -1,17 +1,55 @@
-"""Groups of options that several commands share."""
+"""Options that several commands share, alone and in groups."""
 
-import glob
-import os
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 from cyclopts import Parameter
 
+import topicsmith as ts
 from topicsmith.errors import TopicsmithError
 
+if TYPE_CHECKING:
+    from topicsmith.api.base import TextModel
+    from topicsmith.corpus.tokenizer import Tokenizer
+
 Value = TypeVar("Value")
+
+ModelFile = Annotated[Path, Parameter(help="A file written by `fit`.")]
+Data = Annotated[Path, Parameter(help="The documents, in any format that `fit` reads.")]
+Table = Annotated[Path, Parameter(help="The table to write: .csv, .parquet or .jsonl.")]
+Period = Annotated[
+    str | None,
+    Parameter(
+        help="hour, day, week, month, quarter, year or decade; chosen from the times unless given."
+    ),
+]
+TimeZone = Annotated[
+    str | None, Parameter(help="Where days begin, such as Europe/Paris; UTC unless given.")
+]
+Repeated = Annotated[tuple[str, ...], Parameter(show_default=False)]
+Threads = Annotated[int, Parameter(help="Threads to use; -1 is all. The result is the same.")]
+Seed = Annotated[int, Parameter(help="The same seed gives the same result.")]
+Cluster = Annotated[
+    str | None,
+    Parameter(help="Run on Dask: a scheduler's address, or local to start workers here."),
+]
+Shards = Annotated[
+    int | None,
+    Parameter(help="With --cluster, how many shards to cut the documents into."),
+]
+Resume = Annotated[
+    bool,
+    Parameter(help="Go on from the checkpoint of an interrupted run, if there is one."),
+]
+AlsoTo = Annotated[
+    Path | None, Parameter(help="Also write the table to this .csv, .parquet or .jsonl file.")
+]
+NoDocuments = Annotated[
+    bool, Parameter(help="Leave every document's text and title out of the page.")
+]
+Report = Annotated[Path | None, Parameter(help="Also write a page to explore, as this .html file.")]
 
 
 @Parameter(name="*", group="Columns (obvious ones are found by name)")
@@ -35,7 +73,7 @@ class Columns:
     "Latitude."
     lon: str | None = None
     "Longitude."
-    column: Annotated[tuple[str, ...], Parameter(show_default=False)] = ()
+    column: Repeated = ()
     "Another role that the model needs, as ROLE=NAME: label=rating. Can be repeated."
     no_header: bool = False
     "The table's first row is a record."
@@ -52,10 +90,26 @@ class Columns:
     "Whether days or months come first in dates like 03/04/2024."
 
     def for_read(self) -> dict[str, Any]:
-        options = asdict(self)
+        options = {field.name: getattr(self, field.name) for field in fields(Columns)}
         options["header"] = not options.pop("no_header")
         options["columns"] = named_values("--column", options.pop("column"), str)
         return options
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading(Columns):
+    """How to read documents for a fitted model."""
+
+    pretokenized: Annotated[bool, Parameter(group="Words")] = False
+    "Split on spaces, instead of tokenising as the model's own documents were."
+
+    def tokenizer(self, model: "TextModel") -> "Tokenizer":
+        from topicsmith.corpus.tokenizer import PRETOKENIZED
+
+        return PRETOKENIZED if self.pretokenized else model.tokenizer_
+
+    def corpus(self, model: "TextModel", data: Path) -> "ts.Corpus":
+        return ts.read(data, tokenizer=self.tokenizer(model), **self.for_read())
 
 
 @Parameter(name="*", group="Words")
@@ -65,7 +119,7 @@ class Words:
     "Split on spaces and filter nothing."
     language: str = "auto"
     "Whose function words to drop, such as german or german,english; or none."
-    stop_words: Annotated[tuple[str, ...], Parameter(show_default=False)] = ()
+    stop_words: Repeated = ()
     "More words to drop, separated by commas."
     stem: bool = False
     "Reduce words to their stems."
@@ -120,40 +174,3 @@ def named_values(
                 f"{option} takes NAME={'COLUMN' if kind is str else 'NUMBER'}, not `{item}`."
             ) from None
     return values
-
-
-def refuse_overwriting(out: Path, *inputs: Path | str | None) -> None:
-    """A path may be a file, a folder or a pattern. A string names a model, or else its file."""
-    for source in filter(None, inputs):
-        path = Path(source).expanduser()
-        if isinstance(source, Path) and path.is_dir():
-            found: Iterable[Path | str] = _inputs_in(path, out)
-        elif isinstance(source, Path) and not path.exists():
-            found = glob.iglob(str(path), recursive=True)  # noqa: PTH207
-        else:
-            found = [path]
-        if os.path.lexists(out) and any(_is_same(out, file) for file in found):
-            raise TopicsmithError(f"{out} is also an input. Choose another name.")
-
-
-def _inputs_in(folder: Path, out: Path) -> list[Path]:
-    """Any of these may be a link to `out`."""
-    from topicsmith.corpus.files import is_text_file, visible_files
-    from topicsmith.corpus.sources import holds_documents
-
-    names = visible_files(folder)
-    only_texts = holds_documents(names)
-    is_inside = Path(os.path.realpath(out)).is_relative_to(os.path.realpath(folder))
-    if is_inside and (is_text_file(out) or not only_texts):
-        raise TopicsmithError(
-            f"{out} is inside the input folder {folder}, where it could replace a "
-            "document or be read as one. Choose a place outside it."
-        )
-    return [folder / name for name in names if is_text_file(name) or not only_texts]
-
-
-def _is_same(path: Path, other: Path | str) -> bool:
-    try:
-        return path.samefile(other)
-    except OSError:
-        return False

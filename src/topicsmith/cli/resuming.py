@@ -3,19 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
-
-from cyclopts import Parameter
 
 from topicsmith.cli.interrupting import farewell
 from topicsmith.errors import TopicsmithError
 from topicsmith.notes import note
 from topicsmith.storage.atomic import check_writable
-
-Resume = Annotated[
-    bool,
-    Parameter(help="Go on from the checkpoint of an interrupted run, if there is one."),
-]
 
 
 @contextmanager

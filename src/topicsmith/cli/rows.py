@@ -5,8 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import topicsmith as ts
-from topicsmith.cli.opening import tokenizer_for
-from topicsmith.cli.options import Columns
+from topicsmith.cli.options import Reading
 
 if TYPE_CHECKING:
     import polars as pl
@@ -21,8 +20,7 @@ def write_rows(
     action: str,
     data: Path,
     out: Path,
-    pretokenized: bool,
-    columns: Columns,
+    reading: Reading,
     address: str | None,
     digest: Callable[["pl.DataFrame"], Digest],
     **arguments: Any,
@@ -32,7 +30,7 @@ def write_rows(
     from topicsmith.api.streaming import RowJob, row_tables
     from topicsmith.storage.tables import write_tables
 
-    job, digests = RowJob(model, action, tokenizer_for(model, pretokenized), arguments), []
+    job, digests = RowJob(model, action, reading.tokenizer(model), arguments), []
 
     def digested(tables: Iterator["pl.DataFrame"]) -> Iterator["pl.DataFrame"]:
         for table in tables:
@@ -41,8 +39,8 @@ def write_rows(
 
     with cluster_of(address, model.n_jobs) as cluster:
         if cluster is None:
-            tables = row_tables(job, data, columns.for_read())
+            tables = row_tables(job, data, reading.for_read())
         else:
-            tables = tables_on(cluster, job, ts.Files(data, **columns.for_read()))
+            tables = tables_on(cluster, job, ts.Files(data, **reading.for_read()))
         write_tables(digested(tables), out)
     return digests

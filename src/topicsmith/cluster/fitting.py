@@ -124,12 +124,12 @@ def _cut_out(problem: Problem, number: int, rows: range) -> Problem:
     whole, ends = problem.documents, (rows.start, rows.stop)
     documents = replace(
         whole,
-        tokens={name: tokens.stretch(*ends) for name, tokens in whole.tokens.items()},
-        lists={name: lists.stretch(*ends) for name, lists in whole.lists.items()},
+        tokens={name: tokens.run(*ends) for name, tokens in whole.tokens.items()},
+        lists={name: lists.run(*ends) for name, lists in whole.lists.items()},
         n_unknown=whole.n_unknown[slice(*ends)],
     )
     loop = problem.shapes.network.text_loop
-    text = documents.of(loop) if problem.text is whole.of(loop) else problem.text.stretch(*ends)
+    text = documents.of(loop) if problem.text is whole.of(loop) else problem.text.run(*ends)
     settings = _of_shard(problem.settings, number)
     return replace(problem, settings=settings, documents=documents, text=text, known={})
 

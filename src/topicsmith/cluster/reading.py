@@ -220,7 +220,7 @@ def _shard(parts: list[Part], rows: range, learnt: Learnt, runs: list[list[Token
     for tokens in (tokens for run in runs for tokens in run):
         low, high = max(rows.start - first, 0), min(rows.stop - first, len(tokens))
         if low < high:
-            pieces.append(tokens.stretch(low, high).renumber(numbers))
+            pieces.append(tokens.run(low, high).renumber(numbers))
         first += len(tokens)
     counts = replace(learnt.counts, words=learnt.counts.words.filter(learnt.kept))
     pruned = Learnt(learnt.tokenizer, counts, np.ones(len(counts.words), dtype=np.bool_))

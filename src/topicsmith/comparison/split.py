@@ -8,7 +8,7 @@ from topicsmith.aside import aside
 from topicsmith.comparison.copies import families
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.lexicon import require_words
-from topicsmith.corpus.tokens import Offsets
+from topicsmith.corpus.tokens import Offsets, numbering
 from topicsmith.errors import DataError
 from topicsmith.likelihood.scores import document_keys
 from topicsmith.notes import note
@@ -56,7 +56,7 @@ def given_split(training: Corpus, held_out: Corpus) -> Split:
     seen = training.unpruned.word_counts(len(training.kept)) > 0
     training = replace(training, kept=training.kept & seen)
     own, others = training.unpruned, held_out.unpruned
-    index = {word: number for number, word in enumerate(own.vocabulary)}
+    index = numbering(own.vocabulary)
     alike = others.renumber(others.lookup(index, unknown=len(index)))
     copied = np.isin(document_keys(alike, 0), document_keys(own, 0)) & (others.lengths > 0)
     if copied.any():
@@ -87,7 +87,7 @@ def _pruned_again(training: Corpus, whole: Corpus) -> Corpus:
 
 
 def _matched(training: Corpus, held_out: Corpus, family: Offsets) -> Split:
-    index = {word: number for number, word in enumerate(training.vocabulary)}
+    index = numbering(training.vocabulary)
     tokens = held_out.unpruned
     known = tokens.renumber(tokens.lookup(index), training.tokens.vocabulary)
     usable = known.lengths > 0

@@ -35,9 +35,7 @@ def read_bag(path: Path, format: str, vocabulary: Any) -> tuple[Any, Words]:
     text = io.StringIO(read_text(path), newline=None).getvalue()
     if vocabulary is None and (vocabulary := _vocabulary_beside(path, format)):
         note(f"Vocabulary: {vocabulary}")
-    if isinstance(vocabulary, str | os.PathLike):
-        vocabulary = read_vocabulary(Path(vocabulary).expanduser())
-    words = None if vocabulary is None else word_list(vocabulary)
+    words = given_words(vocabulary)
     counts = _READERS[format](text, str(path), words)
     if counts.data.max(initial=0) > (most := _MOST_TOKENS + _MORE_PER_ENTRY * counts.nnz) or (
         counts.data.clip(0).sum() > most
@@ -46,6 +44,13 @@ def read_bag(path: Path, format: str, vocabulary: Any) -> tuple[Any, Words]:
     if words is None:
         note(f"Words are numbers from 0, as {path} has no vocabulary. Give --vocabulary FILE.")
     return counts, words
+
+
+def given_words(vocabulary: Any) -> Words:
+    """From a file, or from whatever `word_list` takes."""
+    if isinstance(vocabulary, str | os.PathLike):
+        vocabulary = _read_vocabulary(Path(vocabulary).expanduser())
+    return None if vocabulary is None else word_list(vocabulary)
 
 
 def _vocabulary_beside(path: Path, format: str) -> Path | None:
@@ -59,7 +64,7 @@ def _vocabulary_beside(path: Path, format: str) -> Path | None:
     return next(filter(os.path.isfile, found), None)
 
 
-def read_vocabulary(path: Path) -> list[str] | dict[int, str]:
+def _read_vocabulary(path: Path) -> list[str] | dict[int, str]:
     """A word per line, or what gensim's `Dictionary.save_as_text` writes."""
     lines = [line.strip() for line in read_lines(path)]
     while lines and not lines[-1]:

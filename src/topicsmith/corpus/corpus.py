@@ -15,8 +15,7 @@ from topicsmith.corpus.learning import HeldHere, Learnt, WordOptions, apply_word
 from topicsmith.corpus.pruning import Pruning
 from topicsmith.corpus.series import as_entries, as_series, as_text, is_list
 from topicsmith.corpus.stored import Column, StoredColumn, as_mapping, as_they_are, in_memory
-from topicsmith.corpus.tokenizer import PRETOKENIZED as PRETOKENIZED
-from topicsmith.corpus.tokenizer import Tokenizer
+from topicsmith.corpus.tokenizer import PRETOKENIZED, Tokenizer
 from topicsmith.corpus.tokens import Tokens
 from topicsmith.errors import DataError, did_you_mean, listing
 from topicsmith.forks import fork_safe_class

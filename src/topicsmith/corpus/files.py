@@ -12,15 +12,15 @@ from typing import IO, Any, cast
 
 import polars as pl
 
+from topicsmith.corpus.cells import delimited_rows
 from topicsmith.corpus.formats import BAGS, EXTENSIONS, check_plain, extension, format_of
-from topicsmith.corpus.margins import Ends
+from topicsmith.corpus.margins import are_totals
 from topicsmith.corpus.packed import check_unpacked
 from topicsmith.corpus.records import json_table
 from topicsmith.corpus.roles import Named
 from topicsmith.corpus.series import as_series
 from topicsmith.corpus.sheets import (
     NO_SEPARATOR,
-    delimited_rows,
     excel_rows,
     header_separator,
     sniff_dialect,
@@ -46,7 +46,9 @@ class Layout:
     format: str | None = None
     date_order: str | None = None
     dialect: dict[str, Any] | None = None  # for `csv.reader`, once it has been found
-    ends: Ends = field(default_factory=Ends)  # of the file, that a stretch of its text reaches
+
+    def may_have_totals(self, path: Path) -> bool:
+        return self.header and format_of(path, self.format) in ("csv", "tsv", "excel")
 
 
 def read_table(path: Path, layout: Layout) -> pl.DataFrame:
@@ -56,14 +58,16 @@ def read_table(path: Path, layout: Layout) -> pl.DataFrame:
     kind = format_of(path, layout.format)
     if kind in BAGS:
         raise DataError(f"{path} holds counts, which are read from one file at a time.")
-    if kind == "excel":
-        return to_table(
-            excel_rows(path, layout.sheet), str(path), layout.named, layout.header, layout.ends
-        )
     if kind == "parquet":
         with parquet_scan(path) as scan:
             return scan.collect()
-    return table_of_text(read_text(path), path, layout)
+    if kind == "excel":
+        table = to_table(excel_rows(path, layout.sheet), str(path), layout.named, layout.header)
+    else:
+        table = table_of_text(read_text(path), path, layout)
+    if layout.may_have_totals(path) and are_totals(table.tail(1), lambda n: table[:, n], str(path)):
+        return table[:-1]
+    return table
 
 
 def table_of_text(text: str, path: Path, layout: Layout, first_line: int = 1) -> pl.DataFrame:
@@ -83,7 +87,7 @@ def table_of_text(text: str, path: Path, layout: Layout, first_line: int = 1) ->
     dialect = layout.dialect or dialect_of(text, path, layout)
     rows = delimited_rows(text, str(path), dialect, first_line)
     label = str(path) if first_line == 1 else f"{path}, after line {first_line:,}"
-    return to_table(rows, label, layout.named, layout.header, layout.ends)
+    return to_table(rows, label, layout.named, layout.header, is_start=first_line == 1)
 
 
 def dialect_of(text: str, path: Path, layout: Layout) -> dict[str, Any]:
@@ -148,8 +152,9 @@ def _lines(text: str) -> list[str]:
 
 def _unfenced(text: str) -> str:
     """Without the fence of a Markdown code block, from which tables are often pasted."""
-    if opening := _OPENING_FENCE.match(text):
-        text = text[opening.end() :]
+    if not (opening := _OPENING_FENCE.match(text)):
+        return text
+    text = text[opening.end() :]
     return text.rstrip().removesuffix("```") if text[-100:].rstrip().endswith(_FENCE) else text
 
 

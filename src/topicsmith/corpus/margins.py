@@ -1,17 +1,23 @@
-"""Rows of a sheet that are not records: units under the header, and totals at the foot."""
+"""Rows of a sheet that are not records: units under the header, and totals at the foot.
+
+A row is dropped only on proof, since keeping one wrongly does less harm than losing a record.
+"""
 
 import math
 import re
-from typing import NamedTuple
+from collections.abc import Callable
 
 import polars as pl
 
+from topicsmith.corpus.numbers import as_numbers
+from topicsmith.errors import DataError
 from topicsmith.notes import note
 
-_NUMBER = re.compile(r"[-+−(]?[$€£]?\s?\d[\d.,\s']*(?:e[-+]?\d+)?[%)$€£]?", re.IGNORECASE)
+# A number or a time, whatever its marks.
+_FIGURE = re.compile(r"(?=.*\d)[\W\deTZ]+")
 _UNIT = re.compile(
-    r"\(.{1,24}\)|\[.{1,24}\]|[-%°$€£]|°[nsewcf]|(?:decimal )?deg(?:rees?)?(?:[ _](?:north|east))?"
-    r"|[kcm]?m|[km]?g|m?s|sec|min|h|utc|eur|usd|gbp|units?|stars|points|yyyy.mm.dd.*",
+    r"[%°$€£¥]|°[nsewcf]|(?:decimal )?deg(?:rees?)?(?:[ _](?:north|east))?|[kcm]?m|[km]?g|m?s"
+    r"|sec|min|h|utc|eur|usd|gbp|units?|stars|points|years|days|count|yyyy.mm.dd.*",
     re.IGNORECASE,
 )
 _TOTAL = re.compile(
@@ -19,49 +25,51 @@ _TOTAL = re.compile(
     re.IGNORECASE,
 )
 _NEIGHBOURS = 20
+_FEWEST_TERMS = 3  # of a sum: with fewer, as in 1, 2, 3, it may be chance
 
 
-class Ends(NamedTuple):
-    """Which ends of their file some records reach."""
+def without_units(records: pl.DataFrame, label: str) -> pl.DataFrame:
+    """Units have no text beside them, and each stands above figures. A dash is a unit of none."""
+    filled = _filled(records.head(1))
+    units = [cell.strip("()[]") for cell in filled.values() if cell != "-"]
+    if not units or len(filled) == records.width or not all(map(_UNIT.fullmatch, units)):
+        return records
+    for place in filled:
+        below = list(filter(None, records[1 : 1 + _NEIGHBOURS, place].str.strip_chars()))
+        if 2 * sum(bool(_FIGURE.fullmatch(cell)) for cell in below) <= len(below):
+            return records
+    note(f"Took the row under the header of {label} as units, not a record.")
+    return records[1:]
 
-    top: bool = True
-    foot: bool = True
 
+def are_totals(
+    last_row: pl.DataFrame, columns_at: Callable[[list[int]], pl.DataFrame], label: str
+) -> bool:
+    """Is it the word and then figures, of which one is the sum of those above it?
 
-def without_margins(records: pl.DataFrame, label: str, ends: Ends) -> pl.DataFrame:
-    if ends.top and len(records) > 1 and _is_units(records):
-        note(f"Took the row under the header of {label} as units, not a record.")
-        records = records[1:]
-    if ends.foot and len(records) > 1 and _is_totals(records):
+    `columns_at` gives whole columns of the table, which may take another pass over its file.
+    """
+    filled = _filled(last_row)
+    word, *figures = filled.values() or [""]
+    if not (figures and _TOTAL.fullmatch(word) and all(map(_FIGURE.fullmatch, figures))):
+        return False
+    if any(map(_ends_in_sum, columns_at(list(filled)[1:]))):
         note(f"Took the last row of {label} as totals, not a record.")
-        records = records[:-1]
-    return records
+        return True
+    note(f"Kept the last row of {label} as a record. If it holds totals, delete it.")
+    return False
 
 
-def _is_units(records: pl.DataFrame) -> bool:
-    """Nothing but units, above numbers. A lone dash is only a missing value."""
-    filled = {n: cell.strip() for n, cell in enumerate(records.row(0)) if cell.strip()}
-    units = list(filled.values())
-    if units == ["-"] or not all(_UNIT.fullmatch(u) and not _NUMBER.fullmatch(u) for u in units):
-        return False
-    below = records.slice(1, _NEIGHBOURS)
-    columns = (list(filter(None, below[:, n].str.strip_chars())) for n in filled)
-    return any(cells and all(map(_NUMBER.fullmatch, cells)) for cells in columns)
-
-
-def _is_totals(records: pl.DataFrame) -> bool:
-    """The word and then numbers. To tell it from a text "Total", it has a gap or a true sum."""
-    last = [cell.strip() for cell in records.row(-1)]
-    filled = list(filter(None, last))
-    if len(filled) < 2 or not _TOTAL.fullmatch(filled[0]):
-        return False
-    if not all(map(_NUMBER.fullmatch, filled[1:])):
-        return False
-    above = records[:-1].tail(_NEIGHBOURS)
-    has_gap = any(not cell and all(above[:, n]) for n, cell in enumerate(last))
-    return has_gap or (len(records) > 2 and any(map(_ends_in_sum, records.get_columns())))
+def _filled(row: pl.DataFrame) -> dict[int, str]:
+    cells = (cell.strip() for cells in row.rows() for cell in cells)
+    return {place: cell for place, cell in enumerate(cells) if cell}
 
 
 def _ends_in_sum(cells: pl.Series) -> bool:
-    values = cells.str.strip_chars().str.replace(",", ".").cast(pl.Float64, strict=False)
-    return bool(values[-1]) and math.isclose(values[:-1].sum(), values[-1], rel_tol=1e-4)
+    try:
+        values = as_numbers(cells)
+    except DataError:
+        return False
+    if values is None or not values[-1] or (values[:-1] != 0).sum() < _FEWEST_TERMS:
+        return False
+    return math.isclose(values[:-1].sum(), values[-1], rel_tol=1e-6)

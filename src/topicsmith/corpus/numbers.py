@@ -4,6 +4,7 @@ import polars as pl
 
 from topicsmith.corpus.series import as_text
 from topicsmith.errors import DataError
+from topicsmith.notes import note
 
 _NOTHING = [
     *("", "-", "–", "—", "?", "nan", "nat", "null", "none", "na", "n/a", "<na>", "\\n"),
@@ -13,6 +14,7 @@ _NOTHING = [
 _ORNAMENTS = r"^'|[$€£¥]|[\s'’](?<digits>\d{3})\b"
 _WRITTEN = r"^[+-]?(?:\d*|[1-9]\d{0,2}(?:GROUP\d{2,3})*GROUP\d{3})(?:POINT\d*)?(?:e[+-]?\d+)?$"
 _MOST_CLASSES = 20
+_MOST_UNREADABLE = 0.1
 
 
 def filled_text(column: pl.Series) -> pl.Series:
@@ -37,12 +39,12 @@ def as_numbers(column: pl.Series) -> pl.Series | None:
         .str.replace(r"^(.*\d)-$", "-${1}")
         .str.replace(r"^-\s+", "-")
     )
-    scale = 1 - 0.99 * bare.str.ends_with("%").cast(pl.Float64)
+    per = 1 + 99 * bare.str.ends_with("%").cast(pl.Float64)
     bare = bare.str.strip_suffix("%").str.strip_chars()
     readings = []
     for group, point in ((",", "."), (".", ",")):
         ungrouped = bare.str.replace_all(group, "", literal=True).str.replace(",", ".")
-        found = ungrouped.cast(pl.Float64, strict=False) * scale
+        found = ungrouped.cast(pl.Float64, strict=False) / per
         form = _WRITTEN.replace("GROUP", f"[{group}]").replace("POINT", f"[{point}]")
         if bare.str.contains(form).all() and found.count() == text.count():
             readings.append(found)
@@ -65,3 +67,13 @@ def refuse_stray_text(column: pl.Series) -> None:
             f"`{column.name}` holds numbers, but row {strays[0]:,} has "
             f"{str(column[strays[0]])[:40]!r}. Correct it, or leave the cell empty."
         )
+
+
+def check_unread(column: pl.Series, text: pl.Series, read: pl.Series, what: str, form: str) -> None:
+    """Note the cells of a column's `filled_text` that could not be read; stop if they are many."""
+    if not len(unread := (read.is_null() & text.is_not_null()).arg_true()):
+        return
+    example = f"row {unread[0]:,} has {str(column[unread[0]])[:40]!r}"
+    if len(unread) > _MOST_UNREADABLE * text.count():
+        raise DataError(f"Cannot read `{column.name}` as {what}: {example}. Write them as {form}.")
+    note(f"Could not read {len(unread):,} of the {what} in `{column.name}`: {example}.")

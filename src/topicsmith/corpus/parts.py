@@ -12,6 +12,7 @@ import polars as pl
 from topicsmith.corpus import files
 from topicsmith.corpus.files import Layout
 from topicsmith.corpus.formats import EXTENSIONS, format_of
+from topicsmith.corpus.margins import are_totals
 from topicsmith.corpus.stretches import Stretch, cut, open_text
 from topicsmith.errors import DataError
 from topicsmith.notes import quiet
@@ -51,7 +52,8 @@ class Part:
                 return rows.select(pl.nth([list(self.schema).index(n) for n in wanted])).collect()
         if isinstance(self.span, Stretch):
             assert file is not None
-            return self.span.table(self.span.text(file), self.path, self.layout)
+            table = self.span.table(self.span.text(file), self.path, self.layout)
+            return table.head(self.n_rows)  # without any totals
         if self.span is None:
             return files.read_table(self.path, self.layout)
         return files.read_documents(self.path, self.span)
@@ -116,6 +118,14 @@ def survey(path: Path, layout: Layout, size: int) -> list[Part]:
         parts.append(replace(whole, span=stretch, n_rows=table.height, schema=dict(table.schema)))
     if not parts:
         raise DataError(f"{path} is empty.")
+
+    def columns_at(places: list[int]) -> pl.DataFrame:
+        with quiet():
+            found = (stretch.table(text, path, layout) for stretch, text in cut(path, layout, size))
+            return pl.concat(table[:, places] for table in found)
+
+    if layout.may_have_totals(path) and are_totals(table.tail(1), columns_at, str(path)):
+        parts[-1] = replace(parts[-1], n_rows=table.height - 1)
     return parts
 
 

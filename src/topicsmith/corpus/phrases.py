@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy import sparse
 
-from topicsmith.corpus.tokens import Offsets, Tokens, offsets
+from topicsmith.corpus.tokens import Offsets, Tokens, numbering, offsets
 
 Phrase = tuple[str, str]
 
@@ -38,7 +38,7 @@ def join_phrases(tokens: Tokens, phrases: Sequence[Phrase]) -> Tokens:
     """Replace each phrase by `first_second`; where two overlap, the earlier wins."""
     n_words = len(tokens.vocabulary)
     words = tokens.vocabulary.to_list()
-    index = {word: w for w, word in enumerate(words)}
+    index = numbering(words)
     known = [index[a] * n_words + index[b] for a, b in phrases if a in index and b in index]
     positions, codes = _pairs(tokens, np.ones(n_words, dtype=np.bool_))
     matching = np.isin(codes, known)

@@ -7,6 +7,7 @@ from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.series import as_entries, as_text, is_list
 from topicsmith.corpus.stored import mapped
 from topicsmith.corpus.tokens import Tokens, offsets
+from topicsmith.corpus.word_counts import WordCounts
 from topicsmith.errors import DataError
 from topicsmith.notes import note
 
@@ -65,9 +66,8 @@ def _hashtags(corpus: Corpus) -> Tokens:
 
 def _keywords(tokens: Tokens) -> Tokens:
     """Only the words best by TF-IDF: as few as leave nine documents in ten with one of them."""
-    frequency, df = tokens.frequencies()
     starts = tokens.starts[:-1][tokens.lengths > 0]
-    order = np.argsort(-frequency * np.log((1 + len(starts)) / (1 + df)), kind="stable")
+    order = np.argsort(-WordCounts.of(tokens).tfidf(), kind="stable")
     ranks = np.argsort(order)
     best = np.minimum.reduceat(ranks[tokens.ids], starts)
     return tokens.keep(ranks <= np.quantile(best, _KEYWORD_COVERAGE))

@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from topicsmith.corpus.tokens import Offsets, Tokens
+from topicsmith.corpus.tokens import Offsets
 from topicsmith.corpus.word_counts import WordCounts
-from topicsmith.errors import TopicsmithError, whole_number
+from topicsmith.errors import TopicsmithError, one_of, whole_number
 
 # (documents in the corpus, documents that a word must then be in)
 _AUTOMATIC_MIN_DF = ((10_000, 5), (2_000, 3), (100, 2))
@@ -27,16 +27,11 @@ class Pruning:
     max_words: int | None = None
     rank_by: Literal["frequency", "tfidf"] = "frequency"
 
-    def kept(self, tokens: Tokens, automatic: bool) -> tuple[NDArray[np.bool_], tuple[str, ...]]:
-        """Which words are kept, and those that are dropped for being too common."""
-        return self.choose(WordCounts.of(tokens), automatic)
-
     def choose(
         self, counts: WordCounts, automatic: bool
     ) -> tuple[NDArray[np.bool_], tuple[str, ...]]:
-        """The same, from the words' counts."""
-        if self.rank_by not in ("frequency", "tfidf"):
-            raise TopicsmithError(f'rank_by is "frequency" or "tfidf", not {self.rank_by!r}.')
+        """Which words are kept, and those that are dropped for being too common."""
+        one_of("rank_by", self.rank_by, ("frequency", "tfidf"))
         kept = np.ones(len(counts.words), dtype=np.bool_)
         if not automatic and self == Pruning():
             return kept, ()
@@ -53,8 +48,8 @@ class Pruning:
             most = _AUTOMATIC_MAX_DF * n_docs
         kept &= df <= most
         if self.max_words is not None:
-            idf = np.log((1 + n_docs) / (1 + df)) if self.rank_by == "tfidf" else 1
-            best_first = np.argsort(np.where(kept, -frequency * idf, 1), kind="stable")
+            weights = counts.tfidf() if self.rank_by == "tfidf" else frequency
+            best_first = np.argsort(np.where(kept, -weights, 1), kind="stable")
             kept[best_first[whole_number("max_words", self.max_words, 1) :]] = False
         return kept, tuple(counts.words.filter(pl.Series(df > most)))
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from topicsmith.corpus.bags import read_bag, read_vocabulary
+from topicsmith.corpus.bags import given_words, read_bag
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.counts import is_counts
 from topicsmith.corpus.files import Layout
@@ -22,6 +22,7 @@ from topicsmith.corpus.sources import Listing, announce
 from topicsmith.corpus.stop_words import function_words, named_languages
 from topicsmith.corpus.stored import Column, StoredColumn, as_mapping
 from topicsmith.corpus.tokenizer import Tokenizer
+from topicsmith.corpus.word_counts import WordCounts
 from topicsmith.errors import TopicsmithError, did_you_mean, listing
 from topicsmith.notes import quiet
 
@@ -117,7 +118,8 @@ def large_parts(
 ) -> list[Part] | None:
     """The parts of texts that `read`, with these options, would not hold in memory; else None."""
     path, given = path.expanduser(), options.get("format")
-    if options.get("vocabulary") or (path.is_file() and format_of(path, given) in BAGS):
+    is_bag = path.is_file() and format_of(path, given) in BAGS
+    if is_bag or options.get("vocabulary") is not None:
         return None
     with quiet():  # or `read` would repeat the notes
         if Listing.of(path, given).is_small():
@@ -180,14 +182,13 @@ def _counted(counts: Any, vocabulary: Any, named: Named, options: Mapping[str, A
         )
     if options.get("stem") or options.get("phrases"):
         raise TopicsmithError("Stemming and phrases need raw text, not counts.")
-    if isinstance(vocabulary, str | os.PathLike):
-        vocabulary = read_vocabulary(Path(vocabulary).expanduser())
-    corpus = Corpus.from_counts(counts, vocabulary)
+    corpus = Corpus.from_counts(counts, given_words(vocabulary))
     limits = {f.name: options[f.name] for f in fields(Pruning) if f.name in options}
     stop_words = options.get("stop_words", ())
     dropped = {stop_words} if isinstance(stop_words, str) else set(stop_words)
     dropped = dropped.union(*map(function_words, named_languages(options.get("language")) or ()))
     wanted = ~corpus.unpruned.vocabulary.is_in(list(dropped)).to_numpy()
-    kept, too_common = Pruning(**limits).kept(corpus.unpruned.keep(wanted), automatic=False)
+    count = WordCounts.of if limits else WordCounts.uncounted
+    kept, too_common = Pruning(**limits).choose(count(corpus.unpruned.keep(wanted)), False)
     wanted[wanted] = kept
     return replace(corpus, kept=wanted, tokenizer=replace(corpus.tokenizer, too_common=too_common))

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from topicsmith.corpus.frames import table_of, table_of_records
-from topicsmith.corpus.roles import KNOWN_NAMES
+from topicsmith.corpus.roles import KNOWN_NAMES, plain
 from topicsmith.errors import DataError, listing
 
 _SPACE = re.compile(r"\s*")
@@ -18,9 +18,8 @@ def json_table(text: str, label: str, first_line: int, by_line: bool) -> pl.Data
     """With `by_line`, a lone object is a record, and never a wrapper around the records."""
     values = list(_values(text, label, first_line))
     if len(values) == 1 and not (by_line and isinstance(values[0], dict)):
-        if _is_by_column(values[0]):
-            rows = dict.fromkeys(row for column in values[0].values() for row in column)
-            return table_of((name, list(map(c.get, rows))) for name, c in values[0].items())
+        if columns := _columns(values[0]):
+            return table_of(columns.items())
         values = _unwrapped(values[0], label)
     if not values:
         raise DataError(f"{label} is empty.")
@@ -48,17 +47,31 @@ def _values(text: str, label: str, first_line: int) -> Iterator[Any]:
         yield value
 
 
-def _is_by_column(value: Any) -> bool:
-    """pandas writes a frame as {column: {row: value}}."""
-    columns = list(value.values()) if isinstance(value, dict) else []
-    is_nested = bool(columns) and all(isinstance(column, dict) for column in columns)
-    return is_nested and all(c.keys() == columns[0].keys() for c in columns) and "0" in columns[0]
+def _columns(value: Any) -> dict[str, list[Any]] | None:
+    """Of a table saved by column: {column: {row: value}} as pandas does, or {column: [values]}."""
+    if not isinstance(value, dict) or not value:
+        return None
+    first, columns = next(iter(value.values())), value.values()
+    if all(isinstance(column, dict) and column.keys() == first.keys() for column in columns):
+        is_table = "0" in first or (_names_text(value) and not _names_text(first))
+        return {name: [c[row] for row in first] for name, c in value.items()} if is_table else None
+    if all(isinstance(column, list) and len(column) == len(first) for column in columns):
+        # One record's tokens have no spaces in them.
+        has_prose = any(isinstance(x, str) and " " in x for column in columns for x in column)
+        return value if has_prose else None
+    return None
+
+
+def _names_text(record: Any) -> bool:
+    return isinstance(record, dict) and any(plain(name) in KNOWN_NAMES["text"] for name in record)
 
 
 def _unwrapped(value: Any, label: str) -> list[Any]:
-    """The records of a file that is one value: an array, an object that holds one, or a record."""
+    """The records of a file that is one value: an array, an object that holds them, or one."""
     if not isinstance(value, dict):
         return value if isinstance(value, list) else [value]
+    if value and not _names_text(value) and all(map(_names_text, value.values())):
+        return list(value.values())  # keyed by row or id
     arrays = [
         name
         for name, field in value.items()

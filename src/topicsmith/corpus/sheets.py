@@ -9,16 +9,15 @@ from typing import Any
 import polars as pl
 
 from topicsmith.corpus.cells import check_width
-from topicsmith.corpus.cells import delimited_rows as delimited_rows
 from topicsmith.corpus.frames import table_of
-from topicsmith.corpus.margins import Ends, without_margins
+from topicsmith.corpus.margins import without_units
 from topicsmith.corpus.packed import check_workbook
 from topicsmith.corpus.roles import Named, is_header
 from topicsmith.errors import DataError, did_you_mean, listing
 from topicsmith.notes import note
 
 # Further down, a cell that happens to read "text" is data, and the rows above it are records.
-_MOST_TITLE_ROWS = 20
+MOST_TITLE_ROWS = 20
 _SEPARATORS = ",;|\t"
 NO_SEPARATOR = "\x1f"  # for a table of one column
 
@@ -28,7 +27,7 @@ def header_separator(text: str, named: Named) -> str | None:
 
     The cells' own commas and semicolons can outnumber it, and mislead a look at all rows.
     """
-    lines = list(filter(str.strip, text[: 2**16].splitlines()))[: _MOST_TITLE_ROWS + 1]
+    lines = list(filter(str.strip, text[: 2**16].splitlines()))[: MOST_TITLE_ROWS + 1]
 
     def finds_header(separator: str, least_cells: int) -> bool:
         rows = (next(csv.reader([line], delimiter=separator)) for line in lines)
@@ -92,18 +91,21 @@ def excel_rows(path: Path, sheet: str | None) -> pl.DataFrame:
 
 
 def to_table(
-    cells: pl.DataFrame, label: str, named: Named, header: bool, ends: Ends
+    cells: pl.DataFrame, label: str, named: Named, header: bool, is_start: bool = True
 ) -> pl.DataFrame:
-    """Every cell is text, so ids keep their zeros and `NA` stays a word."""
+    """Every cell is text, so ids keep their zeros and `NA` stays a word.
+
+    Without `is_start`, the cells are a file's header and then a later stretch of its rows.
+    """
     records = cells.filter(_any_filled(cells)) if cells.width else cells
     if records.is_empty():
         raise DataError(f"{label} is empty.")
     names = [""] * records.width
     if header:
-        first = records.head(_MOST_TITLE_ROWS + 1).rows()
+        first = records.head(MOST_TITLE_ROWS + 1).rows()
         rows = [[cell for cell in row if cell is not None] for row in first]
         position = header_position(rows, label, named)
-        if position and ends.top:
+        if position and is_start:
             note(f"Took the first {position} row(s) of {label} as a title above the header.")
         names, records = rows[position], records[position + 1 :]
         beyond = records[:, len(names) :]
@@ -113,7 +115,8 @@ def to_table(
                 f"{label}: record {too_long[0] + 1} has {n_cells} cells, but the header has "
                 f"{len(names)}. Put cells that hold the separator in double quotes."
             )
-        records = without_margins(records[:, : len(names)].fill_null(""), label, ends)
+        records = records[:, : len(names)].fill_null("")
+        records = without_units(records, label) if is_start else records
     elif records.width > 1 and 2 * records[:, 1].null_count() > len(records):
         raise DataError(
             f"Most rows of {label} have one cell, but some have more. Name its separator with "
@@ -134,7 +137,7 @@ def _any_filled(cells: pl.DataFrame) -> pl.Series:
 
 
 def header_position(records: Sequence[Sequence[str]], label: str, named: Named) -> int:
-    for position, row in enumerate(records[: _MOST_TITLE_ROWS + 1]):
+    for position, row in enumerate(records[: MOST_TITLE_ROWS + 1]):
         if is_header(row, named):
             return position
     first = [cell.strip()[:30] for cell in records[0]]

@@ -23,7 +23,8 @@ from topicsmith.notes import note
 _TABLES = [end for kind in ("csv", "tsv", "jsonl", "parquet") for end in EXTENSIONS[kind]]
 # Beside other tables, these are more often descriptions of the data.
 _ALSO_TABLES = [end for kind in ("json", "excel", "mallet") for end in EXTENSIONS[kind]]
-_ABOUT_THE_DATA = re.compile(r"_|(readme|licen[cs]e|copying|notice|citation)\b", re.IGNORECASE)
+# A numbered file, such as notice-17.txt, is data.
+_ABOUT_THE_DATA = re.compile(r"_|(readme|licen[cs]e|copying|notice|citation)\b\D*$", re.IGNORECASE)
 _SMALL_PARTS = 4  # input of up to this many parts' size is simply held in memory
 
 
@@ -73,7 +74,10 @@ class Listing:
                 note(f"Each text file is a document. To read the tables, give '{example}'.")
             return cls(label, files.text_files(folder, names), folder)
         # Spark and Hadoop keep unfinished output in folders such as _temporary.
-        found = [name for name in found if not any(p.startswith("_") for p in name.parts[:-1])]
+        unfinished = {name for name in found if any(p.startswith("_") for p in name.parts[:-1])}
+        if unfinished:
+            note(f"Passed over {len(unfinished):,} table(s) in folders whose names begin with _.")
+        found = [name for name in found if name not in unfinished]
         if n_others := len(set(data) - set(found)):
             note(f"Passed over {n_others:,} file(s) in {label} that are not tables.")
         paths = [folder / name for name in sorted(found, key=_natural)]

@@ -16,12 +16,10 @@ from topicsmith.corpus import files
 from topicsmith.corpus.cells import regular_width
 from topicsmith.corpus.files import Layout
 from topicsmith.corpus.formats import format_of
-from topicsmith.corpus.margins import Ends
 from topicsmith.corpus.packed import check_unpacked
-from topicsmith.corpus.sheets import header_position
+from topicsmith.corpus.sheets import MOST_TITLE_ROWS, header_position
 
 _SAMPLE_BYTES = 2**20  # from which the encoding and the dialect are told
-_MOST_HEAD_ROWS = 1000
 _ARRAY, _CLOSES_RECORD = re.compile(r"\s*\["), re.compile(r'(?:\}|\{.*\}|".*")\s*')
 
 
@@ -35,7 +33,6 @@ class Stretch:
     first_line: int
     head: str  # a table's title and header, to put in front
     dialect: dict[str, Any] | None
-    is_last: bool = False
 
     def text(self, file: IO[str]) -> str:
         if file.tell() != self.position:  # any seek would unzip from the start again
@@ -44,7 +41,7 @@ class Stretch:
 
     def table(self, text: str, path: Path, layout: Layout) -> pl.DataFrame:
         first_line = self.first_line - self.head.count("\n")
-        layout = replace(layout, dialect=self.dialect, ends=Ends(not self.head, self.is_last))
+        layout = replace(layout, dialect=self.dialect)
         return files.table_of_text(self.head + text, path, layout, first_line)
 
 
@@ -56,14 +53,6 @@ def open_text(path: Path, encoding: str) -> Iterator[IO[str]]:
 
 def cut(path: Path, layout: Layout, size: int) -> Iterator[tuple[Stretch, str]]:
     """Stretches of about `size` characters, each with its text."""
-    stretches = _cut(path, layout, size)
-    current = next(stretches, None)
-    while current:
-        (stretch, text), current = current, next(stretches, None)
-        yield replace(stretch, is_last=current is None), text
-
-
-def _cut(path: Path, layout: Layout, size: int) -> Iterator[tuple[Stretch, str]]:
     encoding, kind = _encoding(path), format_of(path, layout.format)
     line, head, n_read = 1, "", 0
     cells = _Cells(path, layout) if kind in ("csv", "tsv") else None
@@ -188,9 +177,9 @@ class _Cells:
             if any(map(str.strip, row)):
                 rows.append(row)
                 ends.append(lines.tell())
-            if len(rows) == _MOST_HEAD_ROWS:
+            if len(rows) > MOST_TITLE_ROWS:
                 break
-        return text[: ends[header_position(list(rows), str(self.path), self.layout.named)]]
+        return text[: ends[header_position(rows, str(self.path), self.layout.named)]]
 
 
 def _is_blank(text: str, dialect: dict[str, Any]) -> bool:

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from topicsmith.corpus.numbers import filled_text
-from topicsmith.errors import DataError, TopicsmithError
+from topicsmith.corpus.numbers import check_unread, filled_text
+from topicsmith.errors import DataError, TopicsmithError, one_of
 from topicsmith.notes import note
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -32,7 +32,6 @@ _DATES = (
 _EITHER_WAY = r"^(?<{}>\d\d?) (?<{}>\d\d?) (?<year>\d{{4}}|\d\d)$"
 _ORDERS = {"dmy": ("day", "month"), "mdy": ("month", "day")}
 _SPREADSHEET_1970 = 25_569
-_MOST_UNREADABLE = 0.1
 _MICROSECONDS_PER_YEAR = 365.2425 * 86_400e6
 
 
@@ -43,8 +42,8 @@ def local_times(
 
     The zone defaults to the column's own, or else UTC. `date_order` settles dates like 03/04/2024.
     """
-    if date_order not in (None, *_ORDERS):
-        raise TopicsmithError(f'date_order (--date-order) is "dmy" or "mdy", not {date_order!r}.')
+    if date_order is not None:
+        one_of("date_order (--date-order)", date_order, _ORDERS)
     own_zone = getattr(column.dtype, "time_zone", None)
     zone = _checked_zone(time_zone or own_zone or "UTC")
     if column.dtype in (pl.Date, pl.Datetime):
@@ -52,14 +51,7 @@ def local_times(
     text = filled_text(column).str.replace(r"^(\d+)\.0$", "$1")
     times = _from_numbers(text, zone)
     times = _from_text(text, zone, date_order) if times is None else times
-    unread = (times.is_null() & text.is_not_null()).arg_true()
-    if len(unread):
-        example = f"row {unread[0]:,} has {str(column[unread[0]])[:40]!r}"
-        if len(unread) > _MOST_UNREADABLE * text.count():
-            raise DataError(
-                f"Cannot read `{column.name}` as times: {example}. Write them as 2024-03-31 18:00."
-            )
-        note(f"Could not read {len(unread):,} of the times in `{column.name}`: {example}.")
+    check_unread(column, text, times, "times", "2024-03-31 18:00")
     return times
 
 

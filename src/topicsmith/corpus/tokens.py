@@ -1,6 +1,6 @@
 """A column of documents as word numbers."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
@@ -46,7 +46,7 @@ class Tokens:
     def from_few(cls, lists: Sequence[Sequence[str]]) -> "Tokens":
         """From lists of words, none empty, that are too few to be worth handing to Polars."""
         words = sorted(set().union(*lists))
-        index = {word: number for number, word in enumerate(words)}
+        index = numbering(words)
         ids = np.array([index[word] for items in lists for word in items], dtype=np.int32)
         lengths = np.array([*map(len, lists)], dtype=np.int64)
         return cls(ids, offsets(lengths), pl.Series(words, dtype=pl.String))
@@ -56,8 +56,7 @@ class Tokens:
         """Empties `parts` as it goes, so that no token is held twice."""
         if len(parts) == 1:
             return cls(parts[0].ids, parts.pop().starts, vocabulary)
-        if (n_tokens := sum(len(part.ids) for part in parts)) > MAX_TOKENS:
-            raise DataError(f"A corpus may hold at most {MAX_TOKENS:,} tokens.")
+        _refuse_large_corpus(n_tokens := sum(len(part.ids) for part in parts))
         ids, starts = np.empty(n_tokens, np.int32), np.zeros(sum(map(len, parts)) + 1, np.int64)
         last = len(starts) - 1
         while parts:
@@ -99,12 +98,7 @@ class Tokens:
             )
         if values.sum() > MAX_TOKENS:
             raise DataError(f"These counts hold {values.sum():,.0f} tokens, over {MAX_TOKENS:,}.")
-        words = [str(word) for word in (range(n_words) if vocabulary is None else vocabulary)]
-        if len(words) != n_words or len(set(words)) != n_words:
-            raise DataError(
-                f"The matrix has {n_words:,} columns, so needs that many different words; "
-                f"the vocabulary has {len(words):,}, of which {len(set(words)):,} differ."
-            )
+        words = column_words("The matrix", n_words, vocabulary)
         repeats = values.astype(np.int64)
         starts = offsets(repeats)[counts.indptr]
         refuse_long_documents(starts)
@@ -147,11 +141,6 @@ class Tokens:
         starts = self.starts[first : last + 1]
         return Tokens(self.ids[starts[0] : starts[-1]], starts - starts[0], self.vocabulary)
 
-    def stretch(self, first: int, last: int) -> "Tokens":
-        """These consecutive documents, without copying their tokens."""
-        starts = self.starts[first : last + 1]
-        return Tokens(self.ids[starts[0] : starts[-1]], starts - starts[0], self.vocabulary)
-
     def keys(self) -> Offsets:
         """A number per token that sorts by document, then by word."""
         return np.repeat(np.arange(len(self)) << 32, self.lengths) | self.ids
@@ -171,28 +160,51 @@ class Tokens:
             counts += np.bincount(self.ids[start : start + step], minlength=n_words)
         return counts
 
+    def matrix(self, n_words: int | None = None, dtype: type = np.float64) -> Any:
+        """Documents x words, sparse, with an entry of one for each token. It shares `ids`."""
+        parts: Any = np.ones(len(self.ids), dtype=dtype), self.ids, self.starts.astype(np.int32)
+        return sparse.csr_array(parts, shape=(len(self), n_words or len(self.vocabulary)))
+
     def counts(self, n_words: int | None = None) -> Any:
         """The sparse matrix of counts, documents by words."""
         return aside(len(self.ids), self._counts, n_words)
 
     def _counts(self, n_words: int | None) -> Any:
-        matrix = self._matrix(np.int32, n_words).tocsc()  # transposing sorts in linear time
+        matrix = self.matrix(n_words, np.int32).tocsc()  # transposing sorts in linear time
         matrix.sum_duplicates()
         return matrix.tocsr()
+
+    def distinct(self) -> "Tokens":
+        """Each document's words once, in ascending order."""
+        counts = self.counts()
+        ids, starts = counts.indices.astype(np.int32), counts.indptr.astype(np.int64)
+        return Tokens(ids, starts, self.vocabulary)
 
     def frequencies(self) -> tuple[Offsets, Offsets]:
         """For each word: how many tokens it has, and how many documents hold it."""
         tokens, documents = np.zeros((2, len(self.vocabulary)), dtype=np.int64)
         for first, last in blocks(self.starts, 16 * max(BLOCK_TOKENS, len(tokens))):
-            by_word = self.run(first, last)._matrix(np.bool_).tocsc()
+            by_word = self.run(first, last).matrix(dtype=np.bool_).tocsc()
             tokens += np.diff(by_word.indptr)
             by_word.sum_duplicates()
             documents += np.diff(by_word.indptr)
         return tokens, documents
 
-    def _matrix(self, dtype: type, n_words: int | None = None) -> Any:
-        parts: Any = np.ones(len(self.ids), dtype=dtype), self.ids, self.starts.astype(np.int32)
-        return sparse.csr_array(parts, shape=(len(self), n_words or len(self.vocabulary)))
+
+def numbering(names: Iterable[str]) -> dict[str, int]:
+    """Each name's place, from 0."""
+    return {name: number for number, name in enumerate(names)}
+
+
+def column_words(matrix: str, n_words: int, vocabulary: Sequence[str] | None) -> list[str]:
+    """A word for each column of the matrix of this name: by default "0", "1" and so on."""
+    words = [str(word) for word in (range(n_words) if vocabulary is None else vocabulary)]
+    if len(words) != n_words or len(set(words)) != n_words:
+        raise DataError(
+            f"{matrix} has {n_words:,} columns, so needs that many different words; "
+            f"the vocabulary has {len(words):,}, of which {len(set(words)):,} differ."
+        )
+    return words
 
 
 def offsets(lengths: NDArray[Any]) -> Offsets:
@@ -217,6 +229,11 @@ def blocks(starts: Offsets, size: int = BLOCK_TOKENS) -> Iterator[tuple[int, int
     return pairwise(sorted({0, *cuts.tolist(), len(starts) - 1}))
 
 
+def _refuse_large_corpus(n_tokens: int) -> None:
+    if n_tokens > MAX_TOKENS:
+        raise DataError(f"A corpus may hold at most {MAX_TOKENS:,} tokens.")
+
+
 def refuse_long_documents(starts: Offsets) -> None:
     if starts[-1] > MAX_DOCUMENT and (lengths := np.diff(starts)).max() > MAX_DOCUMENT:
         raise DataError(
@@ -228,8 +245,7 @@ def refuse_long_documents(starts: Offsets) -> None:
 def number_lists(lists: pl.Series) -> tuple[Ids, Offsets, pl.Series]:
     """Flatten lists of strings to (ids, starts, the distinct strings in order of appearance)."""
     lengths = lists.list.len().fill_null(0)
-    if lengths.cast(pl.Int64).sum() > MAX_TOKENS:
-        raise DataError(f"A corpus may hold at most {MAX_TOKENS:,} tokens.")
+    _refuse_large_corpus(int(lengths.cast(pl.Int64).sum()))
     items = lists.explode(empty_as_null=False, keep_nulls=False).cast(pl.String)
     ids, distinct = aside(len(items), number_items, items)
     return ids, offsets(lengths.to_numpy()), distinct

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from topicsmith.corpus.tokens import Offsets, Tokens
 from topicsmith.corpus.words import Pieces
@@ -31,6 +32,9 @@ class WordCounts:
         """Only which words there are."""
         zeros = np.zeros(len(tokens.vocabulary), dtype=np.int64)
         return cls(tokens.vocabulary, zeros, zeros, 0)
+
+    def tfidf(self) -> NDArray[np.float64]:
+        return self.tokens * np.log((1 + self.n_documents) / (1 + self.documents))
 
     def __add__(self, other: "WordCounts") -> "WordCounts":
         both = self._table().merge_sorted(other._table(), "word")

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from topicsmith.corpus.corpus import Corpus
-from topicsmith.corpus.numbers import filled_text
+from topicsmith.corpus.numbers import check_unread, filled_text
 from topicsmith.corpus.series import as_text
 from topicsmith.corpus.times import local_times
 from topicsmith.corpus.tokens import number_items
@@ -17,7 +17,6 @@ _DEGREES = (
     r"(?:(?<minutes>\d[\d.]*)\s*['′’]\s*)?(?:(?<seconds>\d[\d.]*)\s*(?:[\"”]|['′’]{2})\s*)?"
     r"(?<after>[nsew])?$"
 )
-_MOST_UNREADABLE = 0.1
 
 
 def required_column(corpus: Corpus, role: str) -> pl.Series:
@@ -88,13 +87,7 @@ def _degrees(column: pl.Series, sides: str) -> Floats:
         )
         parts = plain.str.extract_groups(_DEGREES).struct.unnest()
         degrees = parts.select(sign * (whole + minutes / 60 + seconds / 3600)).to_series()
-    if len(unread := (degrees.is_null() & text.is_not_null()).arg_true()):
-        example = f"row {unread[0]:,} has {str(column[unread[0]])[:40]!r}"
-        if len(unread) > _MOST_UNREADABLE * text.count():
-            raise DataError(
-                f"Cannot read `{column.name}` as degrees: {example}. Write them as 41.3874."
-            )
-        note(f"Could not read {len(unread):,} of the degrees in `{column.name}`: {example}.")
+    check_unread(column, text, degrees, "degrees", "41.3874")
     return degrees.to_numpy()
 
 

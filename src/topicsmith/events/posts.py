@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from topicsmith.corpus.corpus import Corpus
-from topicsmith.corpus.tokens import Tokens, number_items, offsets
+from topicsmith.corpus.tokens import Tokens, number_items
 from topicsmith.errors import DataError
 from topicsmith.events import columns, earth
 from topicsmith.events.arrays import DAY, HOUR, MINUTE, Flags, Floats, Ints, window_sums
@@ -43,9 +43,7 @@ class Posts:
     @cached_property
     def words(self) -> Tokens:
         """Each post's words, once each."""
-        counts = self.tokens.take(self.rows % len(self.tokens)).counts()
-        starts = counts.indptr.astype(np.int64)
-        return Tokens(counts.indices.astype(np.int32), starts, self.tokens.vocabulary)
+        return self.tokens.take(self.rows % len(self.tokens)).distinct()
 
     @cached_property
     def post_of_word(self) -> Ints:
@@ -128,5 +126,4 @@ def _joined(first: Tokens, second: Tokens) -> Tokens:
     n_known = len(first.vocabulary)
     numbers = number_items(pl.concat([first.vocabulary, second.vocabulary]))[0][n_known:]
     second = second.renumber(np.where(numbers < n_known, numbers, -1))
-    starts = offsets(np.concatenate([first.lengths, second.lengths]))
-    return Tokens(np.concatenate([first.ids, second.ids]), starts, first.vocabulary)
+    return Tokens.concatenated([first, second], first.vocabulary)

@@ -1,7 +1,6 @@
 """The words, tags and names that a user types, as a community numbers them."""
 
 import difflib
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -10,17 +9,17 @@ from itertools import groupby
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from topicsmith.corpus.names import name_key, split_people
+from topicsmith.corpus.series import as_series
 from topicsmith.corpus.tokenizer import Tokenizer
+from topicsmith.corpus.tokens import numbering
 from topicsmith.errors import DataError, TopicsmithError, listing
-from topicsmith.experts.community import Community, Terms, numbered
+from topicsmith.experts.community import Community, Terms
 from topicsmith.experts.index import for_prose
 from topicsmith.experts.ranking import Wanted
 from topicsmith.notes import note
 
-_PLAIN = re.compile(r"\(?([A-Za-z0-9]+(?:-[A-Za-z0-9]+)*)\)?[,.:;?!]?")
 _MOST_SUGGESTED = 3
 _NEAR, _CLOSE = 0.7, 0.85  # as difflib measures likeness
 _LONGEST_TYPED = 20  # words; a longer query is a document, and some new words in it are no mistake
@@ -35,11 +34,11 @@ class Directory:
 
     @cached_property
     def _exact(self) -> dict[str, int]:
-        return numbered(self.names)
+        return numbering(self.names)
 
     @cached_property
     def _keys(self) -> dict[str, int]:
-        return numbered([name_key(name) for name in self.names])
+        return numbering([name_key(name) for name in self.names])
 
     def find(self, name: str) -> int | None:
         return self._exact[name] if name in self._exact else self._keys.get(name_key(name))
@@ -73,33 +72,15 @@ class Directory:
 class Asking:
     def __init__(self, community: Community, tokenizer: Tokenizer) -> None:
         self._community, self._tokenizer, self._prose = community, tokenizer, for_prose(tokenizer)
-        self._stop_words = frozenset(self._prose.stop_words)
         self.authors = Directory("author", community.names)
         self.tag_names = Directory("tag", community.index.tags.names)
 
     def split(self, text: str) -> list[str]:
         """A query's words. Where the documents came as tokens, it may hold such tokens or prose."""
-        words: list[str] = []
-        others = []
-        for piece in text.split():
-            if (plain := self._plain_words(piece)) is None:
-                others.append(piece)
-            else:
-                words += plain
-        if others:
-            found = self._prose(pl.Series([" ".join(others).encode(errors="replace").decode()]))
-            words += found.vocabulary.gather(found.ids).to_list()
-        return words
-
-    def _plain_words(self, piece: str) -> list[str] | None:
-        """What the tokeniser would give, where that is obvious. It takes longer than a search."""
-        known, rules = self._community.words.numbers, self._tokenizer
-        if rules.pretokenized and piece in known:
-            return [piece]
-        if rules.stem or rules.phrases or not (plain := _PLAIN.fullmatch(piece)):
-            return None
-        words = [w for w in plain[1].lower().split("-") if w not in self._stop_words]
-        return words if all(len(word) > 1 and not word.isdigit() for word in words) else None
+        given = self._community.words.numbers if self._tokenizer.pretokenized else ()
+        pieces = text.split()
+        found = self._prose(as_series("query", [" ".join(p for p in pieces if p not in given)]))
+        return [p for p in pieces if p in given] + found.vocabulary.gather(found.ids).to_list()
 
     def words(self, words: list[str], topics_only: bool) -> Wanted:
         """The known words of a query. Says which are unknown, and refuses if all are."""

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from topicsmith.corpus.tokens import numbering
 from topicsmith.experts.index import Index, Table
 
 Singles = NDArray[np.float32]
@@ -34,7 +35,7 @@ class Terms:
 
     @cached_property
     def numbers(self) -> dict[str, int]:
-        return numbered(self.names)
+        return numbering(self.names)
 
     @cached_property
     def n_documents(self) -> NDArray[Any]:
@@ -58,7 +59,7 @@ class Learnt:
 
     def of(self, wanted: Sequence[str]) -> Singles | None:
         """The rows for these names, if it has them all."""
-        numbers = numbered(self.names)
+        numbers = numbering(self.names)
         if not all(name in numbers for name in wanted):
             return None
         return self.table[[numbers[name] for name in wanted]].astype(np.float32)
@@ -92,7 +93,7 @@ class Community:
     def words(self) -> Terms:
         text, titles = self.index.text, self.index.title_words
         names = list(dict.fromkeys([*self._words.names, *text.names, *titles.names]))
-        numbers = numbered(names)
+        numbers = numbering(names)
         uses = text.under(numbers, len(names)).astype(np.float32)
         usual = self.lengths[self.lengths > 0].mean()
         damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * self.lengths / usual)
@@ -136,10 +137,6 @@ class Community:
     def documents_of(self, author: int) -> NDArray[Any]:
         starts = self.works.indptr
         return np.asarray(self.works.indices[starts[author] : starts[author + 1]])
-
-
-def numbered(names: Sequence[str]) -> dict[str, int]:
-    return {name: number for number, name in enumerate(names)}
 
 
 def row_lengths(matrix: Any) -> NDArray[Any]:

@@ -13,7 +13,7 @@ from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.series import as_text, is_list
 from topicsmith.corpus.stop_words import function_words
 from topicsmith.corpus.tokenizer import Tokenizer
-from topicsmith.corpus.tokens import MAX_TOKENS, Tokens
+from topicsmith.corpus.tokens import MAX_TOKENS, Tokens, numbering
 from topicsmith.storage import checked
 
 Arrays = dict[str, NDArray[Any]]
@@ -49,7 +49,7 @@ class Table:
 
     def extended(self, more: "Table") -> "Table":
         """With more documents. New names go after those that there are."""
-        numbers = {name: n for n, name in enumerate(dict.fromkeys([*self.names, *more.names]))}
+        numbers = numbering(dict.fromkeys([*self.names, *more.names]))
         parts = [table.under(numbers, len(numbers)) for table in (self, more)]
         return Table(list(numbers), sparse.vstack(parts, "csr"))
 

@@ -10,8 +10,8 @@ from scipy import sparse
 
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.read import read
-from topicsmith.corpus.tokens import Offsets, Tokens, offsets, ranges
-from topicsmith.errors import DataError, TopicsmithError, listing, whole_number
+from topicsmith.corpus.tokens import Offsets, Tokens, numbering, offsets, ranges
+from topicsmith.errors import DataError, TopicsmithError, listing, one_of, whole_number
 from topicsmith.forks import fork_safe
 from topicsmith.metrics.word_lists import Topics, word_lists
 from topicsmith.notes import note
@@ -45,15 +45,14 @@ def coherence(
     smoothing : float or None
         Added to each pair's count. None adds 1e-12 to its probability, as gensim does.
     """
-    if measure not in _MEASURES:
-        raise TopicsmithError(f'The coherence measure is "npmi" or "umass", not {measure!r}.')
+    one_of("The coherence measure", measure, _MEASURES)
     if smoothing is not None and not (isinstance(smoothing, Real) and 0 < smoothing <= 1):
         raise TopicsmithError(f"smoothing must be above 0 and at most 1, not {smoothing!r}.")
     lists = word_lists(topics)
     tokens = (corpus if isinstance(corpus, Corpus) else read(corpus)).unpruned
     if not len(tokens.ids):
         raise DataError("Coherence needs documents with words in them, and these have none.")
-    index = {word: n for n, word in enumerate(dict.fromkeys(w for row in lists for w in row))}
+    index = numbering(dict.fromkeys(word for row in lists for word in row))
     width = None if window is None else whole_number("window (--window)", window, 2)
     presence = _presence(tokens, index, width)
     if absent := [word for word, n in zip(index, np.diff(presence.bounds), strict=True) if not n]:

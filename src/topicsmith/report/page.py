@@ -7,13 +7,14 @@ from functools import cache, cached_property
 from html import escape
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
-
-import jinja2
+from typing import TYPE_CHECKING, Any
 
 from topicsmith.errors import TopicsmithError
 from topicsmith.report.charts import Chart
 from topicsmith.storage.atomic import check_writable, replacing
+
+if TYPE_CHECKING:
+    import jinja2
 
 SUFFIXES = (".html", ".htm")
 
@@ -82,7 +83,9 @@ def counted(number: int, noun: str) -> str:
 
 
 @cache
-def _templates() -> jinja2.Environment:
+def _templates() -> "jinja2.Environment":
+    import jinja2  # every model has a page, but few runs make one
+
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
         autoescape=True,

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from topicsmith.corpus.tokens import numbering
 from topicsmith.errors import TopicsmithError
 from topicsmith.report import charts
 from topicsmith.report.charts import Chart, chart, clipped, plain, rounded, titled
@@ -99,7 +100,7 @@ def topics_view(shown: Topics) -> View:
 
 
 def _record(topic: Topic, related: list[int]) -> dict[str, Any]:
-    places = {word: place for place, word in enumerate(topic.words)}
+    places = numbering(topic.words)
     return {
         "number": topic.number,
         "label": topic.label,

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from topicsmith.corpus.tokens import numbering
 from topicsmith.report.charts import clipped, rounded
 from topicsmith.report.page import View, counted
 
@@ -25,7 +26,7 @@ def words_view(nodes: pl.DataFrame, edges: pl.DataFrame, cliques: pl.DataFrame) 
     if len(nodes) > MOST_EDGES:
         remarks.append("Words in none of the links and cliques shown are left out.")
         nodes = nodes.filter(pl.col("id").is_in(needed))
-    numbers = {word: number for number, word in enumerate(nodes["id"])}
+    numbers = numbering(nodes["id"])
     links = edges.select("source", "target", "n_documents", "gain", "lift").rows()
     data = {
         "words": [[clipped(word, 60), n] for word, n in nodes.select("id", "n_documents").rows()],

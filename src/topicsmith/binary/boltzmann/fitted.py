@@ -13,7 +13,7 @@ from topicsmith.binary.boltzmann.chains import Landscape
 from topicsmith.binary.boltzmann.machine import LARGEST_WEIGHT, Machine
 from topicsmith.binary.boltzmann.partition import Normaliser
 from topicsmith.binary.boltzmann.training import train
-from topicsmith.binary.presence import as_matrix, presence, summed
+from topicsmith.binary.presence import summed
 from topicsmith.corpus.tokens import Offsets, Tokens
 from topicsmith.engine.priors import Floats
 from topicsmith.storage.checked import within
@@ -93,7 +93,7 @@ def fit_machine(
 
     def count(block: Tokens) -> tuple[Floats, Floats]:
         units = machine.posteriors(block)
-        return units.sum(axis=0), as_matrix(presence(block), len(block.vocabulary)).T @ units
+        return units.sum(axis=0), block.distinct().matrix(len(block.vocabulary)).T @ units
 
     use, hits = summed(count, tokens, n_jobs)
     ranks = np.unique(np.geomspace(1, len(tokens), _MOST_LANDMARKS).round().astype(np.int64)) - 1

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logsumexp
 
-from topicsmith.binary.presence import as_matrix, holds
+from topicsmith.binary.presence import holds
 from topicsmith.corpus.tokens import Ids, Offsets, Tokens
 from topicsmith.engine.priors import Floats
 from topicsmith.numerics.declare import kernel
@@ -37,7 +37,7 @@ class Machine:
 
     def inputs(self, tokens: Tokens) -> Floats:
         """Documents x units: the log odds of being on."""
-        found = as_matrix(tokens, len(self.weights)) @ self.weights
+        found = tokens.matrix(len(self.weights)) @ self.weights
         return np.asarray(found + self.scales(tokens)[:, None] * self.unit_bias)
 
     def posteriors(self, tokens: Tokens) -> Floats:
@@ -45,7 +45,7 @@ class Machine:
 
     def log_unnormalised(self, tokens: Tokens) -> Floats:
         """log p(v) + log Z(s)."""
-        biases = as_matrix(tokens, len(self.weights)) @ self.word_bias
+        biases = tokens.matrix(len(self.weights)) @ self.word_bias
         return np.asarray(biases + np.logaddexp(0, self.inputs(tokens)).sum(axis=1))
 
     def log_odds(self, present: Tokens, asked: Tokens) -> Floats:

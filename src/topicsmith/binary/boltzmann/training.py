@@ -15,7 +15,7 @@ from topicsmith.binary.boltzmann.chains import Landscape
 from topicsmith.binary.boltzmann.levelling import Leveller
 from topicsmith.binary.boltzmann.machine import LARGEST_WEIGHT, Machine
 from topicsmith.binary.boltzmann.summits import one_word_heights, one_word_states
-from topicsmith.binary.presence import as_matrix, summed
+from topicsmith.binary.presence import summed
 from topicsmith.blas import one_blas_thread
 from topicsmith.corpus.tokens import Offsets, Tokens
 from topicsmith.engine.priors import Floats
@@ -80,7 +80,7 @@ def _first_weights(tokens: Tokens, n_units: int, rng: np.random.Generator) -> Fl
     weights, taken = rng.normal(0, _FIRST_SPREAD, (n_words, n_units)), np.zeros(n_words)
     for unit in range(n_units):
         some = tokens.take(rng.choice(usable, _N_CANDIDATES))
-        best = (as_matrix(some, n_words) @ taken / some.lengths).argmin()
+        best = (some.matrix(n_words) @ taken / some.lengths).argmin()
         words = some.ids[some.starts[best] : some.starts[best + 1]]
         weights[words, unit] -= _FIRST_INPUT / len(words)
         taken[words] += 1
@@ -132,7 +132,7 @@ class _Learner:
             """With a last unit that is always on, for the words' biases."""
             return np.column_stack([units - self._unit_means, np.ones(len(units))])
 
-        data = as_matrix(batch, len(machine.weights)).T @ (centred(units) / scales.sum())
+        data = batch.matrix(len(machine.weights)).T @ (centred(units) / scales.sum())
         model = words.T @ (centred(dreamt) / _N_CHAINS)
         self.n_done += 1
         rate = self._rate * min(1, 2 * (1 - (self.n_done - 1) / self._n_steps))

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
 from scipy.special import xlogy
 
-from topicsmith.binary.presence import as_matrix, transposed
+from topicsmith.binary.presence import transposed
 from topicsmith.binary.tree.inference import Tree
 from topicsmith.binary.tree.islands import Island, find_islands
 from topicsmith.binary.tree.partners import Partners
@@ -69,7 +69,7 @@ def _cover(partners: Partners, max_island: int, n_wanted: int) -> list[Island]:
 
 def _bridges(present: Tokens, n_top: int) -> tuple[Ids, Ids, Floats]:
     """The spanning tree of most mutual information: an order from its root, parents, tables."""
-    matrix, n_docs = as_matrix(present, n_top), len(present)
+    matrix, n_docs = present.matrix(n_top), len(present)
     both = (matrix.T @ matrix).toarray()
     alone = both.diagonal()
     cells = both, alone[:, None] - both, alone - both, n_docs - alone[:, None] - alone + both

@@ -4,41 +4,43 @@ from pathlib import Path
 from typing import Literal
 
 import topicsmith as ts
-from topicsmith.cli.app import Seed, Threads, app
-from topicsmith.cli.clustering import Cluster
-from topicsmith.cli.opening import Pretokenized, check_out
-from topicsmith.cli.options import Columns, Output
+from topicsmith.cli.app import command
+from topicsmith.cli.options import (
+    Cluster,
+    Data,
+    ModelFile,
+    Output,
+    Reading,
+    Seed,
+    Threads,
+)
+from topicsmith.cli.outputs import check_table
 from topicsmith.cli.printing import print_aligned, print_json
 from topicsmith.cli.rows import write_rows
-from topicsmith.notes import note, quiet
+from topicsmith.notes import note
 
 _SHOWN = 10  # rows
 
 
-@app.command(sort_key=45)
+@command(sort_key=45)
 def anomalies(
-    model: Path,
-    data: Path,
+    model: ModelFile,
+    data: Data,
     /,
     *,
     out: Path,
     method: Literal["auto", "likelihood", "idf"] = "auto",
     top: int = 5,
-    pretokenized: Pretokenized = False,
     seed: Seed = 0,
     threads: Threads = -1,
     cluster: Cluster = None,
-    columns: Columns = Columns(),
+    reading: Reading = Reading(),
     output: Output = Output(),
 ) -> None:
     """Write how strange each document is and which words make it so; print the strangest.
 
     Parameters
     ----------
-    model
-        A file written by `fit`.
-    data
-        The documents, in any format that `fit` reads.
     out
         The table to write, one row per input row: .csv, .parquet or .jsonl.
     method
@@ -54,21 +56,18 @@ def anomalies(
     def digest(table: pl.DataFrame) -> tuple[int, pl.DataFrame]:
         return len(table), best(table)
 
-    check_out(out, data, model, columns.vocabulary)
-    with quiet(output.quiet):
-        loaded = ts.load(model).set_params(n_jobs=threads, random_state=seed)
-        asked = {"method": method, "n_words": top}
-        found = write_rows(
-            loaded, "anomalies", data, out, pretokenized, columns, cluster, digest, **asked
-        )
-        n_rows, strangest = sum(n for n, _ in found), best(pl.concat(rows for _, rows in found))
-        if output.json:
-            print_json({"out": str(out), "n_rows": n_rows, "strangest": strangest.to_dicts()})
-        else:
-            keys = [name for name in ("row", "id") if name in strangest.columns]
-            lines = [
-                [*(str(x[key]) for key in keys), f"{x['anomaly_score']:.2f}", " ".join(x["words"])]
-                for x in strangest.to_dicts()
-            ]
-            print_aligned([[*keys, "score", "words"], *lines], ">" * len(keys) + "><")
-        note(f"Saved {out}: {n_rows:,} rows.")
+    check_table(out, data, model, reading.vocabulary)
+    loaded = ts.load(model).set_params(n_jobs=threads, random_state=seed)
+    asked = {"method": method, "n_words": top}
+    found = write_rows(loaded, "anomalies", data, out, reading, cluster, digest, **asked)
+    n_rows, strangest = sum(n for n, _ in found), best(pl.concat(rows for _, rows in found))
+    if output.json:
+        print_json({"out": str(out), "n_rows": n_rows, "strangest": strangest.to_dicts()})
+    else:
+        keys = [name for name in ("row", "id") if name in strangest.columns]
+        lines = [
+            [*(str(x[key]) for key in keys), f"{x['anomaly_score']:.2f}", " ".join(x["words"])]
+            for x in strangest.to_dicts()
+        ]
+        print_aligned([[*keys, "score", "words"], *lines], ">" * len(keys) + "><")
+    note(f"Saved {out}: {n_rows:,} rows.")

@@ -4,15 +4,17 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import topicsmith as ts
-from topicsmith.cli.app import app
-from topicsmith.cli.opening import check_out, open_experts
-from topicsmith.cli.options import Output, refuse_overwriting
+from topicsmith.cli.app import command
+from topicsmith.cli.opening import open_experts
+from topicsmith.cli.options import (
+    Output,
+)
+from topicsmith.cli.outputs import check_file, check_table
 from topicsmith.cli.printing import Row, deliver, print_aligned, print_json
-from topicsmith.notes import note, quiet
-from topicsmith.storage.atomic import check_writable
+from topicsmith.notes import note
 
 
-@app.command(sort_key=62)
+@command(sort_key=62)
 def coauthors(
     model: Path,
     author: str | None = None,
@@ -34,20 +36,18 @@ def coauthors(
     """
     from topicsmith.storage.tables import write_table
 
-    with quiet(output.quiet):
-        if out is None:
-            deliver(open_experts(model).coauthors(author), _show, output.json, None)
-            return
-        if out.suffix.lower() != ".graphml":
-            check_out(out, model)
-            write_table(open_experts(model).coauthors(author), out)
-        elif author is None:
-            refuse_overwriting(out, model)
-            check_writable(out)
-            open_experts(model).save_coauthors(out)
-        else:
-            raise ts.TopicsmithError("A .graphml file holds every author, so name none.")
-        note(f"Saved {out}.")
+    if out is None:
+        deliver(open_experts(model).coauthors(author), _show, output.json, None)
+        return
+    if out.suffix.lower() != ".graphml":
+        check_table(out, model)
+        write_table(open_experts(model).coauthors(author), out)
+    elif author is None:
+        check_file(out, model)
+        open_experts(model).save_coauthors(out)
+    else:
+        raise ts.TopicsmithError("A .graphml file holds every author, so name none.")
+    note(f"Saved {out}.")
     if output.json:
         print_json({"out": str(out)})
 

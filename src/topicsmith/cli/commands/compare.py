@@ -3,20 +3,30 @@
 from pathlib import Path
 
 import topicsmith as ts
-from topicsmith.cli.app import Seed, Threads, app
-from topicsmith.cli.clustering import Cluster
-from topicsmith.cli.opening import AlsoTo, Report, check_out, check_page
-from topicsmith.cli.options import Columns, Output, Words
+from topicsmith.cli.app import command
+from topicsmith.cli.options import (
+    AlsoTo,
+    Cluster,
+    Columns,
+    Data,
+    Output,
+    Report,
+    Resume,
+    Seed,
+    Threads,
+    Words,
+)
+from topicsmith.cli.outputs import check_page, check_table
 from topicsmith.cli.printing import deliver
 from topicsmith.cli.rankings import print_comparison
-from topicsmith.cli.resuming import Resume, checkpointing
+from topicsmith.cli.resuming import checkpointing
 from topicsmith.errors import TopicsmithError
-from topicsmith.notes import note, quiet
+from topicsmith.notes import note
 
 
-@app.command(sort_key=50)
+@command(sort_key=50)
 def compare(
-    data: Path,
+    data: Data,
     /,
     *,
     models: str = "lda,pfa",
@@ -36,8 +46,6 @@ def compare(
 
     Parameters
     ----------
-    data
-        The documents, in any format that `fit` reads.
     models
         Names from `topicsmith models`, or .nomm scripts, separated by commas.
     topics
@@ -57,10 +65,9 @@ def compare(
             "To have one chosen, use `topicsmith fit --topics auto`."
         )
     inputs = data, held_out if isinstance(held_out, Path) else None, columns.vocabulary, *names
-    check_out(out, *inputs)
+    check_table(out, *inputs)
     check_page(report, *inputs)
     with (
-        quiet(output.quiet),
         checkpointing(out or report or Path("comparison"), resume),
         cluster_of(cluster, threads) as client,
     ):

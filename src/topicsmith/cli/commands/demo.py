@@ -4,9 +4,13 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 import topicsmith as ts
-from topicsmith.cli.app import Seed, Threads, app
+from topicsmith.cli.app import command
 from topicsmith.cli.commands.events import print_events
-from topicsmith.cli.options import Output
+from topicsmith.cli.options import (
+    Output,
+    Seed,
+    Threads,
+)
 from topicsmith.cli.printing import print_topics
 from topicsmith.notes import note, quiet
 from topicsmith.storage.atomic import check_folder, together
@@ -15,7 +19,7 @@ _N_EVENTS = 12
 _TOPICS, _EVENTS = "Topics in Python's docstrings", "Events in a simulated city"
 
 
-@app.command(sort_key=0)
+@command(sort_key=0)
 def demo(
     *, out: Path | None = None, seed: Seed = 0, threads: Threads = -1, output: Output = Output()
 ) -> None:
@@ -31,19 +35,18 @@ def demo(
 
     out = out or Path(mkdtemp(prefix="topicsmith-demo-"))
     check_folder(out, ["index.html"])
-    with quiet(output.quiet):
-        with together(out):
-            links = [
-                _find_topics(out, seed, threads, output.json),
-                _find_events(out, seed, threads, shown=not output.json),
-            ]
-            page = (out / "index.html").resolve()
-            about = "Two pages, made on this computer just now"
-            contents("topicsmith demo", about, links).save(page)
-        note("\nTry your own text: topicsmith fit YOUR.csv --out your.topics --report your.html")
-        note("Or your own posts: topicsmith events YOUR.csv --out found")
-        note("\nThe inputs and results are beside this page. Open it in a browser:")
-        (note if output.json else print)(str(page))
+    with together(out):
+        links = [
+            _find_topics(out, seed, threads, output.json),
+            _find_events(out, seed, threads, shown=not output.json),
+        ]
+        page = (out / "index.html").resolve()
+        about = "Two pages, made on this computer just now"
+        contents("topicsmith demo", about, links).save(page)
+    note("\nTry your own text: topicsmith fit YOUR.csv --out your.topics --report your.html")
+    note("Or your own posts: topicsmith events YOUR.csv --out found")
+    note("\nThe inputs and results are beside this page. Open it in a browser:")
+    (note if output.json else print)(str(page))
 
 
 def _find_topics(out: Path, seed: int, threads: int, as_json: bool) -> tuple[str, str, str]:

@@ -8,13 +8,21 @@ from typing import TYPE_CHECKING, Literal
 from cyclopts import Parameter
 
 import topicsmith as ts
-from topicsmith.cli.app import Seed, Threads, app
-from topicsmith.cli.clustering import Cluster
-from topicsmith.cli.opening import NoDocuments
-from topicsmith.cli.options import Columns, Output, Words, refuse_overwriting
+from topicsmith.cli.app import command
+from topicsmith.cli.options import (
+    Cluster,
+    Columns,
+    NoDocuments,
+    Output,
+    Resume,
+    Seed,
+    Threads,
+    Words,
+)
+from topicsmith.cli.outputs import refuse_overwriting
 from topicsmith.cli.printing import Row, print_aligned, print_json
-from topicsmith.cli.resuming import Resume, checkpointing
-from topicsmith.notes import note, quiet
+from topicsmith.cli.resuming import checkpointing
+from topicsmith.notes import note
 
 if TYPE_CHECKING:
     from topicsmith.api.events import EventDetector
@@ -50,7 +58,7 @@ class ScanOptions:
     "How posts are pooled to learn topics: keyword unless given, hashtag, user or a column."
 
 
-@app.command(sort_key=55)
+@command(sort_key=55)
 def events(
     data: Path,
     /,
@@ -94,7 +102,7 @@ def events(
     detector = _detector(method, for_warble, for_scan)
     detector.set_params(time_zone=time_zone, date_order=columns.date_order)
     detector.set_params(random_state=seed, n_jobs=threads).check()
-    with quiet(output.quiet), checkpointing(out, resume), cluster_of(cluster, threads) as client:
+    with checkpointing(out, resume), cluster_of(cluster, threads) as client:
         corpus = ts.read(data, **columns.for_read(), **words.for_read())
         earlier = history and ts.read(history, tokenizer=corpus.tokenizer, **columns.for_read())
         detector.fit(corpus, history=earlier, client=client)

@@ -5,11 +5,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import topicsmith as ts
-from topicsmith.cli.app import Repeated, app
-from topicsmith.cli.opening import Pretokenized, open_experts, read_for
-from topicsmith.cli.options import Columns, Output
+from topicsmith.cli.app import command
+from topicsmith.cli.opening import open_experts
+from topicsmith.cli.options import (
+    Output,
+    Reading,
+    Repeated,
+)
 from topicsmith.cli.printing import Row, deliver, harmless
-from topicsmith.notes import note, quiet
+from topicsmith.notes import note
 
 if TYPE_CHECKING:
     from topicsmith.api.experts import ExpertSearch
@@ -17,7 +21,7 @@ if TYPE_CHECKING:
 _PROSE = ("", ".txt", ".md", ".rst", ".tex")
 
 
-@app.command(sort_key=60)
+@command(sort_key=60)
 def experts(
     model: Path,
     /,
@@ -29,8 +33,7 @@ def experts(
     exclude_coauthors: bool = False,
     method: Literal["blend", "topics"] = "blend",
     top: int = 10,
-    pretokenized: Pretokenized = False,
-    columns: Columns = Columns(),
+    reading: Reading = Reading(),
     output: Output = Output(),
 ) -> None:
     """Print who knows about some words or tags, or could review a document, and why.
@@ -58,27 +61,26 @@ def experts(
     """
     if document is not None and query:
         raise ts.TopicsmithError("Give words or --document, not both.")
-    if document is None and (row is not None or columns != Columns()):
+    if document is None and (row is not None or reading.for_read() != Reading().for_read()):
         raise ts.TopicsmithError(
             "--row and the column options describe a --document. To look for a tag, use --tag."
         )
-    with quiet(output.quiet):
-        loaded = open_experts(model)
-        table = loaded.experts(
-            _read(loaded, document, row, pretokenized, columns) if document else " ".join(query),
-            tags=tag,
-            exclude=exclude,
-            exclude_coauthors=exclude_coauthors,
-            method=method,
-            top=top,
-        )
-        if table.is_empty():
-            note("Nobody matches: the documents that do have no author, or only excluded ones.")
-        deliver(table, _show, output.json, None)
+    loaded = open_experts(model)
+    table = loaded.experts(
+        _read(loaded, document, row, reading) if document else " ".join(query),
+        tags=tag,
+        exclude=exclude,
+        exclude_coauthors=exclude_coauthors,
+        method=method,
+        top=top,
+    )
+    if table.is_empty():
+        note("Nobody matches: the documents that do have no author, or only excluded ones.")
+    deliver(table, _show, output.json, None)
 
 
 def _read(
-    model: "ExpertSearch", path: Path, row: int | None, pretokenized: bool, columns: Columns
+    model: "ExpertSearch", path: Path, row: int | None, reading: Reading
 ) -> "str | ts.Corpus":
     from topicsmith.corpus.files import read_text
 
@@ -86,7 +88,7 @@ def _read(
         if not (text := read_text(path)).strip():
             raise ts.DataError(f"{path} is empty.")
         return text
-    corpus = read_for(model, path, pretokenized, columns)
+    corpus = reading.corpus(model, path)
     if (row is None and len(corpus) != 1) or not 0 <= (row or 0) < len(corpus):
         raise ts.DataError(f"{path} has {len(corpus):,} records. Choose one with --row, from 0.")
     return corpus[row or 0]

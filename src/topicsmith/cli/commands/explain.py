@@ -3,15 +3,20 @@
 from pathlib import Path
 
 import topicsmith as ts
-from topicsmith.cli.app import Repeated, app
-from topicsmith.cli.options import Output, named_values, refuse_overwriting
+from topicsmith.cli.app import command
+from topicsmith.cli.options import (
+    Output,
+    Repeated,
+    named_values,
+)
+from topicsmith.cli.outputs import refuse_overwriting
 from topicsmith.cli.printing import print_json
 from topicsmith.errors import TopicsmithError
-from topicsmith.notes import note, quiet
+from topicsmith.notes import note
 from topicsmith.storage.atomic import check_writable
 
 
-@app.command(sort_key=80)
+@command(sort_key=80)
 def explain(
     model: str,
     /,
@@ -50,15 +55,14 @@ def explain(
         if out is None or svg.parent.resolve() != out.resolve():  # that folder is yet to be made
             check_writable(svg)
     explanation = ts.explain(model, n_topics=topics, sizes=named_values("--size", size, int))
-    with quiet(output.quiet):
-        if out is not None:
-            for name in explanation.files():
-                refuse_overwriting(out / name, model)
-            explanation.save(out)
-            note(f"Saved the diagram, text, LaTeX, JSON and source in {out}.")
-        if svg is not None:
-            explanation.save_svg(svg)
-            note(f"Saved {svg}.")
+    if out is not None:
+        for name in explanation.files():
+            refuse_overwriting(out / name, model)
+        explanation.save(out)
+        note(f"Saved the diagram, text, LaTeX, JSON and source in {out}.")
+    if svg is not None:
+        explanation.save_svg(svg)
+        note(f"Saved {svg}.")
     if output.json:
         print_json(explanation.to_dict())
     elif source:

@@ -4,18 +4,29 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import topicsmith as ts
-from topicsmith.cli.app import Repeated, Seed, Threads, app
-from topicsmith.cli.clustering import Cluster, Shards
-from topicsmith.cli.opening import NoDocuments, Report, check_page
-from topicsmith.cli.options import Columns, Output, Words, named_values, refuse_overwriting
+from topicsmith.cli.app import command
+from topicsmith.cli.options import (
+    Cluster,
+    Columns,
+    NoDocuments,
+    Output,
+    Repeated,
+    Report,
+    Resume,
+    Seed,
+    Shards,
+    Threads,
+    Words,
+    named_values,
+)
+from topicsmith.cli.outputs import check_file, check_page
 from topicsmith.cli.printing import print_topics
 from topicsmith.cli.rankings import curve_text
-from topicsmith.cli.resuming import Resume, checkpointing
-from topicsmith.notes import note, quiet
-from topicsmith.storage.atomic import check_writable
+from topicsmith.cli.resuming import checkpointing
+from topicsmith.notes import note
 
 
-@app.command(sort_key=10)
+@command(sort_key=10)
 def fit(
     data: Path,
     /,
@@ -81,9 +92,8 @@ def fit(
     from topicsmith.api.topic_count import choose_topics
     from topicsmith.api.trials import unfitted
 
-    check_writable(out)
+    check_file(out, data, model, columns.vocabulary)
     check_page(report, data, out, model, columns.vocabulary)
-    refuse_overwriting(out, data, model, columns.vocabulary)
     sizes, priors = named_values("--size", size, int), named_values("--prior", prior, float)
     seeds, names = _seeds(seed_words)
     options = {
@@ -102,7 +112,7 @@ def fit(
     shards = shard_count(shards, cluster)
     if cluster is not None:
         chosen._check_for_cluster()
-    with quiet(output.quiet), checkpointing(out, resume), cluster_of(cluster, threads) as client:
+    with checkpointing(out, resume), cluster_of(cluster, threads) as client:
         source = training_source(ts.Files(data, **columns.for_read(), **words.for_read()), client)
         corpus = some_of(source)
         language = corpus.tokenizer.language

@@ -2,23 +2,25 @@
 
 from pathlib import Path
 
-import topicsmith as ts
-from topicsmith.cli.app import app
-from topicsmith.cli.opening import check_out
-from topicsmith.cli.options import Output, refuse_overwriting
+from topicsmith.cli.app import command
+from topicsmith.cli.opening import open_model
+from topicsmith.cli.options import (
+    ModelFile,
+    Output,
+)
+from topicsmith.cli.outputs import check_file, check_table
 from topicsmith.cli.printing import print_json
-from topicsmith.notes import note, quiet
-from topicsmith.storage.atomic import check_writable
+from topicsmith.notes import note
 
 
-@app.command(sort_key=47)
-def graph(model: Path, /, *, out: Path, cliques: bool = False, output: Output = Output()) -> None:
+@command(sort_key=47)
+def graph(
+    model: ModelFile, /, *, out: Path, cliques: bool = False, output: Output = Output()
+) -> None:
     """Write the graph of words that a chordal or poisson-network model has learnt.
 
     Parameters
     ----------
-    model
-        A file written by `fit`.
     out
         A .html page to explore, a .graphml file, or a table of the edges: .csv, .parquet or .jsonl.
     cliques
@@ -29,16 +31,11 @@ def graph(model: Path, /, *, out: Path, cliques: bool = False, output: Output = 
     from topicsmith.report.page import SUFFIXES
     from topicsmith.storage.tables import write_table
 
-    refuse_overwriting(out, model)
-    check_writable(out)
+    check_file(out, model)
     as_graphml = out.suffix.lower() == ".graphml" and not cliques
     as_page = out.suffix.lower() in SUFFIXES
-    check_out(None if as_graphml or as_page else out)
-    if not isinstance(loaded := ts.load(model), GraphModel):
-        raise ts.TopicsmithError(
-            f"{model} holds a {type(loaded).__name__}, which has no graph of words. "
-            "Fit one with --model chordal."
-        )
+    check_table(None if as_graphml or as_page else out)
+    loaded: GraphModel = open_model(model, GraphModel, "which has no graph of words", "chordal")
     if as_graphml:
         loaded.save_graph(out)
     elif as_page:
@@ -46,7 +43,6 @@ def graph(model: Path, /, *, out: Path, cliques: bool = False, output: Output = 
     else:
         write_table(loaded.cliques_ if cliques else loaded.edges_, out)
     n_words, n_edges = len(loaded.vocabulary_), len(loaded.edges_)
-    with quiet(output.quiet):
-        note(f"Saved {out}: the graph has {n_words:,} words and {n_edges:,} edges.")
+    note(f"Saved {out}: the graph has {n_words:,} words and {n_edges:,} edges.")
     if output.json:
         print_json({"out": str(out), "n_words": n_words, "n_edges": n_edges})

@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import topicsmith as ts
-from topicsmith.cli.app import app
-from topicsmith.cli.opening import AlsoTo, check_out
-from topicsmith.cli.options import Output
+from topicsmith.cli.app import command
+from topicsmith.cli.opening import open_model
+from topicsmith.cli.options import (
+    AlsoTo,
+    Output,
+)
+from topicsmith.cli.outputs import check_table
 from topicsmith.cli.printing import Row, deliver, print_topics
-from topicsmith.notes import quiet
 
 
-@app.command(sort_key=21)
+@command(sort_key=21)
 def hierarchy(
     model: Path,
     /,
@@ -35,16 +37,11 @@ def hierarchy(
     top
         Words to show for each topic.
     """
-    from topicsmith.api.latent import LatentTree
+    from topicsmith.api.latent_tree import LatentTree
 
-    check_out(out, model)
-    with quiet(output.quiet):
-        if not isinstance(loaded := ts.load(model), LatentTree):
-            raise ts.TopicsmithError(
-                f"{model} holds a {type(loaded).__name__}, not a latent tree. "
-                "Fit one with --model latent-tree."
-            )
-        deliver(loaded.hierarchy(top, topic=topic, depth=depth), _print_outline, output.json, out)
+    check_table(out, model)
+    loaded: LatentTree = open_model(model, LatentTree, "not a latent tree", "latent-tree")
+    deliver(loaded.hierarchy(top, topic=topic, depth=depth), _print_outline, output.json, out)
 
 
 def _print_outline(rows: Sequence[Row]) -> None:

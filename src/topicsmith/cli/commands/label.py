@@ -1,50 +1,45 @@
 """`topicsmith label`."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from topicsmith.cli.app import Threads, app
-from topicsmith.cli.clustering import Cluster
-from topicsmith.cli.opening import Pretokenized, check_out, open_topics
-from topicsmith.cli.options import Columns, Output
+from topicsmith.cli.app import command
+from topicsmith.cli.opening import open_topics
+from topicsmith.cli.options import (
+    Cluster,
+    Data,
+    ModelFile,
+    Output,
+    Reading,
+    Table,
+    Threads,
+)
+from topicsmith.cli.outputs import check_table
 from topicsmith.cli.printing import print_json
 from topicsmith.cli.rows import write_rows
-from topicsmith.notes import note, quiet
+from topicsmith.notes import note
 
 
-@app.command(sort_key=30)
+@command(sort_key=30)
 def label(
-    model: Path,
-    data: Path,
+    model: ModelFile,
+    data: Data,
     /,
     *,
-    out: Path,
-    pretokenized: Pretokenized = False,
+    out: Table,
     seed: Annotated[int, Parameter(help="Has no effect: labelling is not random.")] = 0,
     threads: Threads = -1,
     cluster: Cluster = None,
-    columns: Columns = Columns(),
+    reading: Reading = Reading(),
     output: Output = Output(),
 ) -> None:
-    """Write each document's main topic, one row per input row.
-
-    Parameters
-    ----------
-    model
-        A file written by `fit`.
-    data
-        The documents, in any format that `fit` reads.
-    out
-        The table to write: .csv, .parquet or .jsonl.
-    """
-    check_out(out, data, model, columns.vocabulary)
-    with quiet(output.quiet):
-        loaded = open_topics(model, threads)
-        counts = write_rows(loaded, "label", data, out, pretokenized, columns, cluster, _counts)
-        n_rows, unlabelled = map(sum, zip(*counts, strict=True))
-        note(f"Saved {out}: {n_rows:,} rows, {unlabelled:,} of them with no known word.")
+    """Write each document's main topic, one row per input row."""
+    check_table(out, data, model, reading.vocabulary)
+    loaded = open_topics(model, threads)
+    counts = write_rows(loaded, "label", data, out, reading, cluster, _counts)
+    n_rows, unlabelled = map(sum, zip(*counts, strict=True))
+    note(f"Saved {out}: {n_rows:,} rows, {unlabelled:,} of them with no known word.")
     if output.json:
         print_json({"out": str(out), "n_rows": n_rows, "n_unlabelled": unlabelled})
 

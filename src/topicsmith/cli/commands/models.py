@@ -1,12 +1,14 @@
 """`topicsmith models`."""
 
 from topicsmith.api.catalogue import CATALOGUE
-from topicsmith.cli.app import app
-from topicsmith.cli.options import Output
+from topicsmith.cli.app import command
+from topicsmith.cli.options import (
+    Output,
+)
 from topicsmith.cli.printing import print_json
 
 
-@app.command(sort_key=90)
+@command(sort_key=90)
 def models(*, output: Output = Output()) -> None:
     """List the models that --model can name."""
     if output.json:

@@ -2,23 +2,26 @@
 
 from pathlib import Path
 
-from topicsmith.cli.app import app
+from topicsmith.cli.app import command
 from topicsmith.cli.opening import open_topics
-from topicsmith.cli.options import Output
+from topicsmith.cli.options import (
+    ModelFile,
+    Output,
+)
 from topicsmith.cli.printing import print_topics
 from topicsmith.errors import TopicsmithError
-from topicsmith.notes import note, quiet
+from topicsmith.notes import note
 from topicsmith.storage.atomic import check_writable
 
 
-@app.command(sort_key=22)
-def name(model: Path, /, *names: str, out: Path | None = None, output: Output = Output()) -> None:
+@command(sort_key=22)
+def name(
+    model: ModelFile, /, *names: str, out: Path | None = None, output: Output = Output()
+) -> None:
     """Give topics names, which are saved with the model and shown in its tables.
 
     Parameters
     ----------
-    model
-        A file written by `fit`.
     names
         Each as TOPIC=NAME: 0=sport 3="foreign news". Nothing after the = removes a name.
     out
@@ -28,8 +31,7 @@ def name(model: Path, /, *names: str, out: Path | None = None, output: Output = 
         raise TopicsmithError('Give each name as TOPIC=NAME, as in 0=sport 3="foreign news".')
     check_writable(out or model)
     pairs = (item.split("=", 1) for item in names)
-    with quiet(output.quiet):
-        named = open_topics(model).name_topics({topic.strip(): name for topic, name in pairs})
-        named.save(out or model)
-        print_topics(named.topics().to_dicts(), output.json)
-        note(f"Saved {out or model}.")
+    named = open_topics(model).name_topics({topic.strip(): name for topic, name in pairs})
+    named.save(out or model)
+    print_topics(named.topics().to_dicts(), output.json)
+    note(f"Saved {out or model}.")

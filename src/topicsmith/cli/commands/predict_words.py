@@ -2,13 +2,16 @@
 
 from pathlib import Path
 
-import topicsmith as ts
-from topicsmith.cli.app import Seed, Threads, app
-from topicsmith.cli.opening import Pretokenized, read_for
-from topicsmith.cli.options import Columns, Output
+from topicsmith.cli.app import command
+from topicsmith.cli.opening import open_model
+from topicsmith.cli.options import (
+    Output,
+    Reading,
+    Seed,
+    Threads,
+)
 from topicsmith.cli.printing import print_aligned, print_json
 from topicsmith.errors import whole_number
-from topicsmith.notes import quiet
 
 _MEASURES = {
     "pr_area": "Precision-recall area",
@@ -17,17 +20,16 @@ _MEASURES = {
 }
 
 
-@app.command(sort_key=37)
+@command(sort_key=37)
 def predict_words(
     model: Path,
     data: Path,
     /,
     *,
     words: int | None = None,
-    pretokenized: Pretokenized = False,
     seed: Seed = 0,
     threads: Threads = -1,
-    columns: Columns = Columns(),
+    reading: Reading = Reading(),
     output: Output = Output(),
 ) -> None:
     """Measure how well a model of presence predicts each word from the rest of its document.
@@ -44,15 +46,13 @@ def predict_words(
     from topicsmith.api.binary import WordPrediction
 
     n_words = None if words is None else whole_number("--words", words, 1)
-    with quiet(output.quiet):
-        if not isinstance(loaded := ts.load(model), WordPrediction):
-            raise ts.TopicsmithError(
-                f"{model} holds a {type(loaded).__name__}, which does not predict presence. "
-                "Fit one with --model chordal, latent-tree, bernoulli-mixture, rbm or bpfa."
-            )
-        loaded.set_params(n_jobs=threads)
-        corpus = read_for(loaded, data, pretokenized, columns)
-        scores = loaded.prediction_scores(corpus, n_words, seed)
+    models = "chordal, latent-tree, bernoulli-mixture, rbm or bpfa"
+    loaded: WordPrediction = open_model(
+        model, WordPrediction, "which does not predict presence", models
+    )
+    loaded.set_params(n_jobs=threads)
+    corpus = reading.corpus(loaded, data)
+    scores = loaded.prediction_scores(corpus, n_words, seed)
     if output.json:
         print_json(scores)
     else:

@@ -3,14 +3,18 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from topicsmith.cli.app import Repeated, app
-from topicsmith.cli.opening import AlsoTo, check_out, open_experts
-from topicsmith.cli.options import Output
+from topicsmith.cli.app import command
+from topicsmith.cli.opening import open_experts
+from topicsmith.cli.options import (
+    AlsoTo,
+    Output,
+    Repeated,
+)
+from topicsmith.cli.outputs import check_table
 from topicsmith.cli.printing import Row, deliver, print_aligned
-from topicsmith.notes import quiet
 
 
-@app.command(sort_key=61)
+@command(sort_key=61)
 def related(
     model: Path,
     /,
@@ -43,12 +47,11 @@ def related(
     top
         How many of each kind to show.
     """
-    check_out(out, model)
-    with quiet(output.quiet):
-        table = open_experts(model).related(
-            author=author, document=document, tag=tag, topic=topic, kinds=kind, top=top
-        )
-        deliver(table, _show, output.json, out)
+    check_table(out, model)
+    table = open_experts(model).related(
+        author=author, document=document, tag=tag, topic=topic, kinds=kind, top=top
+    )
+    deliver(table, _show, output.json, out)
 
 
 def _show(rows: Sequence[Row]) -> None:

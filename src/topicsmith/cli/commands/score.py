@@ -1,47 +1,46 @@
 """`topicsmith score`."""
 
-from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
 import topicsmith as ts
-from topicsmith.cli.app import Threads, app
-from topicsmith.cli.clustering import Cluster
-from topicsmith.cli.opening import Pretokenized, check_out
-from topicsmith.cli.options import Columns, Output
+from topicsmith.cli.app import command
+from topicsmith.cli.options import (
+    Cluster,
+    Data,
+    ModelFile,
+    Output,
+    Reading,
+    Table,
+    Threads,
+)
+from topicsmith.cli.outputs import check_table
 from topicsmith.cli.printing import print_json
 from topicsmith.cli.rows import write_rows
-from topicsmith.notes import note, quiet
+from topicsmith.notes import note
 
 
-@app.command(sort_key=35)
+@command(sort_key=35)
 def score(
-    model: Path,
-    data: Path,
+    model: ModelFile,
+    data: Data,
     /,
     *,
-    out: Path,
+    out: Table,
     method: str = "auto",
     samples: Annotated[int | None, Parameter(show_default=False)] = None,
     completion: bool = False,
-    pretokenized: Pretokenized = False,
     seed: Annotated[int | None, Parameter(show_default=False)] = None,
     threads: Threads = -1,
     cluster: Cluster = None,
-    columns: Columns = Columns(),
+    reading: Reading = Reading(),
     output: Output = Output(),
 ) -> None:
     """Write each document's log-likelihood, one row per input row.
 
     Parameters
     ----------
-    model
-        A file written by `fit`.
-    data
-        The documents, in any format that `fit` reads.
-    out
-        The table to write: .csv, .parquet or .jsonl.
     method
         exact, ais, smc or another that the model has. auto is exact where that is quick.
     samples
@@ -53,19 +52,16 @@ def score(
     """
     from topicsmith.likelihood.summary import describe, describe_total, summarise, tally
 
-    check_out(out, data, model, columns.vocabulary)
-    with quiet(output.quiet):
-        loaded = ts.load(model)
-        wanted = "completion" if completion else "likelihood"
-        if not hasattr(loaded, wanted):
-            raise ts.TopicsmithError(f"A {type(loaded).__name__} model gives no {wanted}.")
-        loaded.set_params(n_jobs=threads, **({} if seed is None else {"random_state": seed}))
-        asked = {"method": method, "n_samples": samples}
-        tallies = write_rows(
-            loaded, wanted, data, out, pretokenized, columns, cluster, tally, **asked
-        )
-        summary = summarise(tallies)
-        note(f"Saved {out}: {describe(summary)}")
+    check_table(out, data, model, reading.vocabulary)
+    loaded = ts.load(model)
+    wanted = "completion" if completion else "likelihood"
+    if not hasattr(loaded, wanted):
+        raise ts.TopicsmithError(f"A {type(loaded).__name__} model gives no {wanted}.")
+    loaded.set_params(n_jobs=threads, **({} if seed is None else {"random_state": seed}))
+    asked = {"method": method, "n_samples": samples}
+    tallies = write_rows(loaded, wanted, data, out, reading, cluster, tally, **asked)
+    summary = summarise(tallies)
+    note(f"Saved {out}: {describe(summary)}")
     if output.json:
         print_json({"out": str(out), **summary})
     else:

@@ -3,17 +3,23 @@
 from pathlib import Path
 from typing import Literal
 
-from topicsmith.cli.app import app
-from topicsmith.cli.opening import AlsoTo, Pretokenized, check_out, open_topics, read_for
-from topicsmith.cli.options import Columns, Output
+from topicsmith.cli.app import command
+from topicsmith.cli.opening import open_topics
+from topicsmith.cli.options import (
+    AlsoTo,
+    ModelFile,
+    Output,
+    Reading,
+)
+from topicsmith.cli.outputs import check_table
 from topicsmith.cli.printing import deliver, print_topics
 from topicsmith.errors import TopicsmithError
-from topicsmith.notes import note, quiet
+from topicsmith.notes import note
 
 
-@app.command(sort_key=20)
+@command(sort_key=20)
 def topics(
-    model: Path,
+    model: ModelFile,
     data: Path | None = None,
     /,
     *,
@@ -22,16 +28,13 @@ def topics(
     coherence: Literal["npmi", "umass"] | None = None,
     window: int | None = None,
     out: AlsoTo = None,
-    pretokenized: Pretokenized = False,
-    columns: Columns = Columns(),
+    reading: Reading = Reading(),
     output: Output = Output(),
 ) -> None:
     """Print a model's topics: their share of all tokens, and their likeliest words.
 
     Parameters
     ----------
-    model
-        A file written by `fit`.
     data
         Documents in which to measure each topic's coherence.
     top
@@ -45,16 +48,13 @@ def topics(
     """
     if data is None and (coherence or window is not None):
         raise TopicsmithError("Coherence needs documents: topicsmith topics MODEL DATA.")
-    check_out(out, model, data, columns.vocabulary)
-    with quiet(output.quiet):
-        loaded = open_topics(model)
-        if data is None:
-            table = loaded.topics(top, relevance=relevance)
-        else:
-            corpus, measure = read_for(loaded, data, pretokenized, columns), coherence or "npmi"
-            table = loaded.coherence(
-                corpus, measure, window=window, n_words=top, relevance=relevance
-            )
-            if len(scores := table["coherence"].drop_nulls().to_numpy()):
-                note(f"Mean coherence ({measure}): {scores.mean():.3f}.")
-        deliver(table, print_topics, output.json, out)
+    check_table(out, model, data, reading.vocabulary)
+    loaded = open_topics(model)
+    if data is None:
+        table = loaded.topics(top, relevance=relevance)
+    else:
+        corpus, measure = reading.corpus(loaded, data), coherence or "npmi"
+        table = loaded.coherence(corpus, measure, window=window, n_words=top, relevance=relevance)
+        if len(scores := table["coherence"].drop_nulls().to_numpy()):
+            note(f"Mean coherence ({measure}): {scores.mean():.3f}.")
+    deliver(table, print_topics, output.json, out)

@@ -17,6 +17,8 @@ from topicsmith.numerics.vector import padded
 
 Runs = tuple[Span, Span, Span]  # the first item of each, the one after its last, and its cell
 
+Cells = tuple[Span, Span, Span, Span, float]  # a grid's keys, starts, cell, seconds; that radius
+
 N_RUNS = 27  # a cubic cell and those that touch it
 ROOT_SCALE = 32_000
 _BITS = 20  # of a cell's number along each axis
@@ -89,7 +91,7 @@ def _first_from(values: Span, low: int, high: int, least: float) -> int:
 
 
 @inlined
-def open_runs(keys: Span, starts: Span, seconds: Span, own: int, since: float, runs: Runs) -> int:
+def _open_runs(keys: Span, starts: Span, seconds: Span, own: int, since: float, runs: Runs) -> int:
     """Begin a run at `since` in each cell around the cell `own`, that one first; how many."""
     firsts, lasts, cells = runs
     cells[0], n_runs = own, 1
@@ -108,7 +110,7 @@ def open_runs(keys: Span, starts: Span, seconds: Span, own: int, since: float, r
 
 
 @inlined
-def slide_runs(starts: Span, seconds: Span, now: float, radius: float, runs: Runs, n: int) -> None:
+def _slide_runs(starts: Span, seconds: Span, now: float, radius: float, runs: Runs, n: int) -> None:
     """Move the runs on to hold the items within `radius` of a later time."""
     firsts, lasts, cells = runs
     for run in range(n):
@@ -118,3 +120,24 @@ def slide_runs(starts: Span, seconds: Span, now: float, radius: float, runs: Run
         while last < end and seconds[last] - now <= radius:
             last += 1
         firsts[run], lasts[run] = first, last
+
+
+@inlined
+def cells_of(grid: Grid) -> Cells:
+    keys, starts = span(grid.keys), span(grid.starts)
+    return keys, starts, span(grid.cell), span(grid.seconds), grid.radii.seconds
+
+
+@inlined
+def runs_in(room: Span) -> Runs:
+    return row(room, 0, N_RUNS), row(room, 1, N_RUNS), row(room, 2, N_RUNS)
+
+
+@inlined
+def follow(cells: Cells, i: int, runs: Runs, n_runs: int) -> int:
+    """Bring the last item's runs, if there are any yet, to item `i`; how many it has."""
+    keys, starts, cell, seconds, wait = cells
+    if n_runs == 0 or cell[i] != cell[i - 1]:
+        n_runs = _open_runs(keys, starts, seconds, cell[i], seconds[i] - wait, runs)
+    _slide_runs(starts, seconds, seconds[i], wait, runs, n_runs)
+    return n_runs

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from topicsmith.events.arrays import Flags, Ints
-from topicsmith.events.scan.grid import N_RUNS, ROOT_SCALE, Grid, Runs, open_runs, slide_runs
+from topicsmith.events.scan.grid import N_RUNS, ROOT_SCALE, Grid, Runs, cells_of, follow, runs_in
 from topicsmith.numerics.declare import inlined, kernel
 from topicsmith.numerics.span import Span, row, span
 from topicsmith.numerics.vector import LANES, lane_sum, load, splat
@@ -76,11 +76,6 @@ def _text_of(grid: Grid) -> Text:
 
 
 @inlined
-def _runs_in(room: Span) -> Runs:
-    return row(room, 0, N_RUNS), row(room, 1, N_RUNS), row(room, 2, N_RUNS)
-
-
-@inlined
 def _has_neighbours(
     points: Span,
     text: Text,
@@ -134,19 +129,11 @@ def find_cores(
     is a running count of the items that might have an earlier one by their user among neighbours.
     """
     points, text, n_runs = span(grid.points), _text_of(grid), 0
-    keys, starts, cell, seconds = (
-        span(grid.keys),
-        span(grid.starts),
-        span(grid.cell),
-        span(grid.seconds),
-    )
-    reach, wait = grid.radii.metres**2, grid.radii.seconds
-    runs = firsts, lasts, cells = _runs_in(span(room))
+    layout, reach = cells_of(grid), grid.radii.metres**2
+    runs = firsts, lasts, cells = runs_in(span(room))
     near = row(span(room), 3, N_RUNS)
     for i in range(first, last):
-        if i == first or cell[i] != cell[i - 1]:
-            n_runs = open_runs(keys, starts, seconds, cell[i], seconds[i] - wait, runs)
-        slide_runs(starts, seconds, seconds[i], wait, runs, n_runs)
+        n_runs = follow(layout, i, runs, n_runs)
         n_left = most_repeats = most_users = 0
         for run in range(n_runs):
             low, high = firsts[run], lasts[run]
@@ -213,19 +200,12 @@ def connect(
     """Join each core to the earlier cores that it neighbours, in the forest `parents`; and give
     any other item its nearest core, by the largest of the three distances over their radii."""
     points, text, parent, n_runs = span(grid.points), _text_of(grid), span(parents), 0
-    keys, starts, cell, seconds = (
-        span(grid.keys),
-        span(grid.starts),
-        span(grid.cell),
-        span(grid.seconds),
-    )
-    reach, wait = grid.radii.metres**2, grid.radii.seconds
-    runs = firsts, lasts, _ = _runs_in(span(room))
+    layout, reach = cells_of(grid), grid.radii.metres**2
+    _, _, _, seconds, wait = layout
+    runs = firsts, lasts, _ = runs_in(span(room))
     _, _, topics, width, rows, most, roughness = text
     for i in range(first, last):
-        if i == first or cell[i] != cell[i - 1]:
-            n_runs = open_runs(keys, starts, seconds, cell[i], seconds[i] - wait, runs)
-        slide_runs(starts, seconds, seconds[i], wait, runs, n_runs)
+        n_runs = follow(layout, i, runs, n_runs)
         me = cores_before[i]
         if cores_before[i + 1] > me:
             nearest[i], mine = me, _root(parent, me)

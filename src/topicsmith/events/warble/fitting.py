@@ -120,7 +120,7 @@ def _vary(
         if members.n_events * len(everyone) > _MOST_PAIRS:
             raise TopicsmithError(
                 f"Without a background, posts times events may be at most {_MOST_PAIRS:,}, not "
-                f"{len(everyone):,} x {members.n_events:,}. Use the background, or lower n_events."
+                f"{len(everyone):,} x {members.n_events:,}. Use the background, or max_events."
             )
         event, post = np.divmod(np.arange(members.n_events * len(everyone)), len(everyone))
         pairs = with_shares(replace(members, event=event, post=everyone[post]), members)

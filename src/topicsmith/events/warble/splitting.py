@@ -111,10 +111,8 @@ def _leaning(has: Floats, weights: Floats) -> Floats | None:
     first, second = has[:, ~side].sum(axis=1), has[:, side].sum(axis=1)
     if min(weights[first > second].sum(), weights[second > first].sum()) < _LEAST_USERS:
         return None
-    n_words, weights = (
-        first + second,
-        np.minimum(2 * weights, 1),
-    )  # a second post says a little more
+    n_words = first + second
+    weights = np.minimum(2 * weights, 1)  # a second post says a little more
     chance = np.average(second, weights=weights) / np.average(n_words, weights=weights)
     due = (weights * np.maximum(1 - chance**n_words - (1 - chance) ** n_words, 0)).sum()
     if due < _LEAST_DUE or weights[(first > 0) & (second > 0)].sum() > _MOST_SEEN * due:
