@@ -15,6 +15,7 @@ import polars as pl
 import psutil
 import pytest
 from clusters import before_sweeps, kill_a_worker, same_model
+from oracle import running
 from planted import match, planted
 from scipy import sparse
 from scipy.special import gammaln
@@ -416,3 +417,13 @@ def test_only_a_cluster_needs_dask(tmp_path):
     source = Path(ts.__file__).parent
     importers = [p for p in source.rglob("*.py") if "import distributed" in p.read_text("utf-8")]
     assert {path.parent.name for path in importers} == {"cluster"}
+
+
+def test_topics_from_another_worker_start_a_shard_as_its_own_would(monkeypatch):
+    topics = np.random.default_rng(0).gamma(0.1, size=(20_000, 100)).astype(np.float32)
+    received = np.frombuffer(b"." + topics.tobytes(), np.float32, offset=1).reshape(topics.shape)
+    sums = []
+    monkeypatch.setattr(shard, "warm_start", lambda given: sums.append(given.sum()))
+    with running(ts.LDA(2), planted()[0]) as (_, own):
+        shard.start(1, own.problem, received)
+    assert sums == [topics.sum()]

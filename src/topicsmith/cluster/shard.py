@@ -62,6 +62,8 @@ def sizes(problem: Problem) -> tuple[int, dict[str, int], int]:
 
 def start(n_threads: int, problem: Problem, topics: Any) -> tuple[Shard, State]:
     """Its changes are all of its counts."""
+    if topics is not None:  # off the wire they may be unaligned, and NumPy would sum them otherwise
+        topics = np.require(topics, requirements="A")
     with team_for(_with_threads(problem, n_threads)) as team:
         sampler = Sampler(problem, team, warm_start(topics))
     return Shard(sampler.stripped()), _state(sampler, sampler.snapshots(), is_watched=True)
