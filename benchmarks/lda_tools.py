@@ -13,8 +13,8 @@ from scipy.special import gammaln
 
 import topicsmith as ts
 from benchmarks.common import timed
+from benchmarks.sampling import sampling
 from topicsmith.api.catalogue import shipped_script
-from topicsmith.engine.fitting import sampling
 from topicsmith.engine.priors import check_fixed
 from topicsmith.engine.problem import Settings
 from topicsmith.script.check import read_network
@@ -62,7 +62,7 @@ def our_sampler(job: Job, corpus: ts.Corpus):
     network = read_network(shipped_script("lda"))
     priors = check_fixed(network, {"alpha": job.alpha, "beta": BETA})
     settings = Settings({"n_topics": job.n_topics}, priors, seed=job.seed, n_jobs=job.n_threads)
-    with sampling(network, corpus, settings) as (_, sampler):
+    with sampling(network, corpus, settings) as sampler:
         yield sampler
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import topicsmith as ts
 from benchmarks.common import print_head, print_row, print_target, timed
 from benchmarks.corpora import read
-from topicsmith.engine.fitting import sampling
+from benchmarks.sampling import sampling
 from topicsmith.engine.updates.starting import start_updates
 
 CORPORA = ("search-snippets", "ap-news")
@@ -27,8 +27,8 @@ PLANTED = (ts.PFA, 5, 1000), (ts.PFA, 20, 2000), (ts.PFA, 50, 3000), (ts.BPFA, 2
 def _sweep_seconds(model, corpus: ts.Corpus) -> float:
     """With every step between sweeps that a Poisson model takes. LDA takes none here."""
     network, settings = model._settings()
-    with sampling(network, corpus, settings) as (_, sampler):
-        updates = start_updates(sampler, corpus, settings.fixed_priors).values()
+    with sampling(network, corpus, settings) as sampler:
+        updates = start_updates(sampler, corpus).values()
 
         def sweeps():
             for done in range(1, N_SWEEPS + 1):

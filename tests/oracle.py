@@ -1,6 +1,7 @@
 """Exact posteriors by brute force, and a test that a sampler's sweep preserves them."""
 
 from collections import Counter
+from contextlib import contextmanager
 from itertools import product
 
 import numpy as np
@@ -8,7 +9,10 @@ from scipy.stats import chisquare
 
 from topicsmith.compiler import gibbs
 from topicsmith.engine import layout
-from topicsmith.engine.fitting import sampling
+from topicsmith.engine.encoding import learn_encoding
+from topicsmith.engine.fitting import pose
+from topicsmith.engine.methods import team_for
+from topicsmith.engine.sampler import Sampler
 
 FALSE_ALARMS = 1e-5  # the chance that a correct sampler fails one test
 
@@ -46,10 +50,14 @@ def joint(case, values):
     return probability
 
 
+@contextmanager
 def running(model, corpus):
-    """The model's sampler, as a context manager that gives (encoding, sampler)."""
+    """The model's (encoding, sampler) at a random start, with no update started."""
     network, settings = model._settings()
-    return sampling(network, corpus, settings)
+    encoding, documents = learn_encoding(network, corpus)
+    problem = pose(encoding, documents, corpus, settings)
+    with team_for(problem) as team:
+        yield encoding, Sampler(problem, team)
 
 
 def input_order(sampler, column="text"):

@@ -126,7 +126,7 @@ def states_in_batches(told, strategy, n_jobs):
     model = told.model(strategy=strategy, n_jobs=n_jobs)
     corpus = replace(told, columns=columns, others=others).corpus()
     with patch.object(methods, "_TOKENS_PER_THREAD", 1), running(model, corpus) as (_, sampler):
-        updates = start_updates(sampler, corpus, model._settings()[1].fixed_priors)
+        updates = start_updates(sampler, corpus)
         for _ in range(2):
             sampler.sweep()
             for update in updates.values():
@@ -149,7 +149,7 @@ def sweeps_from_exact_draws(told, strategy, n_draws=15_000, n_sweeps=3):
     before = states[np.random.default_rng(0).choice(len(exact), size=n_draws, p=exact)]
     after, model, corpus = before.copy(), told.model(strategy=strategy), told.corpus()
     with running(model, corpus) as (_, sampler):
-        updates = start_updates(sampler, corpus, model._settings()[1].fixed_priors)
+        updates = start_updates(sampler, corpus)
         if told.hold:
             told.hold(sampler, updates)
         views = _views(sampler, names)

@@ -18,7 +18,7 @@ import topicsmith as ts
 from topicsmith.api.catalogue import shipped_script
 from topicsmith.compiler.fold_in import fold_in_source
 from topicsmith.compiler.gibbs import gibbs_source
-from topicsmith.compiler.plan import make_plan
+from topicsmith.compiler.planner import make_plan
 from topicsmith.script.check import read_network
 from topicsmith.script.expression import evaluate
 
@@ -287,7 +287,7 @@ def test_the_command_prints_and_writes_each_form(command, tmp_path):
         ("lda --latex --json", "Choose one"),
         ("lda --svg notes.txt", "must end in .svg"),
         ("lda --svg nowhere/a.svg", "does not exist"),
-        ("lda --out notes.txt", "Cannot make the folder"),
+        ("lda --out notes.txt", "it is a file, not a folder"),
     ],
 )
 def test_a_mistake_is_one_message(command, tmp_path, monkeypatch, arguments, message):

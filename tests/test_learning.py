@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 from scipy.special import gammaln
 
 import topicsmith as ts
-from topicsmith.engine.priors import Evidence, Histogram, improve
+from topicsmith.engine.evidence import Evidence, Histogram, improve
 
 
 @pytest.mark.parametrize("strategy", networks.EVERY_STRATEGY)

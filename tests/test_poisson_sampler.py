@@ -7,12 +7,12 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
+from oracle import running
 from poisson_reference import State, from_prior, full_sweep
 from scipy.special import gammaln, softmax
 
 import topicsmith as ts
 from topicsmith.corpus.tokens import offsets
-from topicsmith.engine.fitting import sampling
 from topicsmith.engine.layout import PADDING
 from topicsmith.engine.updates.repeats import replace_tokens
 from topicsmith.engine.updates.starting import start_updates
@@ -61,9 +61,8 @@ class Chain:
 @contextmanager
 def chain_of(model, counts):
     corpus = ts.Corpus.from_counts(counts)
-    network, settings = model.set_params(n_jobs=1)._settings()
-    with sampling(network, corpus, settings) as (_, sampler):
-        yield Chain(sampler, start_updates(sampler, corpus, settings.fixed_priors))
+    with running(model.set_params(n_jobs=1), corpus) as (_, sampler):
+        yield Chain(sampler, start_updates(sampler, corpus))
 
 
 def stacked(states):

@@ -11,7 +11,8 @@ from oracle import FALSE_ALARMS
 from random_networks import random_network
 from stories import states_in_batches, sweeps_from_exact_draws
 
-from topicsmith.compiler.plan import Strategy, applicable, make_plan
+from topicsmith.compiler.plan import Strategy
+from topicsmith.compiler.planner import Options, make_plan
 from topicsmith.engine.encoding import learn_encoding
 from topicsmith.script.check import read_network
 from topicsmith.script.shapes import resolve
@@ -31,7 +32,7 @@ def plans(seed):
     network = read_network(told.script)
     shapes = resolve(network, {}, learn_encoding(network, told.corpus())[0].sizes(0))
     loops = [loop for loop in network.all_loops if loop.sampled]
-    forced = sorted({strategy for loop in loops for strategy in applicable(shapes, loop)})
+    forced = sorted({strategy for loop in loops for strategy in Options(shapes, loop).strategies()})
     return {make_plan(shapes, strategy).strategies: str(strategy) for strategy in forced}
 
 

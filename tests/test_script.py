@@ -12,7 +12,7 @@ import topicsmith as ts
 from topicsmith.api.catalogue import shipped_script
 from topicsmith.compiler.fold_in import fold_in_source
 from topicsmith.compiler.gibbs import gibbs_source
-from topicsmith.compiler.plan import make_plan
+from topicsmith.compiler.planner import make_plan
 from topicsmith.script.check import read_network
 from topicsmith.script.shapes import resolve
 

@@ -177,7 +177,7 @@ def test_the_hdp_preserves_the_franchises_posterior_over_partitions():
         exact[tuple(seating.values["topic"])] += chance
     model, corpus, seen, n_changed = told.model(), told.corpus(), Counter(), 0
     with running(model, corpus) as (_, sampler):
-        update = start_updates(sampler, corpus, model._settings()[1].fixed_priors)["theta"]
+        update = start_updates(sampler, corpus)["theta"]
         order, state = input_order(sampler), sampler.state["topic_state"][:5]
         for chosen in np.random.default_rng(0).choice(len(p), n_draws, p=p):
             values = seatings[chosen].values

@@ -27,7 +27,7 @@ def aside(n_items: int, work: Callable[..., Result], /, *arguments: Any, **optio
     """
     if n_items < _MANY_ITEMS or threading.current_thread() is not threading.main_thread():
         return work(*arguments, **options)
-    return _awaited(lambda: work(*arguments, **options), interrupts=True)
+    return awaited(lambda: work(*arguments, **options), interrupts=True)
 
 
 def compile_aside(dispatcher: Any) -> None:
@@ -44,12 +44,13 @@ def compile_aside(dispatcher: Any) -> None:
     def compile(signature: Any) -> Any:
         if lock.is_locked():  # by this thread, which is compiling a caller
             return compile_here(signature)
-        return _awaited(lambda: compile_here(signature), interrupts=False)
+        return awaited(lambda: compile_here(signature))
 
     dispatcher.compile = compile
 
 
-def _awaited(work: Callable[[], Result], interrupts: bool) -> Result:
+def awaited(work: Callable[[], Result], interrupts: bool = False) -> Result:
+    """`work()` on another thread, which Ctrl-C leaves running unless it `interrupts`."""
     outcome = Future[Result]()
 
     def run() -> None:

@@ -24,7 +24,8 @@ from topicsmith.cluster.tally import Counts, Tally, changed, combined, summary
 from topicsmith.cluster.tasks import FAN_IN, Cluster, Future, LostError
 from topicsmith.engine.assignments import Values
 from topicsmith.engine.chain import Chain
-from topicsmith.engine.priors import Evidence, Priors
+from topicsmith.engine.evidence import Evidence
+from topicsmith.engine.priors import Priors
 from topicsmith.engine.problem import Problem
 from topicsmith.notes import note
 from topicsmith.script.network import Loop, Node

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from topicsmith.corpus.tokens import MAX_TOKENS
-from topicsmith.engine.priors import Evidence, Histogram
+from topicsmith.engine.evidence import Evidence, Histogram
 from topicsmith.errors import DataError
 
 Counts = dict[str, Any]  # by shared node, each like a table's snapshot

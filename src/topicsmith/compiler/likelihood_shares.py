@@ -23,7 +23,7 @@ def sampled_draws(loop: Loop) -> list[Draw]:
 def sampled_nodes(network: Network) -> dict[Node, Node]:
     """Each with the node that has its prior: itself, or the one whose values it copies."""
     nodes = (draw.node for draw in sampled_draws(network.text_loop))
-    return {n: network.origin(n.name)[1].node if n.family is Family.COPY else n for n in nodes}
+    return {node: network.source_node(node) for node in nodes}
 
 
 def state_row(node: Node, name: str) -> str:

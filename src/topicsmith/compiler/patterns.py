@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from topicsmith.script.network import Family, Kind, Loop, Network, Unit, Variable
+from topicsmith.script.network import Draw, Family, Kind, Loop, Network, Unit, Variable
 from topicsmith.script.shapes import Shapes
 
 
@@ -13,22 +13,20 @@ def is_mixture(network: Network, loop: Loop) -> bool:
     """Does the document pick one hidden value, which alone picks the token's distribution?"""
     if loop.unit is not Unit.TOKENS or len(loop.variables) != 2 or len(loop.draws) != 2:
         return False
-    source, emission = loop.draws
-    direct = emission.inputs == (source.output,) and emission.group is None
-    unguarded = all(draw.guard is None for _, draw in network.uses(source.node))
-    return source.node.local and source.node.counted and not source.inputs and direct and unguarded
+    if (shares := loop.share_draw) is None or loop.emission.group:
+        return False
+    return all(draw.guard is None for _, draw in network.uses(shares.node))
 
 
 def is_plain_mixture(network: Network, loop: Loop) -> bool:
     """A mixture whose documents all have one prior, and whose topics nothing else depends on."""
     if not is_mixture(network, loop):
         return False
-    return not loop.draws[0].node.prior_per_document and not network.is_coupled(
-        loop.draws[0].output
-    )
+    shares = loop.draws[0]
+    return not shares.node.prior_per_document and not network.is_coupled(shares.output)
 
 
-def head_dependents(network: Network) -> list[tuple[Loop, list[Any]]]:
+def head_dependents(network: Network) -> list[tuple[Loop, list[Draw]]]:
     """The draws, by loop, whose probability changes with the variables drawn once per document."""
     names = {variable.name for variable in network.head.variables}
     found = [(x, [d for d in x.draws if x.sources(d.inputs) & names]) for x in network.loops]
@@ -100,11 +98,8 @@ def split(shapes: Shapes, loop: Loop) -> Split | None:
     if upper.kind is Kind.ENTRY or others:
         return None
     x, y = (np.squeeze(shapes.grids[v.name]).reshape(-1) for v in (upper, lower))
-    full = (
-        shapes.component(emission, shapes.grids)
-        + 0 * shapes.grids[upper.name]
-        + 0 * shapes.grids[lower.name]
-    )
+    grids = shapes.grids[upper.name], shapes.grids[lower.name]
+    full = np.broadcast_arrays(shapes.component(emission, shapes.grids), *grids)[0]
     index = full.reshape(len(y), len(x)).T
     shift = int(index[-1, -1] - y[-1])
     onward = index == y + shift

@@ -45,11 +45,11 @@ class Carried:
         """Of the shared nodes."""
         moved = {}
         for node in self._shapes.network.shared_nodes:
-            step, cells = -1 if node.emits else 1, self._earlier.estimates.counts[node.name].tocoo()
-            maps = (self._components(node), self._outcomes(node))[::step]
-            shape = (self._shapes.components(node), self._shapes.outcomes(node))[::step]
-            at = maps[0][cells.row], maps[1][cells.col]
-            moved[node.name] = sparse.csr_array((cells.data, at), shape)
+            cells = self._earlier.estimates.counts[node.name].tocoo()
+            maps = self._components(node), self._outcomes(node)
+            rows, columns = reversed(maps) if node.emits else maps
+            at = rows[cells.row], columns[cells.col]
+            moved[node.name] = sparse.csr_array((cells.data, at), self._shapes.counts_shape(node))
         return moved
 
     def whole_counts(self, seed: int) -> dict[str, Any]:

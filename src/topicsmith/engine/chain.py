@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from topicsmith.engine.priors import Evidence, Priors, shared_evidence
+from topicsmith.engine.evidence import Evidence, shared_evidence
+from topicsmith.engine.priors import Priors
 from topicsmith.engine.problem import Problem
 from topicsmith.script.network import Loop, Network, Node
 from topicsmith.script.shapes import Shapes

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -144,6 +145,12 @@ def learn_encoding(
         lists[column] = _fill_empty(_distinct(own), len(entries[column]) + empty - 1)
     encoding = Encoding(network, earlier.tokenizer, words, entries, n_anonymous)
     return encoding, _documents(network, corpus, known, lists)
+
+
+def list_arguments(lists: dict[str, Tokens]) -> dict[str, NDArray[Any]]:
+    """List columns, under the names that the kernels give them."""
+    entries = {f"{column}_entries": own.ids for column, own in lists.items()}
+    return entries | {f"{column}_offsets": own.starts for column, own in lists.items()}
 
 
 def _token_loops(network: Network) -> list[Loop]:

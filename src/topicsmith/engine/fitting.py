@@ -1,14 +1,12 @@
 """A fit from start to finish: documents to a problem, and its solution to a `Fitted`."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from topicsmith.aside import aside
-from topicsmith.compiler.plan import make_plan
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.pools import joined, pools
 from topicsmith.corpus.tokens import MAX_TOKENS, Offsets
@@ -16,12 +14,11 @@ from topicsmith.engine.carrying import Carried, refuse_unless_carried
 from topicsmith.engine.encoding import Documents, Encoding, learn_encoding
 from topicsmith.engine.fitted import Fitted, Training
 from topicsmith.engine.fold_in import FoldIn
-from topicsmith.engine.methods import Solution, not_conjugate, solve, team_for
+from topicsmith.engine.methods import Solution, not_conjugate, solve
 from topicsmith.engine.priors import SMALLEST, Priors, starting_priors
 from topicsmith.engine.problem import Problem, Settings
-from topicsmith.engine.sampler import Sampler
 from topicsmith.engine.seeding import seed_counts
-from topicsmith.engine.tables import refuse_huge_tables
+from topicsmith.engine.tables import affordable_plan
 from topicsmith.engine.updates.unbounded import FIRST_ROOM
 from topicsmith.errors import DataError, TopicsmithError
 from topicsmith.script.network import Network, Unit
@@ -65,8 +62,7 @@ def update(earlier: Fitted, corpus: Corpus, settings: Settings) -> Fitted:
     network, n_before = earlier.encoding.network, earlier.estimates.counts
     refuse_unless_carried(network)
     encoding, documents = learn_encoding(network, corpus, earlier.encoding)
-    unbounded = (node for node in network.nodes.values() if node.concentration)
-    n_live = max(map(earlier.estimates.shapes.outcomes, unbounded), default=0)
+    n_live = earlier.estimates.shapes.n_unbounded
     problem = pose(encoding, documents, corpus, replace(settings, fixed_priors={}), n_live)
     n_known = max(counts.data.sum(dtype=float) for counts in n_before.values())
     if n_known + sum(len(own.ids) for own in problem.documents.tokens.values()) > MAX_TOKENS:
@@ -87,17 +83,6 @@ def update(earlier: Fitted, corpus: Corpus, settings: Settings) -> Fitted:
     return replace(later, training=carried.followed_by(later.training))
 
 
-@contextmanager
-def sampling(
-    network: Network, corpus: Corpus, settings: Settings
-) -> Iterator[tuple[Encoding, Sampler]]:
-    """A sampler at a random start. If any node needs an update, start those before sweeping."""
-    encoding, documents = learn_encoding(network, corpus)
-    problem = pose(encoding, documents, corpus, settings)
-    with team_for(problem) as team:
-        yield encoding, Sampler(problem, team)
-
-
 def pose(
     encoding: Encoding,
     documents: Documents,
@@ -106,17 +91,17 @@ def pose(
     n_unbounded: int = FIRST_ROOM,
 ) -> Problem:
     network = encoding.network
+    members = None if settings.pool is None else pools(corpus, settings.pool)
+    if members is not None:
+        documents = documents.pooled(network, members)
     text = documents.of(network.text_loop)
     if network.text_loop.unit is Unit.PAIRS:
         text = corpus.tokens.renumber(corpus.tokens.lookup(encoding.word_numbers))
-    if settings.pool is not None:
-        members = pools(corpus, settings.pool)
-        documents, text = documents.pooled(network, members), joined(text, members)
+        text = text if members is None else joined(text, members)
     shapes = resolve(network, settings.sizes, encoding.sizes(n_unbounded))
-    refuse_huge_tables(make_plan(shapes, settings.strategy), shapes, len(documents))
-    return Problem(
-        settings, shapes, documents, text, starting_priors(shapes, settings.fixed_priors)
-    )
+    plan = affordable_plan(shapes, settings.strategy, len(documents))
+    priors = starting_priors(shapes, settings.fixed_priors)
+    return Problem(settings, shapes, plan, documents, text, priors)
 
 
 def concluded(

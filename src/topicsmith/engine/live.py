@@ -16,8 +16,7 @@ from topicsmith.script.shapes import resized
 def keep_live(estimates: Estimates, last_sweep: Assignments) -> tuple[Estimates, Assignments]:
     """Keep the values that some token has in the last sweep, numbered from the most used."""
     network = estimates.shapes.network
-    node = next((n for n in network.nodes.values() if n.concentration or n.capped), None)
-    if node is None:
+    if (node := network.open_node) is None:
         return estimates, last_sweep
     names, room = [draw.output for _, draw in network.uses(node)], estimates.shapes.outcomes(node)
     uses = np.sum(

@@ -141,7 +141,7 @@ def _sample(
 ) -> tuple[Estimates, Trace, Assignments]:
     start = warm_start(topics)
     sampler = Sampler(problem, team, start)
-    updates = start_updates(sampler, corpus, problem.settings.fixed_priors)
+    updates = start_updates(sampler, corpus)
     # BLAS threads spin after each product, on the cores that the sampler needs.
     with one_blas_thread() if updates else nullcontext():
         estimates, trace = train(sampler, updates, warm=start is not None)

@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from topicsmith.compiler.plan import Plan
 from topicsmith.corpus.tokens import Tokens
 from topicsmith.engine.encoding import Documents
-from topicsmith.engine.priors import Evidence, Evidences, Priors, shared_evidence
+from topicsmith.engine.evidence import Evidence, Evidences, shared_evidence
+from topicsmith.engine.priors import Priors
 from topicsmith.script.network import Node
 from topicsmith.script.shapes import Shapes
 
@@ -32,6 +34,7 @@ class Settings:
 class Problem:
     settings: Settings
     shapes: Shapes
+    plan: Plan
     documents: Documents
     text: Tokens  # each document's words, whatever the text's loop makes of them
     priors: Priors  # to start from

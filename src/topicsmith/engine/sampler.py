@@ -11,22 +11,23 @@ from numpy.typing import NDArray
 
 from topicsmith.compiler import gibbs
 from topicsmith.compiler.cache import load_kernels
-from topicsmith.compiler.plan import make_plan, table_shape
+from topicsmith.compiler.plan import table_shape
 from topicsmith.corpus.tokens import blocks, offsets
-from topicsmith.engine import priors as dirichlet
 from topicsmith.engine.assignments import Assignments
 from topicsmith.engine.chain import Chain
+from topicsmith.engine.encoding import list_arguments
+from topicsmith.engine.evidence import Evidence, Histogram, local_evidence
 from topicsmith.engine.layout import PADDING, Layout
-from topicsmith.engine.priors import Evidence, Histogram, Priors
+from topicsmith.engine.priors import Priors, kernel_arrays
 from topicsmith.engine.problem import Problem
 from topicsmith.engine.schedule import even_cuts, sweep_tasks
 from topicsmith.engine.start import random_values
 from topicsmith.engine.tables import (
     DenseTable,
     SparseTable,
+    affordable_plan,
     aligned_zeros,
     allocate_scratch,
-    refuse_huge_tables,
 )
 from topicsmith.engine.warm_start import WarmStart, topic_variable
 from topicsmith.engine.workers import Team
@@ -47,7 +48,7 @@ class Sampler(Chain):
     """
 
     def __init__(self, problem: Problem, team: Team, start: WarmStart | None = None) -> None:
-        self.problem, self.team = problem, team
+        self.problem, self.plan, self.team = problem, problem.plan, team
         self.shapes, self.documents = shapes, documents = problem.shapes, problem.documents
         network = self.network = shapes.network
         self.layout = Layout.shuffled(documents.of(network.text_loop).lengths)
@@ -55,15 +56,15 @@ class Sampler(Chain):
         self.n_documents, self.state = len(documents), {"seed": int(self.rng.integers(2**63))}
         for column, lists in documents.lists.items():
             self.state[f"{column}_longest"] = int(lists.lengths.max())
-            ordered = lists.take(self.layout.order)
-            self.state |= {f"{column}_entries": ordered.ids, f"{column}_offsets": ordered.starts}
+            self.state |= list_arguments({column: lists.take(self.layout.order)})
         for loop in network.all_loops:
             self._lay_out(loop)
             if start is not None:
                 self._warm(loop, start)
         self._loads: dict[str, Any] = {}  # by emitting node: how many tokens each word has
         self._share_out()
-        self.build(shapes, dict(problem.priors))
+        self._allocate(dict(problem.priors))
+        self.recount()
 
     def _share_out(self) -> None:
         """Divide a sweep into the team's tasks."""
@@ -79,16 +80,16 @@ class Sampler(Chain):
             for variable in loop.sampled:
                 self.state[f"{variable.name}_previous"] = aligned_zeros(room, np.uint16)
 
-    def build(self, shapes: Shapes, priors: Priors) -> None:
-        """Plan, and make the tables, for these sizes. An unbounded size can grow later."""
-        self._allocate(shapes, priors)
+    def resize(self, shapes: Shapes, priors: Priors) -> None:
+        """Plan again, and make the tables anew, as an unbounded size has grown."""
+        strategy = self.problem.settings.strategy
+        self.shapes, self.plan = shapes, affordable_plan(shapes, strategy, self.n_documents)
+        self._allocate(priors)
         self.recount()
 
-    def _allocate(self, shapes: Shapes, priors: Priors) -> None:
-        self.shapes, self.plan = shapes, make_plan(shapes, self.problem.settings.strategy)
-        refuse_huge_tables(self.plan, shapes, len(self.documents))
-        self.state |= gibbs.constants(self.plan, shapes)
-        needs = gibbs.scratch(self.plan, shapes, self.documents.extents)
+    def _allocate(self, priors: Priors) -> None:
+        self.state |= gibbs.constants(self.plan, self.shapes)
+        needs = gibbs.scratch(self.plan, self.shapes, self.documents.extents)
         self._scratch = [allocate_scratch(needs) for _ in range(self.team.size)]
         self.tables = {node.name: self._new_table(node) for node in self.network.shared_nodes}
         self.set_priors(priors)
@@ -156,7 +157,7 @@ class Sampler(Chain):
         self.priors = priors
         for node in self.network.nodes.values():
             if node.prior and not node.prior_per_document:
-                arrays = dirichlet.kernel_arrays(self.shapes, node, priors[node.prior])
+                arrays = kernel_arrays(self.shapes, node, priors[node.prior])
                 self.state |= {f"{node.name}_{role}": array for role, array in arrays.items()}
 
     def sweep(self, n_sweeps: int = 1, advance: Callable[[int], object] = int) -> None:
@@ -197,7 +198,7 @@ class Sampler(Chain):
                 large[: self._kernels(kernel, arguments, first=first, last=last, large=large)]
             )
         recorded = Histogram.from_parts(small, *np.concatenate(found).T)
-        return dirichlet.local_evidence(self.shapes, node, recorded)
+        return local_evidence(self.shapes, node, recorded)
 
     def tabulate(self, node: Node) -> NDArray[np.float64]:
         """Documents x outcomes, for a node whose only input is the document."""
@@ -231,10 +232,8 @@ class Sampler(Chain):
         """Check each sampled variable's values, adopt them and count them."""
         for loop in self.network.all_loops:
             for variable in loop.sampled:
-                values, size = (
-                    self.state[f"{variable.name}_state"],
-                    self.shapes.sizes[variable.name],
-                )
+                values = self.state[f"{variable.name}_state"]
+                size = self.shapes.sizes[variable.name]
                 values[:] = like(saved[variable.name], values, 0, size - 1)
                 if variable.kind is Kind.ENTRY:
                     self._check_places(loop, variable)
@@ -279,6 +278,6 @@ class Sampler(Chain):
             # Repeats have come since the layout, and each word may gain as many again.
             other._loads = {node.name: 2 * np.bincount(words, minlength=self.shapes.outcomes(node))}
         other._share_out()
-        other._allocate(self.shapes, priors)
+        other._allocate(priors)
         other._hold_known()
         return other

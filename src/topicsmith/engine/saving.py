@@ -22,8 +22,7 @@ from topicsmith.script.check import read_network
 from topicsmith.script.network import Family
 from topicsmith.script.shapes import Shapes, resolve
 from topicsmith.storage import checked
-
-Arrays = dict[str, NDArray[Any]]
+from topicsmith.storage.trees import Arrays
 
 _WEIGHTS, _MOST_DOCUMENTS = "documents/weights", 1e13
 _POSITIVE = ("p", "dirichlet", "variances", "deviation")
@@ -36,10 +35,7 @@ def pack(fitted: Fitted) -> tuple[dict[str, Any], Arrays]:
     header = {
         "script": network.source.text,
         "sizes": {name: estimates.shapes.sizes[name] for name in network.size_names},
-        "n_live": max(
-            (estimates.shapes.outcomes(n) for n in network.nodes.values() if n.concentration),
-            default=0,
-        ),
+        "n_live": estimates.shapes.n_unbounded,
         "tokenizer": encoding.tokenizer.to_json(),
         "words": encoding.words,
         "entries": encoding.entries,
@@ -85,12 +81,10 @@ def unpack(header: Mapping[str, Any], arrays: Arrays) -> Fitted:
     )
     _refuse_vast_nodes(shapes)
     saved = {name: arrays[f"priors/{name}"] for name in network.prior_names}
-    counts = {}
-    for node in network.shared_nodes:
-        sides = shapes.components(node), shapes.outcomes(node)
-        counts[node.name] = checked.counts(
-            arrays, f"counts/{node.name}", sides[::-1] if node.emits else sides
-        )
+    counts = {
+        node.name: checked.counts(arrays, f"counts/{node.name}", shapes.counts_shape(node))
+        for node in network.shared_nodes
+    }
     if not encoding.words[network.topic_node.name]:
         raise ValueError("it has no words")
     priors = starting_priors(shapes, check_fixed(network, saved))

@@ -20,14 +20,14 @@ def seed_counts(
     """Topic k starts with a third as many tokens of each of its seeds as the whole text has."""
     network = shapes.network
     node, vocabulary = network.topic_node, encoding.words[network.topic_node.name]
-    if any(n.concentration or n.capped for n in network.nodes.values()):
+    if network.open_node:
         raise TopicsmithError("A model that finds its own number of topics takes no seed words.")
     if len(seed_words) > shapes.components(node):
         raise TopicsmithError(
             f"There are seed words for {len(seed_words)} topics, but the model has only "
             f"{shapes.components(node)}."
         )
-    counts = sparse.dok_array((len(vocabulary), shapes.components(node)), dtype=np.int64)
+    counts = sparse.dok_array(shapes.counts_shape(node), dtype=np.int64)
     for topic, seeds in enumerate(seed_words):
         found = {seed: _numbers(seed, encoding) for seed in seeds}
         unknown = [seed for seed, words in found.items() if not words]

@@ -28,7 +28,7 @@ def random_values(
             if variable.sampled:
                 drawn = _uniformly(shapes, variable, state, docs, rng)
                 if guard := variable.guard:
-                    drawn *= (evaluate(guard.test, values) != 0) == guard.holds
+                    drawn *= guard.is_met(values)
                 values[variable.name] = drawn
                 arrays[f"{variable.name}_state"][starts[first] : starts[last]] = drawn
             elif variable.expression is not None and values.keys() >= set(variable.mentions):

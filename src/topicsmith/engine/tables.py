@@ -8,6 +8,7 @@ from scipy import sparse
 
 from topicsmith.compiler.gibbs import is_tabulated
 from topicsmith.compiler.plan import Plan, table_shape
+from topicsmith.compiler.planner import make_plan
 from topicsmith.corpus.tokens import Offsets, offsets, ranges
 from topicsmith.errors import TopicsmithError
 from topicsmith.numerics.masks import SEARCHED
@@ -35,7 +36,9 @@ def at_least(table: Any, floor: float) -> Any:
     return sparse.csr_array((cells[kept], (kept % width).astype(np.int32), starts), table.shape)
 
 
-def refuse_huge_tables(plan: Plan, shapes: Shapes, n_docs: int) -> None:
+def affordable_plan(shapes: Shapes, strategy: str, n_docs: int) -> Plan:
+    """The plan, unless one of its tables would be too large."""
+    plan = make_plan(shapes, strategy)
     for node in plan.network.nodes.values():
         n_rows, width = table_shape(shapes, node)
         if is_tabulated(plan.network, node) or node.family is Family.GAUSSIAN:
@@ -47,6 +50,7 @@ def refuse_huge_tables(plan: Plan, shapes: Shapes, n_docs: int) -> None:
             )
             remedy = f"A table may take {MAX_TABLE_BYTES // 2**30} GB; use smaller sizes."
             raise plan.network.source.error(plan.network.first_draw(node).place, cause, remedy)
+    return plan
 
 
 def allocate_scratch(needs: dict[str, tuple[str, int]]) -> dict[str, NDArray[Any]]:
@@ -62,8 +66,7 @@ def allocate_scratch(needs: dict[str, tuple[str, int]]) -> dict[str, NDArray[Any
 class DenseTable:
     def __init__(self, shapes: Shapes, node: Node) -> None:
         self.n_rows, self.width = table_shape(shapes, node)
-        sides = shapes.components(node), shapes.outcomes(node)
-        self.shape = sides[::-1] if node.emits else sides
+        self.shape = shapes.counts_shape(node)
         self.arrays = {"counts": aligned_zeros(self.n_rows * self.width, np.int32)}
         self._emits = node.emits
 
@@ -92,9 +95,7 @@ class SparseTable:
     """A word has room for as many topics as it has tokens, so the table never has to grow."""
 
     def __init__(self, shapes: Shapes, node: Node, frequencies: Offsets) -> None:
-        n_topics = shapes.components(node)
-        self.n_rows = len(frequencies)
-        self.shape = self.n_rows, n_topics
+        self.n_rows, n_topics = self.shape = shapes.counts_shape(node)
         bounds = offsets(-(-np.minimum(frequencies, n_topics) // LANES) * LANES)
         self.arrays = {
             "bounds": bounds,

@@ -8,7 +8,7 @@ import numpy as np
 
 from topicsmith.engine.chain import Chain
 from topicsmith.engine.estimates import Estimates
-from topicsmith.engine.priors import improved
+from topicsmith.engine.evidence import improved
 from topicsmith.engine.resuming import chain_state, restore_chain
 from topicsmith.engine.trace import Trace
 from topicsmith.engine.updates.base import INTERVAL, LEARN_FROM, Update

@@ -32,8 +32,7 @@ def topic_variable(network: Network, counted: bool = False) -> Variable | None:
     if variable.kind is not Kind.HIDDEN:
         return None
     node = network.origin(variable.name)[1].node
-    is_open = (node.concentration or node.capped) and not counted
-    restricted = node.labels or is_open or not node.counted
+    restricted = node.labels or (node.finds_own_size and not counted) or not node.counted
     return None if restricted else variable
 
 

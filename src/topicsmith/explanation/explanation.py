@@ -11,7 +11,7 @@ from typing import Any
 
 from topicsmith.compiler.fold_in import fold_in_source, pooled_loops
 from topicsmith.compiler.gibbs import gibbs_source
-from topicsmith.compiler.plan import make_plan
+from topicsmith.compiler.planner import make_plan
 from topicsmith.errors import TopicsmithError
 from topicsmith.explanation import pages, planning
 from topicsmith.explanation.conditionals import conditionals

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from topicsmith.compiler.plan import Plan, Strategy, applicable, cost, table_shape
+from topicsmith.compiler.plan import Plan, Strategy, table_shape
+from topicsmith.compiler.planner import Options
 from topicsmith.explanation.wording import unit_of
 from topicsmith.script.network import Loop, Node
 from topicsmith.script.shapes import Shapes
@@ -44,8 +45,8 @@ class Table:
 def loop_plan(plan: Plan, shapes: Shapes, loop: Loop) -> LoopPlan:
     if not loop.sampled:
         return LoopPlan(loop.name, unit_of(loop), "none", "Has nothing hidden to draw.", 0, {})
-    chosen = plan.strategy(loop)
-    costs = {str(strategy): cost(shapes, loop, strategy) for strategy in applicable(shapes, loop)}
+    chosen, options = plan.strategy(loop), Options(shapes, loop)
+    costs = {str(strategy): options.cost(strategy) for strategy in options.strategies()}
     steps = costs.pop(chosen)
     return LoopPlan(loop.name, unit_of(loop), str(chosen), _METHODS[chosen], steps, costs)
 

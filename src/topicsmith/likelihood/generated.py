@@ -15,9 +15,9 @@ from topicsmith.compiler.likelihood import likelihood_source, own_nodes
 from topicsmith.compiler.likelihood_shares import ROWS, is_sampled
 from topicsmith.compiler.plan import combinations, shape_arguments, table_shape
 from topicsmith.corpus.tokens import Offsets, Tokens
-from topicsmith.engine.encoding import Documents
+from topicsmith.engine.encoding import Documents, list_arguments
 from topicsmith.engine.estimates import Estimates
-from topicsmith.engine.updates import labels
+from topicsmith.engine.priors import allowed, prior_table
 from topicsmith.likelihood import annealing, particles
 from topicsmith.likelihood.correlated import Correlated
 from topicsmith.likelihood.replicates import combine
@@ -113,8 +113,7 @@ class Generated:
     ) -> Scores:
         arguments, log_scales = self._tokens(documents, rows)
         lists = {column: entries.take(rows) for column, entries in documents.lists.items()}
-        for column, entries in lists.items():
-            arguments |= {f"{column}_entries": entries.ids, f"{column}_offsets": entries.starts}
+        arguments |= list_arguments(lists)
         text, nodes = documents.of(self._loop).take(rows), own_nodes(self._network)
         extents = {node.name: prod(table_shape(self.estimates.shapes, node)) for node in nodes}
         extents |= {node.name: len(ROWS) * extents[node.name] for node in self._sampled.priors}
@@ -182,13 +181,10 @@ class Generated:
         return arguments, log_scales
 
     def _prior_table(self, node: Node, lists: dict[str, Tokens]) -> Any:
-        """Laid out like the counts: a row for each group or document, with its total last."""
         prior = self.estimates.priors[node.prior]
         if node.labels:
-            prior = labels.allowed(lists[node.labels], prior.shape[1]) * prior
-        table = np.zeros((len(prior), table_shape(self.estimates.shapes, node)[1]))
-        table[:, : prior.shape[1]], table[:, -1] = prior, prior.sum(axis=1)
-        return table.astype(self._dtype)
+            prior = allowed(lists[node.labels], prior.shape[1]) * prior
+        return prior_table(prior, self._dtype)
 
     def _knees(self, lengths: Offsets) -> Floats:
         nodes = (d.node for d in self._loop.draws if d.node.local and not is_sampled(d.node))

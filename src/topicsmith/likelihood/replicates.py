@@ -7,6 +7,7 @@ from topicsmith.likelihood.scores import Floats, Scores
 
 # Beyond this deviation of their logs, the mean hangs on replicates too rare to have been seen.
 WIDEST_SPREAD = 1.0
+BATCHES = 16  # of one document's samples, whose scatter gives the standard error
 
 
 def combine(logs: Floats, method: str, mixing: bool = True) -> Scores:
@@ -23,11 +24,11 @@ def combine(logs: Floats, method: str, mixing: bool = True) -> Scores:
     return Scores.estimated(best + np.log(mean), errors, method, mixing & (spread <= WIDEST_SPREAD))
 
 
-def from_weights(logs: Floats, method: str, n_batches: int = 16) -> Scores:
+def from_weights(logs: Floats, method: str) -> Scores:
     """One document's estimate, from the logs of its importance weights in the order drawn."""
     if len(logs) == 1:
         return Scores.estimated(logs, np.array([np.nan]), method, reliable=False)
-    batches = min(n_batches, len(logs))
+    batches = min(BATCHES, len(logs))
     cuts = np.arange(batches + 1) * len(logs) // batches
     sums = np.logaddexp.reduceat(logs, cuts[:-1])
     found = combine((sums - np.log(np.diff(cuts)))[None], method)

@@ -1,12 +1,11 @@
 """Sharing documents among threads, so that Ctrl-C is heard even within a whole book."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
-from contextvars import copy_context
 
 import numpy as np
 from numpy.typing import NDArray
 
+from topicsmith.aside import awaited
 from topicsmith.corpus.tokens import blocks, offsets
 from topicsmith.engine.workers import map_stretches
 from topicsmith.likelihood.scores import Floats, Scores
@@ -35,15 +34,10 @@ def score_stretches(
 
     if costs.max() < _NOTICEABLE:
         return everything()
-    # Only the main thread hears Ctrl-C, and only outside a kernel.
-    with ThreadPoolExecutor(1, thread_name_prefix="topicsmith") as pool:
-        try:
-            job = pool.submit(copy_context().run, everything)
-            while not wait([job], timeout=0.2).done:
-                pass
-            return job.result()
-        finally:
-            stop[0] = 1
+    try:
+        return awaited(everything)
+    finally:
+        stop[0] = 1
 
 
 def pieces(total: int, most: int, stop: Stop) -> Iterator[int]:

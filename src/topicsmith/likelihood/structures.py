@@ -52,8 +52,7 @@ def _share_node(network: Network) -> Node | None:
     loop = network.text_loop
     if loop.unit is not Unit.TOKENS or len(loop.draws) != 2 or len(loop.sampled) != 1:
         return None
-    shares, emission = loop.draws
-    direct = emission.inputs == (shares.output,) and not shares.inputs and not shares.guard
+    if (shares := loop.share_draw) is None:
+        return None
     pooled_with_head = any(draw.node == shares.node for draw in network.head.draws)
-    plain = shares.node.local and shares.node.counted and not pooled_with_head
-    return shares.node if direct and plain else None
+    return None if pooled_with_head else shares.node

@@ -4,12 +4,13 @@ The three axes along which models differ each have their own type: what repeats 
 value is (`Kind`), and what draws it (`Family`).
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 from functools import cached_property
+from typing import Any
 
-from topicsmith.script.expression import Expression, names_in
+from topicsmith.script.expression import Expression, Name, evaluate, names_in
 from topicsmith.script.source import Place, Source
 
 TEXT = "text"
@@ -55,6 +56,9 @@ class Guard:
     def names(self) -> list[str]:
         return [name.text for name in names_in(self.test)]
 
+    def is_met(self, values: Mapping[str, Any]) -> Any:
+        return (evaluate(self.test, values) != 0) == self.holds
+
 
 @dataclass(frozen=True)
 class Variable:
@@ -70,10 +74,14 @@ class Variable:
         return self.kind in (Kind.HIDDEN, Kind.ENTRY)
 
     @property
-    def mentions(self) -> list[str]:
-        """The names in its size, formula and guard."""
+    def names(self) -> list[Name]:
+        """Those in its size, formula and guard."""
         parts = self.expression, self.guard.test if self.guard else None
-        return [name.text for part in parts if part is not None for name in names_in(part)]
+        return [name for part in parts if part is not None for name in names_in(part)]
+
+    @property
+    def mentions(self) -> list[str]:
+        return [name.text for name in self.names]
 
 
 @dataclass(frozen=True)
@@ -93,6 +101,10 @@ class Node:
     @property
     def counted(self) -> bool:
         return self.family not in (Family.GAUSSIAN, Family.COPY)
+
+    @property
+    def finds_own_size(self) -> bool:
+        return bool(self.concentration) or self.capped
 
     @property
     def prior_per_document(self) -> bool:
@@ -138,6 +150,15 @@ class Loop:
     @property
     def emission(self) -> Draw:
         return self.emissions[0]
+
+    @property
+    def share_draw(self) -> Draw | None:
+        """The draw from the document's own shares that alone picks the emission's component."""
+        for draw in self.draws:
+            direct = self.emission.inputs == (draw.output,) and not draw.inputs and not draw.guard
+            if direct and draw.node.local and draw.node.counted:
+                return draw
+        return None
 
     @property
     def sampled(self) -> tuple[Variable, ...]:
@@ -214,6 +235,15 @@ class Network:
         """The Gamma-Poisson node, if the script is a Poisson factor analysis."""
         return next((n for n in self.nodes.values() if n.family is Family.GAMMA_POISSON), None)
 
+    @property
+    def unbounded_node(self) -> Node | None:
+        return next((node for node in self.nodes.values() if node.concentration), None)
+
+    @property
+    def open_node(self) -> Node | None:
+        """The node whose number of outcomes a fit finds: an unbounded one, or a capped one."""
+        return next((node for node in self.nodes.values() if node.finds_own_size), None)
+
     @cached_property
     def size_names(self) -> tuple[str, ...]:
         """The sizes that must be given at fit time."""
@@ -251,6 +281,10 @@ class Network:
     def origin(self, variable: str) -> tuple[Loop, Draw]:
         """Where a hidden or observed variable is drawn."""
         return next((x, d) for x in self.all_loops for d in x.draws if d.output == variable)
+
+    def source_node(self, node: Node) -> Node:
+        """The node whose counts this one reads: for a copy, that of the variable copied."""
+        return self.origin(node.name)[1].node if node.family is Family.COPY else node
 
     def copiers(self, variable: str) -> list[tuple[Loop, Draw]]:
         """The draws that pick one of the document's values of `variable`."""

@@ -34,6 +34,16 @@ class Shapes:
     def outcomes(self, node: Node) -> int:
         return self.sizes[self.network.first_draw(node).output]
 
+    def counts_shape(self, node: Node) -> tuple[int, int]:
+        """Of a shared node's counts, which have words for rows wherever there are words."""
+        components, outcomes = self.components(node), self.outcomes(node)
+        return (outcomes, components) if node.emits else (components, outcomes)
+
+    @property
+    def n_unbounded(self) -> int:
+        """The size that an unbounded node has now; 0 if there is none."""
+        return self.outcomes(node) if (node := self.network.unbounded_node) else 0
+
     def groups(self, node: Node) -> int:
         return 1 if node.group_axis is None else self.inputs(node)[node.group_axis]
 
@@ -91,8 +101,7 @@ def check_named_sizes(network: Network, named: Mapping[str, object]) -> dict[str
                 f"Its sizes: {listing(network.size_names)}."
             )
     for variable in network.variables.values():
-        parts = variable.expression, variable.guard and variable.guard.test
-        for used in (name for part in parts if part for name in names_in(part)):
+        for used in variable.names:
             if used.text in network.size_names and used.text not in named:
                 remedy = (
                     f"{did_you_mean(used.text, [*network.variables, *named])} Give a size with "
@@ -118,10 +127,8 @@ def _size_loop(shapes: Shapes, loop: Loop) -> None:
                 cause = f"each `{loop.name}` has {n_hidden:,} combinations of hidden values."
                 remedy = f"The limit is {MAX_COMBINATIONS:,}; use smaller sizes."
                 raise network.source.error(variable.place, cause, remedy)
-            if variable.guard:
-                active = (
-                    _evaluate(shapes, variable, variable.guard.test) != 0
-                ) == variable.guard.holds
+            if guard := variable.guard:
+                active = (_evaluate(shapes, variable, guard.test) != 0) == guard.holds
                 possible = possible & (active | (grids[name] == 0))
                 grids[name] = grids[name] * active
         elif variable.expression is not None:

@@ -80,9 +80,7 @@ def _is_factor_analysis(network: Network, draw: Draw) -> bool:
     loop = network.text_loop
     if len(network.variables) != 2 or network.responses or loop.unit is not Unit.TOKENS:
         return False
-    emission = loop.emission
-    direct = emission.inputs == (draw.output,) and emission.group is None
-    return draw in loop.draws and draw.node.local and not draw.inputs and direct
+    return draw == loop.share_draw and loop.emission.group is None
 
 
 def _check_pair(network: Network, loop: Loop) -> None:

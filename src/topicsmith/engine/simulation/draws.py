@@ -9,6 +9,7 @@ from scipy.special import softmax
 
 from topicsmith.corpus.tokens import Offsets, Tokens, offsets
 from topicsmith.engine.priors import Floats
+from topicsmith.engine.updates.draws import log_gamma
 from topicsmith.errors import TopicsmithError
 
 Indices = NDArray[np.int64]
@@ -21,15 +22,6 @@ def refuse_huge(what: str, n_cells: float) -> None:
         raise TopicsmithError(
             f"Simulating {what} takes {n_cells:,.0f} numbers, over the limit of {MAX_CELLS:,}. "
             "Ask for fewer documents, or smaller sizes."
-        )
-
-
-def log_gamma(shape: Any, rng: Generator) -> Floats:
-    """The logarithms of Gamma draws of scale 1."""
-    # Gamma(a) = Gamma(a + 1) U^(1/a), in logs: a direct draw underflows to 0 when a is small.
-    with np.errstate(divide="ignore"):
-        return np.asarray(
-            np.log(rng.gamma(shape + 1)) - rng.standard_exponential(shape.shape) / shape
         )
 
 

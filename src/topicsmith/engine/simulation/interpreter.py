@@ -9,13 +9,13 @@ from scipy.special import softmax
 
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.tokens import Offsets, Tokens, offsets
-from topicsmith.engine.priors import Floats
+from topicsmith.engine.priors import Floats, allowed
 from topicsmith.engine.simulation import draws, responses
 from topicsmith.engine.simulation.draws import Indices
 from topicsmith.engine.simulation.request import LENGTH, N_EMITTED, N_LISTED, Request
 from topicsmith.engine.simulation.world import World
 from topicsmith.engine.units import as_units
-from topicsmith.engine.updates.labels import allowed
+from topicsmith.engine.updates.draws import log_gamma
 from topicsmith.errors import TopicsmithError
 from topicsmith.script.expression import evaluate
 from topicsmith.script.network import TEXT, Draw, Family, Kind, Loop, Node, Unit, Variable
@@ -76,7 +76,7 @@ class Run:
     def _draw_rates(self, r: Floats, p: Floats) -> Floats:
         """The documents' rates, as shares. Their sums decide the lengths."""
         odds = p / (1 - p)
-        logs = draws.log_gamma(r, self._rng) + np.log(odds)
+        logs = log_gamma(r, self._rng) + np.log(odds)
         totals = np.exp(logs).sum(axis=1)
         if TEXT in self._request.lengths:
             totals *= self._request.lengths[TEXT] / (r @ odds)
@@ -109,7 +109,7 @@ class Run:
         for variable in loop.variables:
             value = self._value(loop, variable, docs, scope)
             if guard := variable.guard:
-                value = value * ((evaluate(guard.test, scope) != 0) == guard.holds)
+                value = value * guard.is_met(scope)
             self.values[variable.name] = scope[variable.name] = value
         if loop.distinct:
             self._drop_repeats(loop)

@@ -9,7 +9,7 @@ from topicsmith.corpus.tokens import Tokens, offsets
 from topicsmith.engine.priors import Floats
 from topicsmith.engine.simulation import draws
 from topicsmith.engine.simulation.draws import Indices
-from topicsmith.engine.updates.base import Arrays
+from topicsmith.storage.trees import Arrays
 
 _PAIRS_SAMPLED = 20_000
 

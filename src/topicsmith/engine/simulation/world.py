@@ -20,11 +20,11 @@ from topicsmith.engine.simulation.request import (
     N_WORDS,
     Request,
 )
-from topicsmith.engine.updates.base import Arrays
 from topicsmith.errors import TopicsmithError
 from topicsmith.script.expression import names_in
 from topicsmith.script.network import TEXT, Family, Network, Node, Response
 from topicsmith.script.shapes import MAX_SIZE, Shapes, resolve
+from topicsmith.storage.trees import Arrays
 
 _WORD_PRIOR = 0.05
 _EVEN_PRIOR = 5.0
@@ -104,8 +104,7 @@ def _invented_encoding(network: Network, request: Request) -> Encoding:
 
 def _unbounded_priors(network: Network, fixed: Priors, rng: Generator) -> Priors:
     """Given its top-level weights, an unbounded node is a Dirichlet, as in a fit."""
-    node = next((node for node in network.nodes.values() if node.concentration), None)
-    if node is None:
+    if (node := network.unbounded_node) is None:
         return {}
     top = float(np.mean(fixed.get(node.concentration, _TOP_CONCENTRATION)))
     weights = draws.stick_breaking(top, _UNBROKEN, MAX_SIZE, rng)

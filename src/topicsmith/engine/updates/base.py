@@ -3,15 +3,12 @@
 from abc import ABC, abstractmethod
 from typing import Any
 
-from numpy.typing import NDArray
-
 from topicsmith.errors import TopicsmithError
+from topicsmith.storage.trees import Arrays
 
 MAX_PAIRED = 5_000  # topics, where a matrix of every pair of them is solved
 INTERVAL = 10  # sweeps between looks at the state
 LEARN_FROM = 30  # earlier counts are near uniform, and would mislead what is fitted to them
-
-Arrays = dict[str, NDArray[Any]]
 
 
 class Update(ABC):

@@ -10,16 +10,15 @@ from typing import Any
 import numpy as np
 from scipy.special import gammaln
 
-from topicsmith.engine import priors as dirichlet
 from topicsmith.engine.chain import Chain
-from topicsmith.engine.priors import Evidence, Floats
-from topicsmith.engine.simulation.draws import log_gamma
-from topicsmith.engine.updates.base import Arrays, Update
-from topicsmith.engine.updates.unbounded import seat_tables
+from topicsmith.engine.evidence import Evidence, shared_evidence
+from topicsmith.engine.priors import LARGEST, SMALLEST, Floats
+from topicsmith.engine.updates.base import Update
+from topicsmith.engine.updates.draws import log_gamma, seat_tables
 from topicsmith.notes import note
 from topicsmith.numerics.vector import padded
 from topicsmith.script.network import Node
-from topicsmith.storage.trees import POSITIVE, shaped
+from topicsmith.storage.trees import POSITIVE, Arrays, shaped
 
 _SHAPE, _RATE = 1.0, 1.0  # of the Gamma prior on each r_k, and on eta
 _MARGIN = 1e-12  # keeps p from 0, where the kernels' products would leave float32, and from 1
@@ -30,7 +29,18 @@ _STRAY_TOKENS, _STRAY_RATIO = 100, 0.05
 
 def _gamma(n_tables: Any, exposure: Any, rng: np.random.Generator) -> Floats:
     drawn = rng.gamma(_SHAPE + n_tables) / (_RATE + exposure)
-    return np.asarray(np.clip(drawn, dirichlet.SMALLEST, dirichlet.LARGEST))
+    return np.asarray(np.clip(drawn, SMALLEST, LARGEST))
+
+
+def poisson_updates(sampler: Chain) -> dict[str, Update]:
+    """None unless the script is a Poisson factor analysis."""
+    network, fixed = sampler.network, sampler.problem.settings.fixed_priors
+    if (rates := network.rate_node) is None:
+        return {}
+    updates: dict[str, Update] = {rates.name: Rates(sampler, rates, rates.prior not in fixed)}
+    if (words := network.topic_node).prior not in fixed:
+        updates[words.name] = WordPrior(sampler, words)
+    return updates
 
 
 class Rates(Update):
@@ -137,7 +147,7 @@ class WordPrior(Update):
             return
         sampler, node, rng = self._sampler, self._node, self._sampler.rng
         counts = sampler.snapshots()[node.name]
-        evidence = dirichlet.shared_evidence(sampler.shapes, node, counts)
+        evidence = shared_evidence(sampler.shapes, node, counts)
         eta, n_words = sampler.priors[node.prior][0], evidence.ties
         totals = np.repeat(evidence.totals.values, evidence.totals.times)
         own = log_gamma(np.full(len(totals), n_words * eta), rng)

@@ -7,10 +7,10 @@ import numpy as np
 from topicsmith.compiler.plan import table_shape
 from topicsmith.engine.priors import Floats
 from topicsmith.engine.sampler import Sampler
-from topicsmith.engine.updates.base import Arrays, Update
+from topicsmith.engine.updates.base import Update
 from topicsmith.errors import DataError
 from topicsmith.script.network import Node
-from topicsmith.storage.trees import POSITIVE, like
+from topicsmith.storage.trees import POSITIVE, Arrays, like
 
 # Each component also sees this much of a point spread like all the data, so none collapses.
 _PRIOR_POINTS = 0.1

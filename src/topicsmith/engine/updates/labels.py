@@ -3,22 +3,13 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from topicsmith.corpus.tokens import Tokens
-from topicsmith.engine import priors as dirichlet
+from topicsmith.engine.evidence import Histogram, Restricted
+from topicsmith.engine.priors import allowed, default_value, minka_step, prior_table
 from topicsmith.engine.sampler import Sampler
 from topicsmith.engine.updates.base import Update
 from topicsmith.script.network import Node
 from topicsmith.storage.trees import POSITIVE, like
-
-
-def allowed(lists: Tokens, n_labels: int) -> NDArray[np.bool_]:
-    """Documents x labels. A document with no known label may use them all."""
-    mask = np.zeros((len(lists), n_labels + 1), dtype=np.bool_)
-    mask[np.repeat(np.arange(len(lists)), lists.lengths), np.minimum(lists.ids, n_labels)] = True
-    mask[~mask[:, :-1].any(axis=1)] = True
-    return mask[:, :-1]
 
 
 class Labels(Update):
@@ -28,18 +19,18 @@ class Labels(Update):
         self._allowed = allowed(lists, sampler.shapes.outcomes(node))
         self._publish()
 
-    def evidence(self) -> dirichlet.Restricted:
+    def evidence(self) -> Restricted:
         counts = self._sampler.tabulate(self._node)
         docs, labels = np.nonzero(counts)
-        found = dirichlet.Histogram.of(labels, counts[docs, labels].astype(int))
-        return dirichlet.Restricted(found, counts.sum(axis=1), self._allowed)
+        found = Histogram.of(labels, counts[docs, labels].astype(int))
+        return Restricted(found, counts.sum(axis=1), self._allowed)
 
     def step(self, settled: bool) -> None:
         self._evidence = self.evidence()
         if settled and self._learnt:
-            default = dirichlet.default_value(self._sampler.shapes, self._node)
+            default = default_value(self._sampler.shapes, self._node)
             gained, lost = self._evidence.slopes(self._alpha)
-            better = dirichlet.minka_step(self._alpha, gained, lost, default)
+            better = minka_step(self._alpha, gained, lost, default)
             self._sampler.priors[self._node.prior] = better
             self._publish()
 
@@ -56,4 +47,4 @@ class Labels(Update):
     def _publish(self) -> None:
         self._alpha = self._sampler.priors[self._node.prior]
         rows = self._allowed * self._alpha
-        self._sampler.state[f"{self._node.name}_prior"] = dirichlet.prior_table(rows)
+        self._sampler.state[f"{self._node.name}_prior"] = prior_table(rows)

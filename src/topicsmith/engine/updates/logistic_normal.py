@@ -10,12 +10,11 @@ from typing import Any
 import numpy as np
 from scipy.special import log_softmax, softmax
 
-from topicsmith.engine import priors as dirichlet
-from topicsmith.engine.priors import Floats
+from topicsmith.engine.priors import SMALLEST, Floats, default_value, prior_table
 from topicsmith.engine.sampler import Sampler
-from topicsmith.engine.updates.base import Arrays, Update, refuse_many_pairs
+from topicsmith.engine.updates.base import Update, refuse_many_pairs
 from topicsmith.script.network import Node
-from topicsmith.storage.trees import shaped
+from topicsmith.storage.trees import Arrays, shaped
 
 CONCENTRATION = 2.0**50
 _PRIOR_DOCUMENTS = 10  # the weight of the covariance's pull towards independence
@@ -72,7 +71,7 @@ class LogisticNormal(Update):
     def __init__(self, sampler: Sampler, node: Node) -> None:
         self._sampler, self._node = sampler, node
         refuse_many_pairs(node.name, sampler.shapes.outcomes(node))
-        self._alpha = dirichlet.default_value(sampler.shapes, node)
+        self._alpha = default_value(sampler.shapes, node)
         self._eta: Floats | None = None
         self._held: Arrays | None = sampler.problem.held.get(node.name)
         if self._held:
@@ -124,8 +123,8 @@ class LogisticNormal(Update):
         shares = softmax(self._eta, axis=0)
         mean, square = shares.mean(axis=1), (shares**2).mean(axis=1)
         strength = (mean - square).sum() / max((square - mean**2).sum(), 1e-6)
-        alike = np.maximum(mean * strength, dirichlet.SMALLEST)
+        alike = np.maximum(mean * strength, SMALLEST)
         return {"mean": self._mean, "covariance": self._covariance, "dirichlet": alike}
 
     def _publish(self, rows: Floats) -> None:
-        self._sampler.state[f"{self._node.name}_prior"] = dirichlet.prior_table(rows)
+        self._sampler.state[f"{self._node.name}_prior"] = prior_table(rows)

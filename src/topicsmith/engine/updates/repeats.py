@@ -12,12 +12,12 @@ from topicsmith.corpus.tokens import MAX_TOKENS, Offsets, blocks, offsets
 from topicsmith.engine.layout import PADDING
 from topicsmith.engine.sampler import Sampler
 from topicsmith.engine.tables import SparseTable, aligned_zeros
-from topicsmith.engine.updates.base import Arrays, Update
+from topicsmith.engine.updates.base import Update
 from topicsmith.errors import DataError
 from topicsmith.numerics.declare import kernel
 from topicsmith.numerics.random import random_bits, uniform
 from topicsmith.numerics.span import prefetch, span
-from topicsmith.storage.trees import shaped
+from topicsmith.storage.trees import Arrays, shaped
 
 _TOKENS_PER_CALL = 2**23
 _FIRST, _BASE = 1, 3  # columns of a task

@@ -12,11 +12,11 @@ from topicsmith.corpus.series import as_text
 from topicsmith.engine.priors import Floats
 from topicsmith.engine.sampler import Sampler
 from topicsmith.engine.units import numbers
-from topicsmith.engine.updates.base import Arrays, Update, refuse_many_pairs
+from topicsmith.engine.updates.base import Update, refuse_many_pairs
 from topicsmith.errors import DataError, listing
 from topicsmith.numerics.vector import padded
 from topicsmith.script.network import Response
-from topicsmith.storage.trees import POSITIVE, like
+from topicsmith.storage.trees import POSITIVE, Arrays, like
 
 MAX_CLASSES = 200
 _RIDGE = 0.1

@@ -3,11 +3,10 @@
 from collections.abc import Callable
 
 from topicsmith.corpus.corpus import Corpus
-from topicsmith.engine.priors import Priors
 from topicsmith.engine.sampler import Sampler
 from topicsmith.engine.updates import responses
 from topicsmith.engine.updates.base import Update
-from topicsmith.engine.updates.gamma_poisson import Rates, WordPrior
+from topicsmith.engine.updates.gamma_poisson import poisson_updates
 from topicsmith.engine.updates.gaussian import Gaussian
 from topicsmith.engine.updates.labels import Labels
 from topicsmith.engine.updates.logistic_normal import LogisticNormal
@@ -22,10 +21,10 @@ _RESPONSES: dict[Family, Callable[[Sampler, Response, Corpus], Update]] = {
 }
 
 
-def start_updates(sampler: Sampler, corpus: Corpus, fixed: Priors) -> dict[str, Update]:
+def start_updates(sampler: Sampler, corpus: Corpus) -> dict[str, Update]:
     """An update for each node that needs one."""
-    updates: dict[str, Update] = {}
-    network = sampler.network
+    network, updates = sampler.network, poisson_updates(sampler)
+    fixed = sampler.problem.settings.fixed_priors
     for name, node in network.nodes.items():
         if node.concentration and not sampler.problem.continues:
             updates[name] = Unbounded(sampler, node, fixed)
@@ -35,10 +34,6 @@ def start_updates(sampler: Sampler, corpus: Corpus, fixed: Priors) -> dict[str, 
             updates[name] = LogisticNormal(sampler, node)
         elif node.family is Family.GAUSSIAN:
             updates[name] = Gaussian(sampler, node)
-        elif node.family is Family.GAMMA_POISSON:
-            updates[name] = Rates(sampler, node, learnt=node.prior not in fixed)
-        elif network.rate_node and node.prior not in fixed:
-            updates[name] = WordPrior(sampler, node)
     if network.text_loop.distinct:  # last, as the sampler cannot sweep after its `result`
         updates[network.text_loop.name] = Repeats(sampler)
     for response in network.responses:

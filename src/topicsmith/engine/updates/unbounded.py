@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from topicsmith.engine import priors as dirichlet
-from topicsmith.engine.priors import Floats, Histogram
+from topicsmith.engine.priors import LARGEST, SMALLEST, Floats
 from topicsmith.engine.sampler import Sampler
 from topicsmith.engine.updates.base import Update
+from topicsmith.engine.updates.draws import seat_tables
 from topicsmith.script.network import Node
 from topicsmith.script.shapes import MAX_SIZE, resized
 from topicsmith.storage.trees import POSITIVE, shaped
@@ -23,18 +23,6 @@ _SPARE = 24
 _SHAPE, _RATE = 1.0, 0.1  # of the Gamma prior on both concentrations
 
 
-def seat_tables(counts: Histogram, alpha: Floats, rng: np.random.Generator) -> Any:
-    """For each topic, its tables in all documents: customer j opens one with chance a / (a + j)."""
-    depth = int(counts.values.max(initial=1))
-    exactly = np.bincount(
-        counts.cells * depth + counts.values - 1, counts.times, len(alpha) * depth
-    )
-    at_least = np.cumsum(exactly.reshape(-1, depth)[:, ::-1], axis=1)[:, ::-1]
-    topics, j = np.nonzero(at_least)
-    opened = rng.binomial(at_least[topics, j].astype(int), alpha[topics] / (alpha[topics] + j))
-    return np.bincount(topics, opened, len(alpha))
-
-
 def sample_concentration(
     now: float, n_tables: float, sizes: Any, rng: np.random.Generator
 ) -> float:
@@ -42,7 +30,7 @@ def sample_concentration(
     extra = (rng.random(len(sizes)) < sizes / (sizes + now)).sum()
     rate = _RATE - np.log(rng.beta(now + 1, sizes)).sum()
     drawn = rng.gamma(_SHAPE + n_tables - extra) / rate
-    return float(np.clip(drawn, dirichlet.SMALLEST, dirichlet.LARGEST))
+    return float(np.clip(drawn, SMALLEST, LARGEST))
 
 
 class Unbounded(Update):
@@ -79,7 +67,7 @@ class Unbounded(Update):
         self._concentration, self._top = (shaped(value, (), low=POSITIVE) for value in saved[:2])
         room = shaped(saved[2], (), int, sampler.shapes.outcomes(node), MAX_SIZE)
         priors = sampler.priors | {node.prior: np.ones((1, room))}
-        sampler.build(resized(sampler.shapes, node, room), priors)
+        sampler.resize(resized(sampler.shapes, node, room), priors)
 
     def _publish(self, tables: Any) -> None:
         sampler, node, rng = self._sampler, self._node, self._sampler.rng
@@ -96,5 +84,5 @@ class Unbounded(Update):
             node.concentration: np.array([[self._top]]),
         }
         if grow:
-            sampler.build(resized(sampler.shapes, node, len(tables)), priors)
+            sampler.resize(resized(sampler.shapes, node, len(tables)), priors)
         sampler.set_priors(priors)

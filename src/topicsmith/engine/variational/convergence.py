@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topicsmith.engine.estimates import Estimates
-from topicsmith.engine.priors import Evidences, Floats, Priors, improved
+from topicsmith.engine.evidence import Evidences, improved
+from topicsmith.engine.priors import Floats, Priors
 from topicsmith.engine.problem import Problem
 from topicsmith.engine.tables import at_least
 from topicsmith.engine.trace import Trace

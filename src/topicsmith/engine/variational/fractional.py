@@ -8,11 +8,10 @@ from numpy.typing import NDArray
 from scipy.special import digamma, gammaln
 
 from topicsmith.compiler.plan import table_shape
-from topicsmith.engine import priors as dirichlet
-from topicsmith.engine.priors import Evidence, Floats, Histogram, Priors, Restricted
+from topicsmith.engine.evidence import Evidence, Histogram, Restricted
+from topicsmith.engine.priors import Floats, Priors, allowed, kernel_arrays
 from topicsmith.engine.problem import Problem
 from topicsmith.engine.tables import aligned_zeros
-from topicsmith.engine.updates.labels import allowed
 from topicsmith.engine.variational.rounding import rounded
 from topicsmith.engine.workers import even_stretches
 from topicsmith.numerics.vector import LANES, padded
@@ -63,7 +62,7 @@ class Fractional:
     def prior_arguments(self, priors: Priors) -> dict[str, Any]:
         prior = priors[self.node.prior]
         prior = prior if self._allowed is None else self._allowed * prior
-        arrays = dirichlet.kernel_arrays(self._shapes, self.node, prior)
+        arrays = kernel_arrays(self._shapes, self.node, prior)
         return {f"{self.node.name}_{role}": array for role, array in arrays.items()}
 
     def evidence(self) -> Evidence | Restricted:

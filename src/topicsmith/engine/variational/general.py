@@ -11,11 +11,13 @@ from typing import Any
 import numpy as np
 
 from topicsmith.compiler.cache import load_kernels
-from topicsmith.compiler.plan import make_plan, shape_arguments
+from topicsmith.compiler.plan import shape_arguments
 from topicsmith.compiler.variational import dependent_loops, variational_source
 from topicsmith.corpus.tokens import Offsets, blocks, offsets
+from topicsmith.engine.encoding import list_arguments
+from topicsmith.engine.evidence import Evidences
 from topicsmith.engine.inference import distinct_tokens
-from topicsmith.engine.priors import Evidences, Priors
+from topicsmith.engine.priors import Priors
 from topicsmith.engine.problem import Problem
 from topicsmith.engine.schedule import even_cuts
 from topicsmith.engine.tables import aligned_zeros, allocate_scratch
@@ -37,10 +39,7 @@ class _General(Method):
         super().__init__(problem)
         shapes, documents = problem.shapes, problem.documents
         network = self._network = shapes.network
-        self._plan = make_plan(shapes)
-        self._state: dict[str, Any] = dict(shape_arguments(shapes))
-        for column, lists in documents.lists.items():
-            self._state |= {f"{column}_entries": lists.ids, f"{column}_offsets": lists.starts}
+        self._state: dict[str, Any] = shape_arguments(shapes) | list_arguments(documents.lists)
         work = np.arange(len(documents) + 1)
         self._needs = {"fresh": 0}
         self._stored: dict[str, int] = {}  # items of belief, by loop
@@ -87,7 +86,7 @@ class _General(Method):
         """For each document, the most items that one token's own hidden values can take up."""
         shapes, documents = self.problem.shapes, self.problem.documents
         n = shapes.combinations[loop.name]
-        sizes = (shapes.sizes[v.name] for v in loop.sampled if v.name in self._plan.in_lanes)
+        sizes = (shapes.sizes[v.name] for v in loop.sampled if v.name in self.problem.plan.in_lanes)
         most = max((-(-n * padded(size) // size) for size in sizes), default=n)
         items = np.full(len(documents), most, dtype=np.int64)
         for variable in loop.sampled:
@@ -104,7 +103,7 @@ class _General(Method):
             | allocate_scratch({name: ("float32", n) for name, n in self._needs.items()})
             for _ in self._shards
         ]
-        source = variational_source(self._plan, collapsed=self.name == "cvb0")
+        source = variational_source(self.problem.plan, collapsed=self.name == "cvb0")
         self._kernels = load_kernels(source, f"the kernels of {self.name}")
         for node, table in self._tables.items():
             self._state[f"{node.name}_tables"] = table.data

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from topicsmith.compiler import patterns
-from topicsmith.engine.priors import Evidence, Evidences, Histogram
+from topicsmith.engine.evidence import Evidence, Evidences, Histogram
 from topicsmith.engine.problem import Problem
 from topicsmith.engine.variational import search
 from topicsmith.engine.variational.convergence import Method, significant

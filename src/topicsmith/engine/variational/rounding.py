@@ -10,7 +10,7 @@ import numpy as np
 from numba import float32
 from numpy.typing import NDArray
 
-from topicsmith.engine.priors import Histogram
+from topicsmith.engine.evidence import Histogram
 from topicsmith.numerics.declare import kernel
 from topicsmith.numerics.histogram import SMALL
 from topicsmith.numerics.span import row, span

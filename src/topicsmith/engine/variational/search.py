@@ -47,8 +47,7 @@ def _with_spares(n_topics: int) -> int:
 
 def search(problem: Problem, team: Team) -> NDArray[np.float32] | None:
     """Counts of words x topics, or None if the corpus or the budget is too small to search."""
-    shapes, node = problem.shapes, problem.shapes.network.topic_node
-    shape = shapes.outcomes(node), shapes.components(node)
+    shape = problem.shapes.counts_shape(problem.shapes.network.topic_node)
     return remembered(
         "search",
         lambda: _search(problem, team),
@@ -58,7 +57,7 @@ def search(problem: Problem, team: Team) -> NDArray[np.float32] | None:
 
 def _search(problem: Problem, team: Team) -> NDArray[np.float32] | None:
     node, settings = problem.shapes.network.topic_node, problem.settings
-    n_topics, n_words = problem.shapes.components(node), problem.shapes.outcomes(node)
+    n_words, n_topics = problem.shapes.counts_shape(node)
     # Even a tiny corpus is searched for seeded topics, which a random start often loses.
     least = 1 if settings.seed_words else max(_LEAST_TOKENS, _LEAST_PER_TOPIC * n_topics)
     if not 1 < n_topics <= MOST_TOPICS or len(problem.text.ids) < least:

@@ -15,8 +15,6 @@ from topicsmith.numerics.declare import kernel
 from topicsmith.numerics.random import random_bits
 from topicsmith.numerics.span import span
 
-BATCHES = 16  # of samples, whose scatter gives the standard error
-
 _CELLS = 2**22  # samples x words x topics, between looks at the stop signal
 
 

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import digamma, gammaln, xlogy, zeta
 
-from topicsmith.likelihood.classic.posterior import BATCHES, Chain, Document, log_expm1
+from topicsmith.likelihood.classic.posterior import Chain, Document, log_expm1
 from topicsmith.likelihood.discrete import search, unit
 from topicsmith.likelihood.products import Integers
-from topicsmith.likelihood.replicates import from_weights
+from topicsmith.likelihood.replicates import BATCHES, from_weights
 from topicsmith.likelihood.scores import Floats, Scores
 from topicsmith.numerics.declare import kernel
 from topicsmith.numerics.span import row, span
