@@ -10,8 +10,8 @@ from sklearn.cluster import DBSCAN
 
 import topicsmith as ts
 from benchmarks.common import print_head, print_row, print_target
+from benchmarks.places import METRES_PER_DEGREE, scaled_coordinates
 
-METRES_PER_DEGREE = 111_195
 # (posts, days, planted events, cities that have them)
 CITIES = (
     (500, 2, 3, 10),
@@ -32,13 +32,6 @@ def mean_event_f1(events: pl.Series, labels: np.ndarray) -> float:
     f1 = (pl.col("found") >= 0) * 2 * pl.col("len") / (size.over("event") + size.over("found"))
     best = cells.with_columns(f1=f1).drop_nulls("event").group_by("event").agg(pl.max("f1"))
     return best["f1"].mean()
-
-
-def scaled_coordinates(posts: pl.DataFrame, metres: float, seconds: float) -> np.ndarray:
-    """East, north and time, in units of the radii."""
-    north = pl.col("lat") * METRES_PER_DEGREE / metres
-    east = pl.col("lon") * pl.col("lat").median().radians().cos() * METRES_PER_DEGREE / metres
-    return posts.select(east, north, pl.col("time").dt.epoch("s") / seconds).to_numpy()
 
 
 def _new_york(data: Path) -> None:

@@ -39,7 +39,7 @@ def _fit(method: str, folder: Path) -> None:
     if method == "DBSCAN":
         from sklearn.cluster import DBSCAN
 
-        from benchmarks.events import scaled_coordinates
+        from benchmarks.places import scaled_coordinates
 
         points = scaled_coordinates(city, 250, 3600)
         peer = DBSCAN(1, min_samples=10, metric="chebyshev", n_jobs=-1)

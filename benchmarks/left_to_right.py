@@ -62,18 +62,22 @@ class State:
         phi = weights / weights.sum(axis=1, keepdims=True)
         return ts.LDA.from_parameters(phi, self.alpha, self.vocabulary).set_params(n_jobs=1)
 
+    def as_topica(self):
+        import topica as tc
+
+        alphas = " ".join(map(str, self.alpha))
+        head = ["#doc source pos typeindex type topic", f"#alpha : {alphas}"]
+        positions = np.arange(len(self.words)) - np.searchsorted(self.documents, self.documents)
+        tokens = zip(self.documents, positions, self.words, self.topics, strict=True)
+        lines = [f"{d} NA {i} {w} {self.vocabulary[w]} {k}" for d, i, w, k in tokens]
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder) / "state.txt"
+            path.write_text("\n".join([*head, f"#beta : {self.beta}", *lines]) + "\n")
+            return tc.LDA.load_state(str(path))
+
 
 def topica(state: State, n_particles: int) -> Peer:
-    import topica as tc
-
-    head = ["#doc source pos typeindex type topic", f"#alpha : {' '.join(map(str, state.alpha))}"]
-    positions = np.arange(len(state.words)) - np.searchsorted(state.documents, state.documents)
-    tokens = zip(state.documents, positions, state.words, state.topics, strict=True)
-    lines = [f"{d} NA {i} {w} {state.vocabulary[w]} {k}" for d, i, w, k in tokens]
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "state.txt"
-        path.write_text("\n".join([*head, f"#beta : {state.beta}", *lines]) + "\n")
-        evaluate = partial(tc.LDA.load_state(str(path)).evaluate, num_particles=n_particles)
+    evaluate = partial(state.as_topica().evaluate, num_particles=n_particles)
 
     def score(texts: Texts) -> tuple[float, np.ndarray]:
         # It returns only a total, so it is timed on all the texts and then asked about each.

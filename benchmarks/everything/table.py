@@ -12,7 +12,7 @@ from benchmarks.everything.measuring import Measurement, measure
 from benchmarks.everything.rows import Folders, Row
 
 # Modules of this package, each with `rows(folders: Folders) -> Iterator[Row]`.
-GROUPS = ("fitting",)
+GROUPS = ("fitting", "applying", "finding")
 _N_GAPS = 10
 
 
