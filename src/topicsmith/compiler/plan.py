@@ -6,7 +6,7 @@ from math import prod
 
 from topicsmith.compiler import patterns
 from topicsmith.errors import TopicsmithError, listing
-from topicsmith.numerics.vector import LANES, padded
+from topicsmith.numerics.lanes import LANES, padded
 from topicsmith.script.network import Kind, Loop, Network, Node
 from topicsmith.script.shapes import Shapes
 

@@ -14,20 +14,16 @@ from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from topicsmith.numerics.declare import Emitter, operation
+from topicsmith.numerics.lanes import LANES as LANES
+from topicsmith.numerics.lanes import WIDE as WIDE
+from topicsmith.numerics.lanes import padded as padded
 from topicsmith.numerics.span import INDEX, address, as_index
-
-LANES = 8
-WIDE = 2 * LANES
 
 Vector = Any  # exists only inside compiled code
 
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(cgutils.int32_t, LANES)
 _ZEROS = _FLOATS([0.0] * LANES)
-
-
-def padded(length: int, multiple: int = LANES) -> int:
-    return -(-length // multiple) * multiple
 
 
 class VectorType(types.Type):
