@@ -16,7 +16,7 @@ from topicsmith.engine.estimates import Estimates
 from topicsmith.engine.priors import SMALLEST, prior_table
 from topicsmith.engine.tables import allocate_scratch
 from topicsmith.engine.updates import gaussian, labels, logistic_normal
-from topicsmith.numerics.vector import padded
+from topicsmith.numerics.lanes import LANES, padded
 from topicsmith.script.network import Family, Loop, Node, Unit
 from topicsmith.script.shapes import Shapes
 
@@ -68,7 +68,8 @@ def infer(
     longest_lists = {
         column: int(entries.lengths.max(initial=1)) for column, entries in lists.items()
     }
-    needs = {name: len(rows) * width for name, width in widths.items()} | {"fresh": 0}
+    strides = widths | {USE: padded(widths[USE])}
+    needs = {name: len(rows) * stride for name, stride in strides.items()} | {"fresh": strides[USE]}
     needs |= {f"{n.name}_counts": widths[f"{n.name}_expected"] for n in network.local_nodes}
     pooled = pooled_loops(shapes)
     for loop in network.loops:
@@ -77,12 +78,13 @@ def infer(
         room = padded(combinations(shapes, loop, longest_lists))
         n_beliefs = 1 if loop.name in pooled else longest
         needs |= {f"{loop.name}_beliefs": n_beliefs * room, "fresh": max(needs["fresh"], room)}
-        needs[f"{loop.name}_pool"] = 2 * shapes.components(loop.emission.node)
+        needs[f"{loop.name}_pool"] = 2 * padded(shapes.components(loop.emission.node))
         needs |= {
-            f"{d.output}_likelihoods": longest * shapes.components(d.node) for d in loop.emissions
+            f"{draw.output}_likelihoods": longest * padded(shapes.components(draw.node))
+            for draw in loop.emissions
         }
     arguments |= allocate_scratch({name: ("float32", length) for name, length in needs.items()})
-    results = {name: arguments[name].reshape(len(rows), width) for name, width in widths.items()}
+    results = {n: arguments[n].reshape(len(rows), strides[n])[:, : widths[n]] for n in widths}
 
     # Only a long document makes a long call, as no stretch ends inside one.
     n_tokens = sum(int(np.ptp(documents.of(x).starts[[first, last]])) for x in network.loops)
@@ -135,7 +137,7 @@ def _run_with_own_priors(
 
 def _likelihoods(node: str, floor: Any, excess: Any, keys: Any, bounds: Any) -> Arguments:
     return {
-        f"{node}_floor": floor.astype(np.float32),
+        f"{node}_floor": np.pad(floor.astype(np.float32), (0, -len(floor) % LANES)),
         f"{node}_excess": excess.astype(np.float32),
         f"{node}_keys": keys.astype(np.uint32),
         f"{node}_bounds": bounds.astype(np.int64),
