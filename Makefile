@@ -16,6 +16,7 @@ test: $(VENV)/.has-test
 lint: $(VENV)/.has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
 wheel: $(BIN)/uv

@@ -100,8 +100,11 @@ def test_an_output_among_many_inputs_is_refused(no_work, tmp_path, command, line
         assert "also an input" in command(*filled(line, source, tmp_path)[0])[2]
 
 
-def test_a_folder_named_like_a_model_is_no_input(tmp_path, command, monkeypatch):
+def test_an_output_named_like_a_model_is_no_input(tmp_path, command, monkeypatch, texts):
     monkeypatch.chdir(tmp_path)
+    Path("a.txt").write_text("\n".join(texts))
+    fit = "fit", "a.txt", "--model", "chordal", "--out", "chordal"
+    assert [command(*fit)[0] for _ in range(2)] == [0, 0]
     assert [command("explain", "lda", "--out", "lda")[0] for _ in range(2)] == [0, 0]
 
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 Value = TypeVar("Value")
 
 ModelFile = Annotated[Path, Parameter(help="A file written by `fit`.")]
+AuthorModel = Annotated[Path, Parameter(help="A file written by `fit`, for a model with authors.")]
 Data = Annotated[Path, Parameter(help="The documents, in any format that `fit` reads.")]
 Table = Annotated[Path, Parameter(help="The table to write: .csv, .parquet or .jsonl.")]
 Period = Annotated[

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from topicsmith.api.catalogue import CATALOGUE
 from topicsmith.errors import TopicsmithError
 from topicsmith.storage.atomic import check_writable
 
@@ -37,6 +38,8 @@ def check_page(page: Path | None, *others: Path | str | None) -> None:
 def refuse_overwriting(out: Path, *inputs: Path | str | None) -> None:
     """A path may be a file, a folder or a pattern. A string names a model, or else its file."""
     for source in filter(None, inputs):
+        if isinstance(source, str) and source.lower() in ("auto", *CATALOGUE):
+            continue
         path = Path(source).expanduser()
         if isinstance(source, Path) and path.is_dir():
             found: Iterable[Path | str] = _inputs_in(path, out)

@@ -34,7 +34,7 @@ class WordCounts:
         return cls(tokens.vocabulary, zeros, zeros, 0)
 
     def tfidf(self) -> NDArray[np.float64]:
-        return self.tokens * np.log((1 + self.n_documents) / (1 + self.documents))
+        return np.asarray(self.tokens * np.log((1 + self.n_documents) / (1 + self.documents)))
 
     def __add__(self, other: "WordCounts") -> "WordCounts":
         both = self._table().merge_sorted(other._table(), "word")

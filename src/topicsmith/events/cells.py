@@ -1,5 +1,7 @@
 """The Earth in nested square cells of equal area."""
 
+import math
+
 import numpy as np
 
 from topicsmith.events import earth
@@ -9,7 +11,7 @@ SMALLEST = 100.0  # metres along a side; each level doubles it
 N_LEVELS = 19  # the next would hold the whole Earth
 # A Gaussian of this standard deviation is as spread out as a cell: 2 pi e s^2 = side^2. Places are
 # taken to be this uncertain, so an event gains nothing from being sharper than the background.
-BLUR = SMALLEST / np.sqrt(2 * np.pi * np.e)
+BLUR = SMALLEST / math.sqrt(2 * math.pi * math.e)
 
 # Off centre, so that the edges of large cells do not all meet in the busiest place.
 _ORIGIN = 2**N_LEVELS // 2 - 21_845

@@ -18,10 +18,10 @@ from numba.core.extending import _Intrinsic
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
-from topicsmith import __version__
 from topicsmith.aside import compile_aside
 from topicsmith.notes import note
 from topicsmith.storage.cache import keep, recall
+from topicsmith.version import __version__
 
 _announced: set[str] = set()
 

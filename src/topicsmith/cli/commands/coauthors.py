@@ -7,6 +7,7 @@ import topicsmith as ts
 from topicsmith.cli.app import command
 from topicsmith.cli.opening import open_experts
 from topicsmith.cli.options import (
+    AuthorModel,
     Output,
 )
 from topicsmith.cli.outputs import check_file, check_table
@@ -16,7 +17,7 @@ from topicsmith.notes import note
 
 @command(sort_key=62)
 def coauthors(
-    model: Path,
+    model: AuthorModel,
     author: str | None = None,
     /,
     *,
@@ -27,8 +28,6 @@ def coauthors(
 
     Parameters
     ----------
-    model
-        A file written by `fit`, for a model with authors.
     author
         Only this author's co-authors; otherwise every pair.
     out

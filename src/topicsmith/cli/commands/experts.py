@@ -8,6 +8,7 @@ import topicsmith as ts
 from topicsmith.cli.app import command
 from topicsmith.cli.opening import open_experts
 from topicsmith.cli.options import (
+    AuthorModel,
     Output,
     Reading,
     Repeated,
@@ -23,7 +24,7 @@ _PROSE = ("", ".txt", ".md", ".rst", ".tex")
 
 @command(sort_key=60)
 def experts(
-    model: Path,
+    model: AuthorModel,
     /,
     *query: str,
     tag: Repeated = (),
@@ -40,8 +41,6 @@ def experts(
 
     Parameters
     ----------
-    model
-        A file written by `fit`, for a model with authors.
     query
         The words to look for.
     tag

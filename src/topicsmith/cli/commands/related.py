@@ -1,12 +1,12 @@
 """`topicsmith related`."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from topicsmith.cli.app import command
 from topicsmith.cli.opening import open_experts
 from topicsmith.cli.options import (
     AlsoTo,
+    AuthorModel,
     Output,
     Repeated,
 )
@@ -16,7 +16,7 @@ from topicsmith.cli.printing import Row, deliver, print_aligned
 
 @command(sort_key=61)
 def related(
-    model: Path,
+    model: AuthorModel,
     /,
     *,
     author: str | None = None,
@@ -32,8 +32,6 @@ def related(
 
     Parameters
     ----------
-    model
-        A file written by `fit`, for a model with authors.
     author
         Start from this author.
     document
