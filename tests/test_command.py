@@ -92,7 +92,11 @@ def test_a_users_script_with_sizes_priors_and_word_options(folder, command):
         ("fit posts.csv --prior alpha --out old.topics", "NAME=NUMBER"),
         ("fit posts.csv --out posts.csv", "also an input"),
         ("fit posts.csv --out nowhere/m.topics", "does not exist"),
-        ("fit posts.csv", "--out"),
+        ("fit posts.csv", "`topicsmith fit` needs --out.\nSee `topicsmith fit --help`."),
+        ("fit posts.csv old.csv --out m", "`old.csv` is an argument too many"),
+        ("fit posts.csv --out old.csv", "cannot end in .csv. Try old.topics"),
+        ("update old.topics posts.csv --out old.csv", "cannot end in .csv"),
+        ("name old.topics 0=fruit --out old.csv", "cannot end in .csv"),
         ("topics cut.topics", "cut.topics is not a topicsmith model, or is damaged"),
         ("topics gone.topics", "gone.topics"),
         ("label cut.topics posts.csv --out old.csv", "damaged"),
@@ -125,6 +129,14 @@ def test_demo_finds_the_topic_of_files(tmp_path, command):
     links = re.findall(r'<a class="card" href="(.*?)"', page.read_text())
     titles = [re.search("<title>(.*)</title>", (page.parent / to).read_text())[1] for to in links]
     assert "docstrings" in titles[0] and "simulated" in titles[1]
+
+
+def test_help_is_wrapped_to_the_terminal_alone(command, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "300")
+    printed = command("fit", "--help")[1]
+    assert printed.startswith("Usage: topicsmith fit")
+    assert "quoted glob of tables" in printed
+    assert "[default: auto]" in printed and "False" not in printed
 
 
 def test_help_imports_no_heavy_library():

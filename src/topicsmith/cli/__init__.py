@@ -23,14 +23,20 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def _run(arguments: Sequence[str] | None) -> None:
+    from cyclopts import CycloptsError
+
     from topicsmith.cli import commands  # noqa: F401 (importing registers them)
     from topicsmith.cli.app import app
+    from topicsmith.cli.help import complaint
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # words can be in any script
     try:
-        app(arguments, result_action="return_value")
+        app(arguments, result_action="return_value", print_error=False, exit_on_error=False)
         sys.stdout.flush()
+    except CycloptsError as error:
+        print(complaint(error), file=sys.stderr)
+        sys.exit(2)
     except TopicsmithError as error:
         sys.exit(f"Error: {error}")
     except MemoryError:

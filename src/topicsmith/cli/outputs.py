@@ -9,6 +9,17 @@ from topicsmith.api.catalogue import CATALOGUE
 from topicsmith.errors import TopicsmithError
 from topicsmith.storage.atomic import check_writable
 
+_NOT_OF_MODELS = (".csv", ".tsv", ".parquet", ".jsonl", ".json", ".xlsx", ".html", ".nomm")
+
+
+def check_model(out: Path, *inputs: Path | str | None) -> None:
+    check_file(out, *inputs)
+    if out.suffix.lower() in _NOT_OF_MODELS:
+        raise TopicsmithError(
+            f"--out is the model's file, so cannot end in {out.suffix}. Try {out.stem}.topics; "
+            "`topics`, `label` and `report` make tables and pages from it."
+        )
+
 
 def check_file(out: Path, *inputs: Path | str | None) -> None:
     refuse_overwriting(out, *inputs)

@@ -22,7 +22,7 @@ from topicsmith.notes import note
 _SHOWN = 10  # rows
 
 
-@command(sort_key=45)
+@command
 def anomalies(
     model: ModelFile,
     data: Data,

@@ -15,7 +15,7 @@ from topicsmith.cli.printing import Row, deliver, print_aligned, print_json
 from topicsmith.notes import note
 
 
-@command(sort_key=62)
+@command
 def coauthors(
     model: AuthorModel,
     author: str | None = None,

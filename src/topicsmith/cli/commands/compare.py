@@ -24,7 +24,7 @@ from topicsmith.errors import TopicsmithError
 from topicsmith.notes import note
 
 
-@command(sort_key=50)
+@command
 def compare(
     data: Data,
     /,

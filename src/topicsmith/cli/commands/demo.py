@@ -19,7 +19,7 @@ _N_EVENTS = 12
 _TOPICS, _EVENTS = "Topics in Python's docstrings", "Events in a simulated city"
 
 
-@command(sort_key=0)
+@command
 def demo(
     *, out: Path | None = None, seed: Seed = 0, threads: Threads = -1, output: Output = Output()
 ) -> None:

@@ -58,7 +58,7 @@ class ScanOptions:
     "How posts are pooled to learn topics: keyword unless given, hashtag, user or a column."
 
 
-@command(sort_key=55)
+@command
 def events(
     data: Path,
     /,

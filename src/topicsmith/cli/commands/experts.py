@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _PROSE = ("", ".txt", ".md", ".rst", ".tex")
 
 
-@command(sort_key=60)
+@command
 def experts(
     model: AuthorModel,
     /,

@@ -16,7 +16,7 @@ from topicsmith.notes import note
 from topicsmith.storage.atomic import check_writable
 
 
-@command(sort_key=80)
+@command
 def explain(
     model: str,
     /,

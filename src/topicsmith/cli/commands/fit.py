@@ -19,14 +19,14 @@ from topicsmith.cli.options import (
     Words,
     named_values,
 )
-from topicsmith.cli.outputs import check_file, check_page
+from topicsmith.cli.outputs import check_model, check_page
 from topicsmith.cli.printing import print_topics
 from topicsmith.cli.rankings import curve_text
 from topicsmith.cli.resuming import checkpointing
 from topicsmith.notes import note
 
 
-@command(sort_key=10)
+@command
 def fit(
     data: Path,
     /,
@@ -92,8 +92,8 @@ def fit(
     from topicsmith.api.topic_count import choose_topics
     from topicsmith.api.trials import unfitted
 
-    check_file(out, data, model, columns.vocabulary)
     check_page(report, data, out, model, columns.vocabulary)
+    check_model(out, data, model, columns.vocabulary)
     sizes, priors = named_values("--size", size, int), named_values("--prior", prior, float)
     seeds, names = _seeds(seed_words)
     options = {

@@ -13,7 +13,7 @@ from topicsmith.cli.printing import print_json
 from topicsmith.notes import note
 
 
-@command(sort_key=47)
+@command
 def graph(
     model: ModelFile, /, *, out: Path, cliques: bool = False, output: Output = Output()
 ) -> None:

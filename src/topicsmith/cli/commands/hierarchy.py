@@ -13,7 +13,7 @@ from topicsmith.cli.outputs import check_table
 from topicsmith.cli.printing import Row, deliver, print_topics
 
 
-@command(sort_key=21)
+@command
 def hierarchy(
     model: Path,
     /,

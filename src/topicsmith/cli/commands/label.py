@@ -21,7 +21,7 @@ from topicsmith.cli.rows import write_rows
 from topicsmith.notes import note
 
 
-@command(sort_key=30)
+@command
 def label(
     model: ModelFile,
     data: Data,

@@ -8,7 +8,7 @@ from topicsmith.cli.options import (
 from topicsmith.cli.printing import print_json
 
 
-@command(sort_key=90)
+@command
 def models(*, output: Output = Output()) -> None:
     """List the models that --model can name."""
     if output.json:

@@ -8,13 +8,14 @@ from topicsmith.cli.options import (
     ModelFile,
     Output,
 )
+from topicsmith.cli.outputs import check_model
 from topicsmith.cli.printing import print_topics
 from topicsmith.errors import TopicsmithError
 from topicsmith.notes import note
 from topicsmith.storage.atomic import check_writable
 
 
-@command(sort_key=22)
+@command
 def name(
     model: ModelFile, /, *names: str, out: Path | None = None, output: Output = Output()
 ) -> None:
@@ -29,7 +30,10 @@ def name(
     """
     if not names or not all("=" in item for item in names):
         raise TopicsmithError('Give each name as TOPIC=NAME, as in 0=sport 3="foreign news".')
-    check_writable(out or model)
+    if out is None:
+        check_writable(model)
+    else:
+        check_model(out)
     pairs = (item.split("=", 1) for item in names)
     named = open_topics(model).name_topics({topic.strip(): name for topic, name in pairs})
     named.save(out or model)

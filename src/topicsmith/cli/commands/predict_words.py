@@ -20,7 +20,7 @@ _MEASURES = {
 }
 
 
-@command(sort_key=37)
+@command
 def predict_words(
     model: Path,
     data: Path,

@@ -14,7 +14,7 @@ from topicsmith.cli.outputs import check_table
 from topicsmith.cli.printing import Row, deliver, print_aligned
 
 
-@command(sort_key=61)
+@command
 def related(
     model: AuthorModel,
     /,

@@ -18,7 +18,7 @@ from topicsmith.cli.printing import print_json
 from topicsmith.notes import note
 
 
-@command(sort_key=28)
+@command
 def report(
     model: ModelFile,
     data: Path | None = None,

@@ -16,7 +16,7 @@ from topicsmith.cli.outputs import check_table
 from topicsmith.cli.printing import deliver, print_shares
 
 
-@command(sort_key=26)
+@command
 def shares(
     model: ModelFile,
     data: Data,

@@ -16,7 +16,7 @@ from topicsmith.cli.printing import print_json
 from topicsmith.notes import note
 
 
-@command(sort_key=63)
+@command
 def tag(
     model: Path,
     data: Data,

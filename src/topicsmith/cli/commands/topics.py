@@ -17,7 +17,7 @@ from topicsmith.errors import TopicsmithError
 from topicsmith.notes import note
 
 
-@command(sort_key=20)
+@command
 def topics(
     model: ModelFile,
     data: Path | None = None,

@@ -16,7 +16,7 @@ from topicsmith.cli.outputs import check_table
 from topicsmith.cli.printing import deliver, print_typical
 
 
-@command(sort_key=24)
+@command
 def typical(
     model: ModelFile,
     data: Data,

@@ -12,14 +12,14 @@ from topicsmith.cli.options import (
     Seed,
     Threads,
 )
-from topicsmith.cli.outputs import check_file
+from topicsmith.cli.outputs import check_model
 from topicsmith.cli.printing import print_topics
 from topicsmith.cli.resuming import checkpointing
 from topicsmith.errors import TopicsmithError
 from topicsmith.notes import note
 
 
-@command(sort_key=12)
+@command
 def update(
     model: ModelFile,
     data: Path,
@@ -43,7 +43,7 @@ def update(
     """
     from topicsmith.api.scripted import ScriptedModel
 
-    check_file(out, data, reading.vocabulary)
+    check_model(out, data, reading.vocabulary)
     with checkpointing(out, resume):
         loaded = open_topics(model, threads)
         if not isinstance(loaded, ScriptedModel):
