@@ -28,6 +28,8 @@ FILES = {
     "array.jsonl": json.dumps(RECORDS),
     "lines.json": "\n".join(map(json.dumps, RECORDS)),
     "wrapped.json": json.dumps({"count": 5, "data": RECORDS}),
+    "answer.json": json.dumps({"message": "ok", "data": RECORDS}),
+    "nested.json": json.dumps([{"id": r["id"], "content": {"text": r["text"]}} for r in RECORDS]),
     "pandas.json": pd.DataFrame(RECORDS).to_json(),
     "filtered.json": pd.DataFrame(RECORDS).rename(lambda row: row + 3).to_json(),
     "keyed.json": pd.DataFrame(RECORDS).to_json(orient="index"),
@@ -89,6 +91,12 @@ def test_numbered_notices_beside_an_index_are_the_documents(tmp_path):
     for name in "notice-1.txt", "notice-2.txt", "index.json":
         saved(tmp_path, name, '[{"text": "red pie"}]')
     assert ts.read(tmp_path).columns["id"].to_list() == ["notice-1.txt", "notice-2.txt"]
+
+
+def test_texts_and_tokens_that_are_numbers_are_not_counts():
+    assert ts.read(pl.DataFrame({"id": [1], "text": [2024]})).texts.to_list() == ["2024"]
+    assert ts.read(pd.DataFrame({"id": [1], "Text": [np.nan]})).texts.to_list() == [""]
+    assert ts.read([[7, 8, 7], [9]]).token_lists() == [["7", "8", "7"], ["9"]]
 
 
 def test_a_tsv_of_one_column_keeps_its_commas(tmp_path):

@@ -1,6 +1,6 @@
 """Counts and vocabularies as gensim, scikit-learn and pandas hold them, to a matrix and words."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import chain
 from numbers import Integral, Number
 from typing import Any
@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from topicsmith.corpus.roles import is_known, plain
 from topicsmith.corpus.tokens import offsets
 from topicsmith.errors import DataError
 
@@ -23,11 +24,11 @@ def is_counts(source: Any) -> bool:
     if isinstance(source, np.ndarray) and source.dtype != object:
         return source.dtype.kind in "biuf"
     if isinstance(source, pl.DataFrame):
-        return source.width > 1 and all(kind.is_numeric() for kind in source.dtypes)
+        return _are_words(source.columns) and all(kind.is_numeric() for kind in source.dtypes)
     if hasattr(source, "itertuples"):
-        return source.shape[1] > 1 and all(kind.kind in "biuf" for kind in source.dtypes)
+        return _are_words(source.columns) and all(kind.kind in "biuf" for kind in source.dtypes)
     if isinstance(source, list | tuple) and source and _holds_numbers(source[0]):
-        return True
+        return all(_is_row(row) and len(row) == len(source[0]) for row in source)  # or token ids
     return _is_gensim_corpus(source)
 
 
@@ -88,9 +89,17 @@ def from_entries(label: str, entries: Any, lengths: Any, words: list[str] | None
     return sparse.csr_array((counts, ids.astype(np.int64), offsets(lengths)), shape=shape)
 
 
+def _are_words(columns: Collection[Any]) -> bool:
+    """Rather than `id`, `text` and the like, whose values happen to be numbers or missing."""
+    return len(columns) > 1 and not (all(map(is_known, columns)) and "text" in map(plain, columns))
+
+
+def _is_row(row: Any) -> bool:
+    return isinstance(row, list | tuple | np.ndarray) and len(row) > 0
+
+
 def _holds_numbers(row: Any) -> bool:
-    is_row = isinstance(row, list | tuple | np.ndarray) and len(row) > 0
-    return is_row and all(isinstance(cell, Number) for cell in row)
+    return _is_row(row) and all(isinstance(cell, Number) for cell in row)
 
 
 def _is_gensim_corpus(source: Any) -> bool:

@@ -10,6 +10,7 @@ import polars as pl
 from topicsmith.corpus.frames import table_of, table_of_records
 from topicsmith.corpus.roles import KNOWN_NAMES, plain
 from topicsmith.errors import DataError, listing
+from topicsmith.notes import note
 
 _SPACE = re.compile(r"\s*")
 
@@ -77,7 +78,12 @@ def _unwrapped(value: Any, label: str) -> list[Any]:
         for name, field in value.items()
         if isinstance(field, list) and field and all(isinstance(item, dict) for item in field)
     ]
-    if not arrays or any(isinstance(value.get(name), str) for name in KNOWN_NAMES["text"]):
+    if any(isinstance(value.get(name), str) for name in KNOWN_NAMES["text"]):
+        # Its `message` or `description` may be about the records, or it may be the only record.
+        arrays = [name for name in arrays if _names_text(value[name][0])]
+        if len(arrays) == 1:
+            note(f"Took the objects in `{arrays[0]}` as the records of {label}.")
+    if not arrays:
         return [value]
     if len(arrays) > 1:
         raise DataError(f"{label} holds several arrays of records: {listing(arrays)}. Save one.")

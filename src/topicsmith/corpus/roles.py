@@ -31,6 +31,10 @@ def plain(name: object) -> str:
     return re.sub(r"[\s_-]+", "_", str(name).strip().casefold())
 
 
+def is_known(name: object) -> bool:
+    return plain(name) in _ALL_KNOWN
+
+
 def is_header(cells: Sequence[str], named: Named) -> bool:
     """Does this row hold the named text column or, if none was named, any known or named one?"""
     if "text" in named and not str(named["text"]).isdigit():

@@ -20,6 +20,7 @@ _NUMPY_GAP = re.compile(r"""(?<=['"])\s+(?=['"])""")
 _NAME_FIELDS = (
     *(("name",), ("displayname",), ("fullname",)),
     *(("given", "family"), ("first", "last"), ("firstname", "lastname")),
+    *(("text",), ("rendered",)),
 )
 
 
