@@ -1,6 +1,5 @@
 """Seconds and memory of event detection, each large run in a process of its own."""
 
-import re
 import subprocess
 import sys
 import tempfile
@@ -10,7 +9,7 @@ import numpy as np
 import polars as pl
 
 import topicsmith as ts
-from benchmarks.common import print_head, print_row, print_target, timed
+from benchmarks.common import peak_bytes, print_head, print_row, print_target, timed
 
 N_POSTS = 1_000_000
 _WARM_UP = 3000  # posts
@@ -49,10 +48,10 @@ def _fit(method: str, folder: Path) -> None:
         given = {"topics": np.load(folder / "topics.npy")} if method == "TweetScan" else {}
         detector.fit(corpus[:_WARM_UP], **{name: x[:_WARM_UP] for name, x in given.items()})
         seconds, labels = timed(lambda: detector.fit_predict(corpus, **given))
-    kilobytes = re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]
+    gigabytes = peak_bytes() / 1e9
     from benchmarks.events import mean_event_f1
 
-    print(seconds, int(kilobytes) * 1024 / 1e9, mean_event_f1(city["event"], labels))
+    print(seconds, gigabytes, mean_event_f1(city["event"], labels))
 
 
 def _measure(method: str, folder: Path, n_posts: int, days: str) -> tuple[float, float]:

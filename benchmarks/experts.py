@@ -1,7 +1,6 @@
 """Expert search against keyword search, the author models against each other, and fitting speed."""
 
 import multiprocessing
-import resource
 import tempfile
 import warnings
 from concurrent.futures import ProcessPoolExecutor
@@ -13,7 +12,7 @@ from typing import Any
 import numpy as np
 
 import topicsmith as ts
-from benchmarks.common import print_head, print_row, print_target, timed
+from benchmarks.common import peak_bytes, print_head, print_row, print_target, timed
 from benchmarks.expert_queries import (
     Papers,
     average_precisions,
@@ -45,7 +44,6 @@ class Fit:
 
 @cache
 def _fitted(data: Path, name: str, kind: type, n_topics: int = N_TOPICS, **options: Any) -> Fit:
-    # A child of the fork server does not inherit this process's peak.
     pool = ProcessPoolExecutor(1, multiprocessing.get_context("forkserver"))
     with pool, tempfile.TemporaryDirectory() as folder:
         path, model = Path(folder) / "model.topics", kind(n_topics, **options)
@@ -58,7 +56,7 @@ def _fit_alone(data: Path, name: str, model: Any, path: Path) -> tuple[float, fl
         model.fit(corpus[:50])  # compiles
         seconds, _ = timed(lambda: model.fit(corpus))
         model.save(path)
-    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return seconds, peak_bytes() / 2**20
 
 
 def run(data: Path) -> None:

@@ -4,7 +4,6 @@
 """
 
 import json
-import re
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import topicsmith as ts
-from benchmarks.common import print_head, print_row, print_target, timed
+from benchmarks.common import peak_bytes, print_head, print_row, print_target, timed
 from benchmarks.synthetic import Synthetic
 
 SMALL, LARGE = 2_000_000, 200_000_000
@@ -88,9 +87,7 @@ def measured_command(arguments: list[str]) -> None:
     sweep, times = Sampler.sweep, []
     Sampler.sweep = lambda *given: times.append(timed(lambda: sweep(*given))[0])
     main(arguments)
-    # getrusage would count the parent's peak too.
-    peak = re.search(r"VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_text())
-    print(json.dumps([sum(times), int(peak[1]) * 1024 / 1e9]))
+    print(json.dumps([sum(times), peak_bytes() / 1e9]))
 
 
 if __name__ == "__main__":

@@ -6,7 +6,6 @@ start-up, and then on the two sizes. Time is processor time; memory is the proce
 
 import json
 import os
-import resource
 import subprocess
 import sys
 import tempfile
@@ -14,7 +13,7 @@ import time
 from contextlib import chdir, redirect_stdout
 from pathlib import Path
 
-from benchmarks.common import print_head, print_row, print_target
+from benchmarks.common import peak_bytes, print_head, print_row, print_target
 
 _TARGET = 12
 _TINY = 300  # rows
@@ -122,14 +121,8 @@ def _measure(line: str, folders: list[str]) -> list[list[float]]:
             main(line.split())
         seconds.append((now := time.process_time()) - began + sum(seconds[:1]))
         began = now
-        peaks.append(_peak_mb())
+        peaks.append(peak_bytes() / 1e6)
     return [seconds, peaks]
-
-
-def _peak_mb() -> float:
-    if (status := Path("/proc/self/status")).exists():  # ru_maxrss would include the parent's
-        return int(status.read_text().partition("VmHWM:")[2].split()[0]) / 1e3
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
 
 
 if __name__ == "__main__":

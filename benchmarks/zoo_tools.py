@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 
@@ -45,11 +46,8 @@ def topicsmith(make: Callable[..., Any]) -> Tool:
             return result
 
         make(n_sweeps=1, n_jobs=n_threads, inference="gibbs").fit(corpus)  # compiles
-        methods.train = timed_train
-        try:
+        with patch.object(methods, "train", timed_train):
             model = make(n_sweeps=n_sweeps, n_jobs=n_threads, inference="gibbs").fit(corpus)
-        finally:
-            methods.train = train
         return Run(seconds[0] / n_sweeps, model.topic_word_, model.vocabulary_)
 
     return run

@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from benchmarks.common import timed
+from benchmarks.common import peak_bytes, timed
 from benchmarks.everything.rows import Entry, Process, Work
 
 _ENOUGH_SECONDS, _MOST_RUNS = 0.5, 200  # quick work is repeated
@@ -43,13 +43,9 @@ def run(work: Work) -> tuple[float, float, Any]:
     gc.collect()
     ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")  # the peak falls to the present size
-    before = _peak_megabytes()
+    before = peak_bytes() / 2**20
     seconds, result = timed(work)
-    return seconds, _peak_megabytes() - before, result
-
-
-def _peak_megabytes() -> float:
-    return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
+    return seconds, peak_bytes() / 2**20 - before, result
 
 
 def _run_process(process: Process) -> tuple[float, float, str]:
