@@ -2,9 +2,11 @@
 
 import gzip
 import os
+import pickle
 import socket
 import subprocess
 import sys
+import tempfile
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
@@ -22,7 +24,7 @@ from scipy.special import gammaln
 
 import topicsmith as ts
 from topicsmith.api import elsewhere, topic_report
-from topicsmith.cluster import connection, cuts, reading, sampler, shard, tally, versions
+from topicsmith.cluster import connection, cuts, reading, sampler, shard, surveying, tally, versions
 from topicsmith.corpus import parts
 from topicsmith.engine import fitting
 from topicsmith.engine.encoding import learn_encoding
@@ -300,6 +302,48 @@ def test_tables_are_those_of_one_machine(client, files, frame, tmp_path, command
     assert method(files, client=client).equals(method(ts.Files(files)))
 
 
+def test_workers_that_label_are_sent_no_training_documents(client, frame, monkeypatch):
+    frame = frame.filter(pl.col("authors") != "")  # each would be an author of its own
+    sizes, keep = [], connection.Cluster.keep
+
+    def measured(cluster, value, at=None):
+        sizes.append(len(pickle.dumps(value)))
+        return keep(cluster, value, at)
+
+    monkeypatch.setattr(connection.Cluster, "keep", measured)
+    for copies in (1, 10):
+        model = ts.AuthorTopic(3, n_sweeps=1).fit(
+            ts.read(pl.concat([frame] * copies), min_df=2 * copies)
+        )
+        model.name_topics({0: "first"})
+        assert model.label(frame[:9], client=client).equals(model.label(frame[:9]))
+    assert sizes[1] < 1.5 * sizes[0]
+
+
+def test_a_lost_cluster_or_a_full_disk_is_not_blamed_on_the_checkpoint(
+    client, corpus, tmp_path, monkeypatch
+):
+    def fail(error, *_):
+        raise error
+
+    def fit():
+        with ts.checkpoint(tmp_path / "kept"):
+            ts.LDA(5, n_sweeps=20).fit(corpus, client=client, n_shards=2)
+
+    monkeypatch.setattr(checkpoint, "_LEAST_SECONDS", 0)
+    monkeypatch.setattr(checkpoint, "_WORK_PER_WRITE", 0)
+    before_sweeps(monkeypatch, {10: partial(fail, KeyboardInterrupt())})
+    with pytest.raises(KeyboardInterrupt):
+        fit()
+    monkeypatch.setattr(connection.Cluster, "send", partial(fail, ts.ClusterError("It is lost.")))
+    with pytest.raises(ts.ClusterError, match=r"^It is lost"):
+        fit()
+    monkeypatch.setattr(tempfile, "TemporaryFile", partial(fail, OSError(28, "No space")))
+    with pytest.raises(ts.ClusterError, match=r"No space\. Set TMPDIR"):
+        fit()
+    assert (tmp_path / "kept").exists()
+
+
 def test_compare_gives_the_table_of_one_machine(client, tmp_path, capsys):
     (script := tmp_path / "own.nomm").write_text(ts.api.catalogue.shipped_script("lda"))
     compare = partial(ts.compare, planted(150, 8)[0], ["lda", str(script)], [2, 4])
@@ -377,7 +421,7 @@ def test_a_bad_file_gives_the_same_message(client, files, tmp_path, command):
 
 def test_files_that_workers_cannot_see_are_named(client, files, monkeypatch):
     # Where the workers have another disk, they find no file of this size under this name.
-    monkeypatch.setattr(reading, "_sizes", lambda paths: dict.fromkeys(paths, 1))
+    monkeypatch.setattr(surveying, "_sizes", lambda paths: dict.fromkeys(paths, 1))
     with pytest.raises(ts.ClusterError, match=r"The worker tcp://.* cannot read .*part-1.jsonl"):
         ts.LDA().fit(files, client=client)
 

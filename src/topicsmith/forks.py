@@ -141,8 +141,9 @@ class _StandIn:
         self.ask(_enter, function, arguments, options)
         try:
             yield
-        except Exception:
-            self.ask(_leave, True)
+        except BaseException:
+            if self._process is not None:  # else it was stopped, and the block with it
+                self.ask(_leave, True)
             raise
         self.ask(_leave, False)
 

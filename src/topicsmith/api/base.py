@@ -3,6 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -90,6 +91,10 @@ class TextModel(Estimator, ABC):
         for outdated in "_word_numbers", "_spellings":
             vars(self).pop(outdated, None)
         return self
+
+    def _without_documents(self, with_overview: bool) -> Self:
+        """A copy to send to workers, which need at most an overview of the training documents."""
+        return copy(self)
 
     def _new_corpus(self, documents: Any) -> Corpus:
         return new_corpus(documents, self.tokenizer_, self.vocabulary_)

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
-from copy import copy
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -39,7 +38,8 @@ def training_source(documents: Any, cluster: "Cluster | None") -> "Corpus | Spre
     """Large files stay with the workers that read them; anything else is a corpus here."""
     if cluster is None:
         return training_corpus(documents)
-    from topicsmith.cluster.reading import Spread, surveyor
+    from topicsmith.cluster.reading import Spread
+    from topicsmith.cluster.surveying import surveyor
 
     if isinstance(documents, Spread):
         return documents
@@ -67,9 +67,10 @@ def table_on(
 
 def tables_on(cluster: "Cluster", job: RowJob, documents: Any) -> Iterator[pl.DataFrame]:
     from topicsmith.cluster import rows
-    from topicsmith.cluster.reading import surveyor
+    from topicsmith.cluster.surveying import surveyor
 
-    model = copy(job.model).set_params(n_jobs=1)  # each thread of a worker has a task of its own
+    model = job.model._without_documents(with_overview=job.method == "anomalies")
+    model.set_params(n_jobs=1)  # each thread of a worker has a task of its own
     job, files = replace(job, model=model), _as_files(documents)
     if files is None:
         return rows.of_corpus(cluster, job.rows_from, model._new_corpus(documents))

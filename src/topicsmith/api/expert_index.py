@@ -88,6 +88,11 @@ class ExpertIndex(ScriptScoring):
             vars(self).pop(made, None)
         return super()._adopt(learnt)
 
+    def _without_documents(self, with_overview: bool) -> Self:
+        bare = super()._without_documents(with_overview)
+        bare._index = None
+        return bare
+
     def _pack(self) -> tuple[Header, Arrays]:
         header, arrays = super()._pack()
         if self._index is None:

@@ -1,7 +1,8 @@
 """What can be asked of a fitted topic model."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from typing import Any, Self, cast
 
 import numpy as np
@@ -15,7 +16,7 @@ from topicsmith.aside import aside
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.tokenizer import Tokenizer
 from topicsmith.engine import saving
-from topicsmith.engine.fitted import Fitted
+from topicsmith.engine.fitted import Fitted, LeftOut, Overview
 from topicsmith.engine.inference import USE
 from topicsmith.engine.priors import Floats
 from topicsmith.report.charts import rounded
@@ -156,6 +157,11 @@ class TopicModel(Reporting):
     def _adopt(self, learnt: Fitted) -> Self:
         self._doc_topic = None
         return super()._adopt(learnt)
+
+    def _without_documents(self, with_overview: bool) -> Self:
+        overview = self._fit.training.overview if with_overview else Overview({}, np.zeros(0))
+        bare = copy(self)._adopt(replace(self._fit, training=LeftOut(overview)))
+        return bare.name_topics(self._names)
 
     def _pack(self) -> tuple[Header, Arrays]:
         return saving.pack(self._fit)

@@ -1,69 +1,28 @@
 """Files read and tokenised by the workers, which keep the tokens."""
 
-import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial, reduce
+from functools import cached_property, partial
 from itertools import groupby
-from operator import add
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from topicsmith.cluster import cuts
-from topicsmith.cluster.tasks import FAN_IN, Cluster, Future
+from topicsmith.cluster.held import HeldByWorkers
+from topicsmith.cluster.surveying import runs_of
+from topicsmith.cluster.tasks import Cluster, Future
 from topicsmith.corpus.corpus import Corpus
-from topicsmith.corpus.files import Layout
-from topicsmith.corpus.learning import HeldHere, Learnt, WordOptions, apply_words, learn_words
+from topicsmith.corpus.learning import Learnt, WordOptions, apply_words, learn_words
 from topicsmith.corpus.parts import Part
 from topicsmith.corpus.read import with_roles
-from topicsmith.corpus.sources import Listing
 from topicsmith.corpus.stored import INPUT_ROW, StoredColumn
 from topicsmith.corpus.tokenizer import Tokenizer
 from topicsmith.corpus.tokens import NO_WORDS, Offsets, Tokens, offsets
-from topicsmith.errors import ClusterError
 from topicsmith.storage.fingerprint import fingerprint
 
-Sum = TypeVar("Sum")
-
 _SAMPLE_TOKENS, _SAMPLE_DOCUMENTS = 2_000_000, 20
-
-
-def surveyor(cluster: Cluster) -> Callable[[Listing, Layout], list[Part]]:
-    return partial(_survey, cluster)
-
-
-def _survey(cluster: Cluster, listed: Listing, layout: Layout) -> list[Part]:
-    """The files' parts, once every worker is known to see the same files as this machine."""
-    paths = [path.absolute() for path in ([listed.folder] if listed.folder else listed.paths)]
-    for at, missing in cluster.everywhere(partial(_unseen, _sizes(paths))).items():
-        if missing:
-            raise ClusterError(
-                f"The worker {at} cannot read {missing[0]}, or has another file there. Put the "
-                "files where all machines see them under one path, or else read them here with "
-                "topicsmith.read and pass the corpus."
-            )
-    return listed.parts(layout, mapper=cluster.map)
-
-
-def runs_of(parts: Sequence[Part]) -> list[list[Part]]:
-    """What one task should read: a part, or all of a zipped file, which cannot be entered."""
-    keyed = groupby(parts, lambda p: p.path if p.path.suffix.lower() == ".gz" else p.first_row)
-    return [list(run) for _, run in keyed]
-
-
-def _sizes(paths: Sequence[Path]) -> dict[Path, int | None]:
-    return {path: _size(path) for path in paths}
-
-
-def _size(path: Path) -> int | None:
-    return (0 if path.is_dir() else path.stat().st_size) if os.access(path, os.R_OK) else None
-
-
-def _unseen(sizes: dict[Path, int | None]) -> list[Path]:
-    return [path for path, size in sizes.items() if size is not None and _size(path) != size]
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +41,7 @@ class Spread:
         cls, cluster: Cluster, parts: Sequence[Part], tokenizer: Tokenizer | None, **options: Any
     ) -> "Spread":
         text = parts[0].roles["text"]
-        held = _Held(cluster, [StoredColumn(run, text) for run in runs_of(parts)])
+        held = HeldByWorkers(cluster, [StoredColumn(run, text) for run in runs_of(parts)])
         are_lists = isinstance(parts[0].shared[text], pl.List | pl.Array)
         learnt = (
             apply_words(held, tokenizer, are_lists)
@@ -150,50 +109,6 @@ class Spread:
             inputs = self.words, [self.runs[n] for n in needed]
             shards.append(submit(partial(_shard, parts, inside), *inputs, at=at))
         return shards
-
-
-class _Held:
-    """Steps wait for the next total, and then run as one task: raw text never outlives that."""
-
-    def __init__(self, cluster: Cluster, columns: list[StoredColumn]) -> None:
-        self._cluster, self._columns = cluster, columns
-        self._runs: list[Future] = []
-        self._steps: list[Callable[[Any], Any]] = []
-
-    def change(self, step: Callable[[Any], Any]) -> None:
-        self._steps.append(step)
-
-    def settled(self) -> list[Future]:
-        submit = self._cluster.submit
-        if self._steps:
-            steps, self._steps = self._cluster.keep(self._steps), []
-            self._runs = [submit(_changed, steps, run) for run in self._runs] or [
-                submit(partial(_read, column), steps) for column in self._columns
-            ]
-        return self._runs
-
-    def total(self, statistic: Callable[[Any], Sum]) -> Sum:
-        cluster, runs = self._cluster, self.settled()
-        kept = cluster.keep(statistic)
-        sums = [cluster.submit(_total, kept, run) for run in runs]
-        cluster.finish(sums)  # of several faults in the files, the first is the one to report
-        while len(sums) > 1:
-            groups = (sums[n : n + FAN_IN] for n in range(0, len(sums), FAN_IN))
-            sums = [cluster.submit(partial(reduce, add), group) for group in groups]
-        total: Sum = cluster.result(sums[0])
-        return total
-
-
-def _read(column: StoredColumn, steps: list[Callable[[Any], Any]]) -> list[Any]:
-    return _changed(steps, column.runs())
-
-
-def _changed(steps: list[Callable[[Any], Any]], values: Any) -> list[Any]:
-    return [reduce(lambda value, step: step(value), steps, value) for value in values]
-
-
-def _total(statistic: Callable[[Any], Sum], values: list[Any]) -> Sum:
-    return HeldHere(values).total(statistic)
 
 
 def _lengths(learnt: Learnt, run: list[Tokens]) -> list[int]:

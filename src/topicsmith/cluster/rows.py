@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from topicsmith.cluster.reading import runs_of
+from topicsmith.cluster.surveying import runs_of
 from topicsmith.cluster.tasks import Cluster
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.parts import Part

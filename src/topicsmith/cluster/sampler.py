@@ -10,15 +10,14 @@ it is sent again and the rounds since are repeated.
 
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from functools import cached_property, partial
+from functools import partial
 from operator import itemgetter
 from typing import Any, TypeVar
 
 import numpy as np
 
 from topicsmith.cluster import shard
-from topicsmith.cluster.shard import Arrays, Round
+from topicsmith.cluster.shard import Round
 from topicsmith.cluster.spool import spooled
 from topicsmith.cluster.tally import Counts, Tally, changed, combined, summary
 from topicsmith.cluster.tasks import FAN_IN, Cluster, Future, LostError
@@ -29,6 +28,7 @@ from topicsmith.engine.priors import Priors
 from topicsmith.engine.problem import Problem
 from topicsmith.notes import note
 from topicsmith.script.network import Loop, Node
+from topicsmith.storage.trees import Arrays
 
 Result = TypeVar("Result")
 
@@ -44,6 +44,8 @@ class ShardedSampler(Chain):
     `topics` makes a future of topics to start from, or is None for a random start.
     """
 
+    tally: Tally  # of the last round, without its changes
+
     def __init__(
         self,
         cluster: Cluster,
@@ -56,7 +58,9 @@ class ShardedSampler(Chain):
         self.state = {}  # only what updates give the kernels
         self._cluster, self._problems, self._topics = cluster, problems, topics
         self._places = cluster.places(len(problems))
-        sizes = self._gathered(self._on_each(shard.sizes, problems))
+        if (n_workers := len(cluster.workers())) > len(problems):
+            note(f"Only {len(problems):,} of {n_workers:,} workers have a shard; see --shards.")
+        sizes = map(cluster.result, self._on_each(shard.sizes, problems))
         n_documents, self._first_tokens, draws = zip(*sizes, strict=True)
         self.n_documents = sum(n_documents)
         emits = {node.name: node.emits for node in self.network.shared_nodes}
@@ -66,6 +70,8 @@ class ShardedSampler(Chain):
         self._saved: list[Arrays] = []  # where the history begins, once it has been cut
         self._sent: list[Future] = []  # the same, on the workers
         self._history: list[Round] = []
+        self._n_played: int | None = 0  # of those rounds; None if the history must begin again
+        self._snapshots: Counts | None = None
         self._next_cut = time.monotonic() + _LEAST_HISTORY
 
     def n_tokens(self, loop: Loop) -> int:
@@ -82,27 +88,17 @@ class ShardedSampler(Chain):
         elif time.monotonic() > self._next_cut:
             self._cut()
         self._places, goal = self._cluster.places(len(self._shards)), self._n_done + n_sweeps
-        turns = []
         while self._n_done < goal:
             step = min(self._round_length(), goal - self._n_done)
-            is_last = self._n_done + step == goal
-            turns.append(Round(self._n_done, step, dict(self.priors), dict(self.state), is_last))
+            given = dict(self.priors), dict(self.state)
+            self._history.append(Round(self._n_done, step, *given, self._n_done + step == goal))
             self._n_done += step
-        self._history += turns
-        self._surviving(partial(self._play, turns), again=_nothing)
-        self.tally  # noqa: B018 (waits for the rounds)
+        self._await_rounds()
         advance(n_sweeps)
 
-    @cached_property
-    def tally(self) -> Tally:
-        """Of the last round, without its changes."""
-        return self._surviving(lambda: Tally(*self._cluster.result(self._summary)))
-
-    @cached_property
-    def _snapshots(self) -> Counts:
-        return self._surviving(lambda: dict(self._cluster.result(self._counts)))
-
     def snapshots(self) -> Counts:
+        if self._snapshots is None:
+            self._snapshots = self._ask(lambda: dict(self._cluster.result(self._counts)))
         return self._snapshots
 
     def local_evidence(self, node: Node) -> Evidence:
@@ -110,7 +106,7 @@ class ShardedSampler(Chain):
 
     def assignments(self) -> list[Values]:
         """For each shard, in input order."""
-        return self._surviving(lambda: list(self._of_states(shard.assignments)))
+        return self._ask(lambda: list(self._of_states(shard.assignments)))
 
     def saved(self) -> dict[str, Any]:
         return {"shards": self._cut()}
@@ -121,9 +117,9 @@ class ShardedSampler(Chain):
             self._start()
         if self._history or not self._saved:
             began = time.monotonic()
-            self._saved = self._surviving(lambda: spooled(self._of_states(shard.saved)))
-            self._history = []
-            self._surviving(self._replay, again=_nothing)
+            self._saved = self._ask(lambda: spooled(self._of_states(shard.saved)))
+            self._history, self._n_played = [], None
+            self._await_rounds()
             now = time.monotonic()
             self._next_cut = now + max(_LEAST_HISTORY, _WORK_PER_CUT * (now - began))
         return self._saved
@@ -132,9 +128,8 @@ class ShardedSampler(Chain):
         if len(values := saved["shards"]) != len(self._problems):
             raise ValueError("it has another number of shards")
         self._lay_out(self._cluster.keep(None))
-        self._saved, self._n_done = spooled(values), n_sweeps
-        self._surviving(self._replay, again=_nothing)
-        self.tally  # noqa: B018 (waits for the workers' checks)
+        self._saved, self._n_done, self._n_played = spooled(values), n_sweeps, None
+        self._await_rounds()  # and so the workers' checks
 
     def _round_length(self) -> int:
         if self.network.head.sampled:  # whole documents move, so counts go stale at once
@@ -155,15 +150,14 @@ class ShardedSampler(Chain):
         self._shards = self._on_each(itemgetter(0), started)
         return started
 
-    def _play(self, turns: Sequence[Round]) -> None:
+    def _play(self, turn: Round) -> None:
         submit = self._cluster.submit
-        for turn in turns:
-            each = zip(self._shards, self._states, self._places, strict=True)
-            states = [
-                submit(partial(shard.advance, turn, n_threads), own, state, self._counts, at=at)
-                for own, state, (at, n_threads) in each
-            ]
-            self._add_up(states, self._counts)
+        each = zip(self._shards, self._states, self._places, strict=True)
+        states = [
+            submit(partial(shard.advance, turn, n_threads), own, state, self._counts, at=at)
+            for own, state, (at, n_threads) in each
+        ]
+        self._add_up(states, self._counts)
 
     def _add_up(self, states: list[Future], counts: Future) -> None:
         """Each worker sums its own shards' changes first, so only those sums travel."""
@@ -179,10 +173,8 @@ class ShardedSampler(Chain):
         self._states: list[Future] = states
         self._counts: Future = submit(self._changed, counts, sums, at=places[0])
         self._summary: Future = submit(summary, sums, at=places[0])
-        for stale in ("tally", "_snapshots"):
-            vars(self).pop(stale, None)
 
-    def _replay(self) -> None:
+    def _begin_again(self) -> None:
         self._places = self._cluster.places(len(self._shards))
         self._sent = [
             self._cluster.send({name: np.array(array) for name, array in own.items()}, at)
@@ -190,35 +182,30 @@ class ShardedSampler(Chain):
         ]
         states = self._on_each(shard.restored, self._shards, self._sent)
         self._add_up(states, self._cluster.keep(self.problem.known))
-        self._play(self._history)
 
-    def _surviving(
-        self, work: Callable[[], Result], again: Callable[[], Result] | None = None
-    ) -> Result:
-        """`work()`; after a loss, a replay and then `again`, which is by default the same."""
+    def _await_rounds(self) -> None:
+        self._snapshots = None
+        self.tally = self._ask(lambda: Tally(*self._cluster.result(self._summary)))
 
-        def after_replay() -> Result:
-            self._replay()
-            return (again or work)()
-
-        attempt = work
-        for _ in range(_MOST_REPLAYS if self._saved else 0):
-            with suppress(LostError):
-                return attempt()
-            note("A worker was lost. Repeating the sweeps since the last checkpoint.")
-            attempt = after_replay
-        return attempt()
+    def _ask(self, question: Callable[[], Result]) -> Result:
+        """`question()`, once the whole history has been played; again if its beginning is lost."""
+        n_replays = 0
+        while True:
+            try:
+                if self._n_played is None:
+                    self._begin_again()
+                for turn in self._history[self._n_played :]:
+                    self._play(turn)
+                self._n_played = len(self._history)
+                return question()
+            except LostError:
+                if not self._saved or n_replays == _MOST_REPLAYS:
+                    raise
+                note("A worker was lost. Repeating the sweeps since the last checkpoint.")
+                self._n_played, n_replays = None, n_replays + 1
 
     def _on_each(self, task: Callable[..., Any], *inputs: Sequence[Future]) -> list[Future]:
-        each = zip(self._places, *inputs, strict=True)
-        return [self._cluster.submit(task, *own, at=at) for (at, _), *own in each]
+        return self._cluster.submit_each(task, self._places, *inputs)
 
     def _of_states(self, task: Callable[..., Any]) -> Iterator[Any]:
-        return self._gathered(self._on_each(task, self._shards, self._states))
-
-    def _gathered(self, futures: list[Future]) -> Iterator[Any]:
-        return map(self._cluster.result, futures)
-
-
-def _nothing() -> None:
-    """What is left to do of work that a replay does too."""
+        return map(self._cluster.result, self._on_each(task, self._shards, self._states))

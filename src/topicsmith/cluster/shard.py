@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from topicsmith.cluster.tally import Counts, Tally, combined, n_bytes_of, narrow, pooled
+from topicsmith.cluster.tally import Counts, Slopes, Tally, combined, n_bytes_of, narrow, pooled
 from topicsmith.engine.assignments import Values
 from topicsmith.engine.methods import team_for, warm_start
 from topicsmith.engine.priors import Priors
@@ -18,8 +17,7 @@ from topicsmith.engine.updates.labels import Labels
 from topicsmith.engine.updates.repeats import Repeats
 from topicsmith.engine.workers import Team
 from topicsmith.script.network import Node
-
-Arrays = dict[str, NDArray[Any]]
+from topicsmith.storage.trees import Arrays
 
 _REPEATS = "/repeats"  # no script can name a variable so
 
@@ -150,6 +148,6 @@ def _restricted(sampler: Sampler) -> list[Node]:
     return [node for node in sampler.network.local_nodes if node.labels]
 
 
-def _slopes(sampler: Sampler, node: Node) -> tuple[Any, ...]:
+def _slopes(sampler: Sampler, node: Node) -> Slopes:
     evidence, prior = Labels(sampler, node, learnt=False).evidence(), sampler.priors[node.prior]
-    return *evidence.slopes(prior), evidence.log_likelihood(prior)
+    return Slopes(*evidence.slopes(prior), evidence.log_likelihood(prior))

@@ -10,20 +10,17 @@ import numpy as np
 from topicsmith.cluster.sampler import ShardedSampler
 from topicsmith.cluster.tally import Counts
 from topicsmith.cluster.tasks import Cluster, Future
+from topicsmith.cluster.updates import shared_updates
 from topicsmith.corpus.tokens import NO_WORDS, Tokens
-from topicsmith.engine import priors as dirichlet
-from topicsmith.engine.estimates import Estimates
-from topicsmith.engine.methods import not_conjugate, starting_topics
+from topicsmith.engine.assignments import Gathered
+from topicsmith.engine.live import without_dead
+from topicsmith.engine.methods import Solution, not_conjugate, starting_topics
 from topicsmith.engine.problem import Problem, Settings
-from topicsmith.engine.trace import Trace
 from topicsmith.engine.training import train
-from topicsmith.engine.updates.base import Update
-from topicsmith.engine.updates.gamma_poisson import Rates, WordPrior
-from topicsmith.engine.updates.repeats import Repeats
 from topicsmith.engine.variational import search
 from topicsmith.engine.workers import Team
 from topicsmith.errors import TopicsmithError
-from topicsmith.script.network import Network, Node
+from topicsmith.script.network import Network
 from topicsmith.storage.checkpoint import remembered
 
 
@@ -40,13 +37,23 @@ def refuse_unless_sharded(name: str, network: Network, settings: Settings) -> No
 
 
 def solve(
-    cluster: Cluster, problem: Problem, problems: Sequence[Future], n_tokens: int
-) -> tuple[Estimates, Trace, ShardedSampler]:
-    """`problems` has one for each shard, whose texts have `n_tokens` between them."""
+    cluster: Cluster, problem: Problem, problems: Sequence[Future], n_tokens: int, gathers: bool
+) -> Solution:
+    """`problems` has one for each shard, whose texts have `n_tokens` between them.
+
+    `gathers` brings the last sweep's values to this machine.
+    """
     topics = cache(partial(_searched, cluster, problem, problems, n_tokens))
     warm = remembered("warm", lambda: cluster.result(cluster.submit(_is_found, topics())), bool)
     sampler = ShardedSampler(cluster, problem, problems, topics if warm else None)
-    return *train(sampler, _updates(sampler), warm), sampler
+    estimates, trace = train(sampler, shared_updates(sampler), warm)
+    network, parts = sampler.network, sampler.assignments() if gathers else [{}]
+    values = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    if node := network.open_node:
+        uses = sampler.snapshots()[network.topic_node.name].sum(axis=0)
+        estimates, numbers = without_dead(estimates, node, uses)
+        values = {name: numbers[own].astype(np.int32) for name, own in values.items()}
+    return estimates, trace, Gathered(values) if gathers else None
 
 
 def _searched(
@@ -75,49 +82,3 @@ def _search(settings: Settings, known: Counts, first: Problem, samples: list[Tok
 
 def _is_found(topics: Any) -> bool:
     return topics is not None
-
-
-def _updates(sampler: ShardedSampler) -> dict[str, Update]:
-    """Shards see to their own repeats of words, and to their own documents' labels."""
-    network, fixed = sampler.network, sampler.problem.settings.fixed_priors
-    updates: dict[str, Update] = {}
-    for name, node in network.nodes.items():
-        if node.labels:
-            updates[name] = _Labels(sampler, node, learnt=node.prior not in fixed)
-        elif node == network.rate_node:
-            rates = updates[name] = Rates(sampler, node, learnt=node.prior not in fixed)
-            if network.text_loop.distinct:
-                rates.shortest_burn_in = max(rates.shortest_burn_in, Repeats.shortest_burn_in)
-        elif network.rate_node and node.prior not in fixed:
-            updates[name] = WordPrior(sampler, node)
-    return updates
-
-
-class _Labels(Update):
-    """Learns the prior of a node that is restricted to labels, from the shards' own slopes."""
-
-    def __init__(self, sampler: ShardedSampler, node: Node, learnt: bool) -> None:
-        self._sampler, self._node, self._learnt = sampler, node, learnt
-
-    def step(self, settled: bool) -> None:
-        sampler, prior = self._sampler, self._node.prior
-        if settled and self._learnt:
-            default = dirichlet.default_value(sampler.shapes, self._node)
-            better = dirichlet.minka_step(
-                sampler.priors[prior], self._sum(0), self._sum(1), default
-            )
-            sampler.set_priors(sampler.priors | {prior: better})
-
-    def log_likelihood(self) -> float:
-        return float(self._sum(2))
-
-    def state(self) -> None:
-        """The prior is among the sampler's."""
-
-    def restore(self, saved: None) -> None:
-        """The sampler's priors bring it back."""
-
-    def _sum(self, part: int) -> Any:
-        """In an order that owes nothing to the workers, as these are not whole numbers."""
-        by_shard = self._sampler.tally.restricted
-        return sum(by_shard[seed][self._node.name][part] for seed in sorted(by_shard))

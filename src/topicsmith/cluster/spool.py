@@ -6,11 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from topicsmith.cluster.shard import Arrays
+from topicsmith.errors import ClusterError
+from topicsmith.storage.trees import Arrays
 
 
 def spooled(shards: Iterable[Arrays]) -> list[Arrays]:
     """The same arrays, mapped from a file that has no name and goes when they do."""
+    try:
+        return _spooled(shards)
+    except OSError as error:
+        raise ClusterError(
+            f"Cannot keep the shards' values in {tempfile.gettempdir()}: "
+            f"{error.strerror or error}. Set TMPDIR to a folder that has more room."
+        ) from error
+
+
+def _spooled(shards: Iterable[Arrays]) -> list[Arrays]:
     places: list[dict[str, tuple[int, int, Any]]] = []
     with tempfile.TemporaryFile() as file:
         for arrays in shards:

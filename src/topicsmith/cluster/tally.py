@@ -15,16 +15,23 @@ from topicsmith.errors import DataError
 Counts = dict[str, Any]  # by shared node, each like a table's snapshot
 
 
+class Slopes(NamedTuple):
+    """What a shard says of the prior of a node that is restricted to labels."""
+
+    gained: Any
+    lost: Any
+    log_likelihood: float
+
+
 class Tally(NamedTuple):
     """Of one round on some shards. Whole numbers add up exactly, in any grouping."""
 
     changes: Counts
     evidence: dict[str, Evidence]  # by local node
     n_tokens: dict[str, int]  # by loop
-    # By shard's seed, then by node that is restricted to labels: its slopes and log likelihood.
-    restricted: dict[int, dict[str, tuple[Any, ...]]]
-    n_bytes: int = 0  # of each shard's own changes, together
-    seconds: float = 0.0  # of processor time, in sweeps alone
+    slopes: dict[int, dict[str, Slopes]]  # by shard's seed, then by node
+    n_bytes: int  # of each shard's own changes, together
+    seconds: float  # of processor time, in sweeps alone
 
 
 def combined(tallies: Sequence[Tally]) -> Tally:
@@ -39,7 +46,7 @@ def summary(tallies: Sequence[Tally]) -> Tally:
         {},
         {name: pooled([tally.evidence[name] for tally in tallies]) for name in first.evidence},
         {name: sum(tally.n_tokens[name] for tally in tallies) for name in first.n_tokens},
-        {seed: own for tally in tallies for seed, own in tally.restricted.items()},
+        {seed: own for tally in tallies for seed, own in tally.slopes.items()},
         sum(tally.n_bytes for tally in tallies),
         sum(tally.seconds for tally in tallies),
     )
@@ -69,8 +76,7 @@ def pooled(parts: Sequence[Evidence]) -> Evidence:
 
 def narrow(matrix: Any) -> Any:
     """With 32-bit parts wherever they fit: these are the bytes that travel."""
-    fits = max(matrix.data.max(initial=0), -int(matrix.data.min(initial=0))) <= MAX_TOKENS
-    data = matrix.data.astype(np.int32 if fits else np.int64, copy=False)
+    data = matrix.data.astype(np.int32 if _largest(matrix) <= MAX_TOKENS else np.int64, copy=False)
     places = sparse.safely_cast_index_arrays(matrix, np.int32)
     return sparse.csr_array((data, *places), matrix.shape)
 
@@ -79,9 +85,13 @@ def n_bytes_of(counts: Counts) -> int:
     return sum(c.data.nbytes + c.indices.nbytes + c.indptr.nbytes for c in counts.values())
 
 
+def _largest(matrix: Any) -> int:
+    return max(int(matrix.data.max(initial=0)), -int(matrix.data.min(initial=0)))
+
+
 def _sum(matrices: Sequence[Any]) -> Any:
-    most = sum(max(int(m.data.max(initial=0)), -int(m.data.min(initial=0))) for m in matrices)
-    first = matrices[0].astype(np.int64) if most > MAX_TOKENS else matrices[0]
+    may_overflow = sum(map(_largest, matrices)) > MAX_TOKENS
+    first = matrices[0].astype(np.int64) if may_overflow else matrices[0]
     return narrow(reduce(add, matrices[1:], first) if matrices[1:] else first.copy())
 
 

@@ -17,6 +17,7 @@ from topicsmith.errors import ClusterError
 from topicsmith.notes import collected, note
 
 Future = Any
+Place = tuple[str, int]  # a worker's address, and the threads that a task can take there
 Result = TypeVar("Result")
 
 FAN_IN = 8  # of a tree of sums
@@ -48,8 +49,8 @@ class Cluster:
                 self._checked.update(new)
         return dict(sorted(threads.items()))
 
-    def places(self, n_tasks: int) -> list[tuple[str, int]]:
-        """A worker for each of some tasks that run at once, and the threads that it can take."""
+    def places(self, n_tasks: int) -> list[Place]:
+        """One for each of some tasks that run at once."""
         workers = self.workers()
         turns = sorted((n / threads, at) for at, threads in workers.items() for n in range(threads))
         chosen = [turns[task % len(turns)][1] for task in range(n_tasks)]
@@ -71,6 +72,13 @@ class Cluster:
         with self._translating(), unwarned:
             key = f"{name}-{uuid4().hex}"  # Dask would run equal calls only once
             return self._client.submit(partial(_silently, task), *inputs, key=key, **where)
+
+    def submit_each(
+        self, task: Callable[..., Any], places: Iterable[Place], *inputs: Iterable[Future]
+    ) -> list[Future]:
+        """A task at each place, with that place's item of each of the `inputs`."""
+        each = zip(places, *inputs, strict=True)
+        return [self.submit(task, *own, at=at) for (at, _), *own in each]
 
     def keep(self, value: Any, at: str | None = None) -> Future:
         """A value for many tasks, which is sent once and survives the loss of workers."""

@@ -5,14 +5,15 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from topicsmith.errors import ClusterError
+import distributed
 
-_PACKAGES = "topicsmith", "numba", "numpy", "scipy", "polars", "distributed"
+from topicsmith.errors import ClusterError
+from topicsmith.storage.fingerprint import deciding_versions
 
 
 def _versions() -> dict[str, str]:
-    found = {name: pkgutil.resolve_name(f"{name}:__version__") for name in _PACKAGES}
-    return found | {"Python": "{}.{}".format(*sys.version_info)}
+    python = "{}.{}".format(*sys.version_info)
+    return deciding_versions() | {"distributed": distributed.__version__, "Python": python}
 
 
 def check_scheduler(client: Any) -> None:
@@ -38,7 +39,7 @@ def _outcome(function: Callable[..., Any], *arguments: Any) -> Any:
 
 def _check(ask: Callable[..., dict[str, Any]]) -> None:
     own = _versions()
-    # Until that is known to be there, only the standard library can be called.
+    # Until topicsmith is known to be there, only the standard library can be called.
     for who, found in ask(pkgutil.resolve_name, "topicsmith:__version__").items():
         _compare(who, "topicsmith", "no" if isinstance(found, Exception) else found, own)
     for who, found in ask(_versions).items():

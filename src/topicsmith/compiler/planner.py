@@ -2,7 +2,7 @@
 
 from topicsmith.compiler import patterns
 from topicsmith.compiler.plan import DENSE_LIMIT, Plan, Strategy, combinations
-from topicsmith.errors import TopicsmithError, listing
+from topicsmith.errors import one_of
 from topicsmith.numerics.vector import LANES, padded
 from topicsmith.script.network import Kind, Loop
 from topicsmith.script.shapes import Shapes
@@ -13,8 +13,7 @@ _TYPICAL_ENTRIES = 3
 
 def make_plan(shapes: Shapes, forced: str = "auto") -> Plan:
     """The best strategy for each loop, or the `forced` one wherever it applies."""
-    if forced not in ("auto", *Strategy):
-        raise TopicsmithError(f"strategy is one of {listing(['auto', *Strategy])}; not {forced!r}.")
+    one_of("strategy", forced, ("auto", *Strategy))
     loops = {loop.name: Options(shapes, loop) for loop in shapes.network.all_loops}
     choices = (options.strategies() for options in loops.values())
     return Plan(

@@ -13,7 +13,7 @@ from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.lexicon import require_words
 from topicsmith.corpus.pools import joined
 from topicsmith.corpus.tokenizer import Tokenizer
-from topicsmith.corpus.tokens import Offsets, Tokens, offsets
+from topicsmith.corpus.tokens import Offsets, Tokens, numbering, offsets
 from topicsmith.engine.units import as_units, points
 from topicsmith.errors import DataError
 from topicsmith.script.network import DOC, TEXT, Family, Kind, Loop, Network, Unit
@@ -95,7 +95,7 @@ class Encoding:
     @cached_property
     def _indexes(self) -> dict[tuple[Kind, str], dict[str, int]]:
         groups = (Kind.OBSERVED, self.words), (Kind.ENTRY, self.entries)
-        return {(kind, n): _index(names) for kind, group in groups for n, names in group.items()}
+        return {(kind, n): numbering(names) for kind, group in groups for n, names in group.items()}
 
     def encode(self, corpus: Corpus) -> Documents:
         """New documents, matched by word. A column that they lack counts as empty."""
@@ -200,16 +200,12 @@ def _appended(tokens: Tokens, vocabularies: dict[str, list[str]], name: str) -> 
         vocabularies[name] = tokens.vocabulary.to_list()
         return tokens
     vocabularies[name] = list(dict.fromkeys([*vocabularies[name], *tokens.vocabulary]))
-    return tokens.renumber(tokens.lookup(_index(vocabularies[name])))
+    return tokens.renumber(tokens.lookup(numbering(vocabularies[name])))
 
 
 def _refuse_long_lists(lists: Tokens, column: str) -> None:
     if lists.lengths.max() > MAX_SIZE:
         raise DataError(f"A document has over {MAX_SIZE:,} entries in `{column}`.")
-
-
-def _index(names: Sequence[str]) -> dict[str, int]:
-    return {name: number for number, name in enumerate(names)}
 
 
 def _only_where(tokens: Tokens, wanted: NDArray[np.bool_]) -> Tokens:

@@ -47,9 +47,13 @@ def fit(
     encoding, documents = learn_encoding(network, corpus)
     problem = pose(encoding, documents, corpus, settings)
     if settings.seed_words:
-        problem = seeded(problem, encoding, problem.text.word_counts(len(encoding.word_numbers)))
+        problem = seeded(problem, encoding, word_frequencies(problem))
     solution = solver(problem) if solver else aside(corpus.n_tokens, solve, problem, corpus)
     return concluded(problem, encoding, documents, solution, {})
+
+
+def word_frequencies(problem: Problem) -> Offsets:
+    return problem.text.word_counts(problem.shapes.outcomes(problem.shapes.network.topic_node))
 
 
 def seeded(problem: Problem, encoding: Encoding, frequency: Offsets) -> Problem:

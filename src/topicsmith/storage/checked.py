@@ -34,15 +34,21 @@ def count(name: str, value: Any, most: float = _LARGEST_COUNT) -> int:
     return value
 
 
+def sparse_matrix(parts: tuple[Any, ...], shape: tuple[int, ...]) -> Any:
+    matrix = sparse.csr_array(parts, shape)
+    matrix.check_format(full_check=True)
+    if np.any(np.diff(matrix.indptr) < 0):  # SciPy does not look if the last start is 0
+        raise ValueError("a sparse matrix's rows overlap")
+    return matrix
+
+
 def counts(arrays: Mapping[str, NDArray[Any]], name: str, shape: tuple[int, ...]) -> Any:
     """The sparse matrix whose parts are under this name."""
     data, indices, starts = (arrays[f"{name}/{part}"] for part in SPARSE_PARTS)
     if data.dtype.kind not in "iuf" or {indices.dtype.kind, starts.dtype.kind} - set("iu"):
         raise ValueError(f"{name} is not a table of counts")
-    matrix = sparse.csr_array((data, indices, starts), shape)
-    matrix.check_format(full_check=True)
-    in_range = (matrix.data >= 0) & (matrix.data <= _LARGEST_COUNT)
-    if not in_range.all() or np.diff(matrix.indptr).min(initial=0) < 0:
+    matrix = sparse_matrix((data, indices, starts), shape)
+    if not np.all((matrix.data >= 0) & (matrix.data <= _LARGEST_COUNT)):
         raise ValueError(f"{name} is not a table of counts")
     return matrix
 

@@ -16,18 +16,23 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache, partial
-from importlib import import_module
 from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
 
 from numpy.random import Generator
 
-from topicsmith.errors import CheckpointError, ModelFileError, TopicsmithError, listing
+from topicsmith.errors import (
+    CheckpointError,
+    ClusterError,
+    ModelFileError,
+    TopicsmithError,
+    listing,
+)
 from topicsmith.notes import note
 from topicsmith.storage.archive import read_archive, write_archive
 from topicsmith.storage.atomic import check_writable
-from topicsmith.storage.fingerprint import fingerprint
+from topicsmith.storage.fingerprint import deciding_versions, fingerprint
 from topicsmith.storage.trees import Arrays, flatten, unflatten
 
 Result = TypeVar("Result")
@@ -37,7 +42,6 @@ _LEAST_SECONDS = 5.0  # between writes, and before the first
 _WORK_PER_WRITE = 40  # seconds of work for each second of writing
 _FIRST_SPEED = 2e8  # bytes a second, until a write has been timed
 _TIMED_BYTES = 2**22  # a smaller write says nothing about speed
-_DECIDING = "topicsmith", "numpy", "scipy", "numba", "polars"  # their versions change results
 
 
 class _Store:
@@ -60,7 +64,7 @@ class _Store:
         if "checkpoint" not in header:
             raise self.refusal("it is not a checkpoint")
         with self.checking():
-            for name, version in _versions().items():
+            for name, version in deciding_versions().items():
                 if (earlier := header["versions"][name]) != version:
                     raise self.refusal(f"it was made with {name} {earlier}, and this is {version}")
             self.entries = dict(unflatten(header["checkpoint"], arrays))
@@ -74,8 +78,10 @@ class _Store:
         if time.monotonic() - self._last < self._wait:
             return
         with self._lock:
+            began = time.monotonic()
             arrays: Arrays = {}
             flatten(entries := self.entries | more(), arrays)
+            gathering = time.monotonic() - began  # from a cluster, longer than the writing
             n_bytes = sum(array.nbytes for array in arrays.values())
             self._wait = max(self._wait, _WORK_PER_WRITE * n_bytes / self._speed)
             if time.monotonic() - self._last < self._wait:
@@ -84,13 +90,13 @@ class _Store:
             began = time.monotonic()
             self._write(entries | jobs)
             self._last = time.monotonic()
-            self._wait = max(_LEAST_SECONDS, _WORK_PER_WRITE * (self._last - began))
+            self._wait = max(_LEAST_SECONDS, _WORK_PER_WRITE * (gathering + self._last - began))
             if n_bytes >= _TIMED_BYTES:
                 self._speed = n_bytes / (self._last - began)
 
     def _write(self, entries: dict[str, Any]) -> None:
         arrays: Arrays = {}
-        header = {"versions": _versions(), "checkpoint": flatten(entries, arrays)}
+        header = {"versions": deciding_versions(), "checkpoint": flatten(entries, arrays)}
         try:
             if not self.own_file and self.path.exists():
                 names = (Path(f"{self.path}.{number}") for number in count(1))
@@ -120,7 +126,7 @@ class _Store:
     def checking(self) -> Iterator[None]:
         try:
             yield
-        except CheckpointError:
+        except (CheckpointError, ClusterError):  # a lost cluster says nothing about the file
             raise
         except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
             raise self.refusal(f"it is damaged ({error})") from error
@@ -266,7 +272,3 @@ def _inside(part: _Part | None) -> Iterator[None]:
         yield
     finally:
         _current.reset(token)
-
-
-def _versions() -> dict[str, str]:
-    return {name: import_module(name).__version__ for name in _DECIDING}

@@ -1,9 +1,10 @@
-"""A digest of data or settings that is the same in every process."""
+"""What tells one job from another, in any process: digests of its data, and versions."""
 
 import hashlib
 from collections.abc import Iterator, Mapping, Set
 from dataclasses import fields, is_dataclass
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,12 @@ from scipy import sparse
 
 _ITEMS_PER_CALL = 2**22  # Ctrl-C is heard only between calls
 _ROWS_PER_CALL = 2**14
+_DECIDING = "topicsmith", "numpy", "scipy", "numba", "polars"
+
+
+def deciding_versions() -> dict[str, str]:
+    """Of the packages whose versions can change a result."""
+    return {name: import_module(name).__version__ for name in _DECIDING}
 
 
 def fingerprint(value: Any) -> str:

@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from topicsmith.storage.checked import sparse_matrix
+
 Arrays = dict[str, NDArray[Any]]
 
 POSITIVE = float(np.finfo(np.float64).tiny)  # as a lower bound
@@ -39,11 +41,7 @@ def unflatten(flat: Any, arrays: Arrays) -> Any:
         return {key: unflatten(value, arrays) for key, value in dict(content).items()}
     if kind == "sparse":
         *parts, shape = unflatten(content, arrays)
-        matrix = sparse.csr_array(tuple(parts), tuple(shape))
-        matrix.check_format(full_check=True)
-        if np.any(np.diff(matrix.indptr) < 0):
-            raise ValueError("a sparse matrix's rows overlap")
-        return matrix
+        return sparse_matrix(tuple(parts), tuple(shape))
     return arrays[content] if kind == "array" else arrays[content][()]
 
 
