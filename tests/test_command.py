@@ -88,6 +88,8 @@ def test_a_users_script_with_sizes_priors_and_word_options(folder, command):
         ("fit posts.csv --model bad.nomm --out old.topics", "bad.nomm, line 4, column 5"),
         ("fit posts.csv --model gone.nomm --out old.topics", "gone.nomm"),
         ("fit posts.csv --model own.nomm --out old.topics", "--size n_super=N"),
+        ("fit posts.csv --model author-topic --out old.topics", "`--authors NAME`"),
+        ("fit posts.csv --model link-lda --out old.topics", "`--column cites=NAME`"),
         ("fit posts.csv --model lad --out old.topics", "no model `lad`"),
         ("fit posts.csv --prior alpha --out old.topics", "NAME=NUMBER"),
         ("fit posts.csv --out posts.csv", "also an input"),

@@ -12,6 +12,7 @@ from topicsmith.compiler.scratch import Extents
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.lexicon import require_words
 from topicsmith.corpus.pools import joined
+from topicsmith.corpus.roles import KNOWN_NAMES
 from topicsmith.corpus.tokenizer import Tokenizer
 from topicsmith.corpus.tokens import Offsets, Tokens, numbering, offsets
 from topicsmith.engine.units import as_units, points
@@ -184,6 +185,8 @@ def require_columns(network: Network, corpus: Corpus) -> None:
     for column, place in needed:
         if corpus.find_column(column) is None:
             remedy = f'Name it with `--column {column}=NAME`, or `columns={{"{column}": NAME}}`.'
+            if column in KNOWN_NAMES:
+                remedy = f"Name it with `--{column} NAME`, or `{column}=NAME` in read."
             raise network.source.error(place, corpus.lacks(column), remedy)
 
 
