@@ -1,5 +1,6 @@
 """The rules that turn text into tokens: learnt from a corpus, then carried by its models."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
@@ -13,12 +14,13 @@ from topicsmith.corpus import stop_words as lists
 from topicsmith.corpus.phrases import Phrase, join_phrases
 from topicsmith.corpus.segmenting import recomposed
 from topicsmith.corpus.tokens import Tokens
-from topicsmith.corpus.words import FEW_WORDS, Pieces, find_words, segmented, split_on_spaces
+from topicsmith.corpus.words import FEW_WORDS, LATIN, Pieces, find_words, segmented, split_on_spaces
 from topicsmith.errors import TopicsmithError
 from topicsmith.storage.checked import strings
 
 # Numbers, underscores, and lone letters of an alphabet.
 _TRIVIAL = r"^#?(?:[\d_\p{M}\p{Cf}]+|[\p{Latin}\p{Cyrillic}\p{Greek}])$"
+_TRIVIAL_IN_LATIN = re.compile(r"#?(?:[\d_]+|\w)")
 
 
 @dataclass(frozen=True)
@@ -60,10 +62,13 @@ class Tokenizer:
         )
 
     def _usable(self, spellings: pl.Series) -> NDArray[np.bool_]:
-        if len(spellings) <= FEW_WORDS:
-            dropped = np.array([word in self._stop_set for word in spellings.to_list()], np.bool_)
-        else:
+        if len(spellings) > FEW_WORDS:
             dropped = spellings.is_in(self.stop_words).to_numpy()
+        else:
+            words, stop_words = spellings.to_list(), self._stop_set
+            dropped = np.array([word in stop_words for word in words], np.bool_)
+            if not self.keep_trivial and LATIN.fullmatch("".join(words)):
+                return ~(dropped | np.array([*map(_TRIVIAL_IN_LATIN.fullmatch, words)], np.bool_))
         if not self.keep_trivial:
             dropped = dropped | spellings.str.contains(_TRIVIAL).to_numpy()
         return ~dropped

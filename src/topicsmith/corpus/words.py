@@ -30,6 +30,10 @@ _EMOJI = rf"\p{{Regional_Indicator}}{{2}}|{_PICTURE}(?:\u200d{_PICTURE})*"
 _SPELT = r"[a-z]+n't|#?\w+"
 _WORD = f"{_SPELT}|{_EMOJI}"
 FEW_WORDS = 2000
+# Once these are folded, Python's `re` and Polars agree on which are letters, digits and spaces.
+LATIN = re.compile(r"[\t\n\r -~\xa0-\u024f\u2010-\u2027€]*")
+_LATIN_ADDRESS = re.compile(_ADDRESS.replace("(?-u:", "(?a:"))
+_MARKED = re.compile("|".join(map(re.escape, _ADDRESS_MARKS)))
 
 
 @dataclass(frozen=True)
@@ -90,16 +94,21 @@ def _find_few_words(texts: pl.Series) -> Pieces | None:
     None if there is a character that this Python does not know, for Polars may.
     """
     normal = [_normalise_text(text or "") for text in texts.to_list()]
-    if any(mark in text for text in normal for mark in _ADDRESS_MARKS):
-        normal = pl.Series(normal).str.replace_all(_ADDRESS, " ").to_list()
-    if all(text.isascii() for text in normal):  # beyond ASCII, `re` has other letters
-        found = [re.findall(_SPELT, text) for text in normal]
+    if all(map(LATIN.fullmatch, normal)):
+        found = [re.findall(_SPELT, _without_addresses(text)) for text in normal]
     elif "Cn" in map(unicodedata.category, set().union(*normal)):
         return None
     else:
-        found = pl.Series(normal).str.extract_all(_WORD).to_list()
+        words = pl.first().str.replace_all(_ADDRESS, " ").str.extract_all(_WORD)
+        found = pl.Series(normal).to_frame().select_seq(words).to_series().to_list()
     whole = Tokens(np.arange(len(texts), dtype=np.int32), np.arange(len(texts) + 1))
     return Pieces(whole, Tokens.from_few(found))
+
+
+def _without_addresses(text: str) -> str:
+    if not any(mark in text for mark in _ADDRESS_MARKS):
+        return text
+    return " ".join([_LATIN_ADDRESS.sub(" ", p) if _MARKED.search(p) else p for p in text.split()])
 
 
 def _normalise_text(text: str) -> str:
