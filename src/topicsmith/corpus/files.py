@@ -5,7 +5,7 @@ import io
 import re
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any, cast
@@ -30,6 +30,7 @@ from topicsmith.errors import DataError, did_you_mean
 from topicsmith.notes import note
 
 _BLOCK_BYTES = 2**20
+_CONTROLS = bytes(set(range(32)) - set(b"\t\n\r"))
 _MALLET_TABS = r"^(?<id>[^\t]*)\t(?<label>[^\t]*)\t(?<text>.*)$"
 _MALLET_SPACES = r"^\s*(?<id>[^\s,]+)[\s,]+(?<label>[^\s,]+)[\s,]*(?<text>.*)$"
 _OPENING_FENCE, _FENCE = re.compile(r"\A\s*```\w* *(?=[\r\n])"), "\n```"
@@ -123,6 +124,10 @@ def read_text(path: Path) -> str:
 
 
 def encoding_of(content: bytes) -> str:
+    if len(content.translate(None, _CONTROLS)) == len(content):  # they mark other encodings
+        with suppress(UnicodeError):
+            content.decode()
+            return "utf-8"
     import chardet
 
     return chardet.detect(content, max_bytes=max(len(content), 1))["encoding"] or "unknown"

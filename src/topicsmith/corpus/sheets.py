@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from topicsmith.corpus.cells import check_width
+from topicsmith.corpus.cells import check_width, regular_width
 from topicsmith.corpus.frames import table_of
 from topicsmith.corpus.margins import without_units
 from topicsmith.corpus.packed import check_workbook
@@ -40,11 +40,13 @@ def header_separator(text: str, named: Named) -> str | None:
 
 
 def sniff_dialect(text: str, label: str, delimiter: str | None) -> dict[str, Any]:
-    import duckdb
-
     if delimiter is not None and len(delimiter) != 1:
         raise DataError(f"A delimiter is one character, not {delimiter!r}.")
+    if delimiter and _is_standard(text, delimiter):
+        return _dialect(delimiter, '"' if '"' in text else None, None)
     check_width(text, label, delimiter or _SEPARATORS)
+    import duckdb
+
     settings: dict[str, Any] = {"autoinstall_known_extensions": False}
     options = (
         "sample_size=-1, all_varchar=true, null_padding=true, comment='', max_line_size=$longest"
@@ -62,7 +64,19 @@ def sniff_dialect(text: str, label: str, delimiter: str | None) -> dict[str, Any
                 f"Cannot tell how {label} is divided into cells: its rows differ in length, or a "
                 "quote is not closed. Put cells that hold the separator in double quotes."
             ) from error
-    separator, quote, escape = (mark if len(mark) == 1 else None for mark in found)
+    return _dialect(*(mark if len(mark) == 1 else None for mark in found))
+
+
+def _is_standard(text: str, delimiter: str) -> bool:
+    """Is it as RFC 4180 says, with no sign of another kind of quoting? Then no search is needed."""
+    if '"' in text:
+        doubtful = '\\"' in text
+    else:
+        doubtful = text.startswith("'") or f"{delimiter}'" in text or "\n'" in text
+    return not doubtful and bool(regular_width(text, {"delimiter": delimiter, "quotechar": '"'}))
+
+
+def _dialect(separator: str | None, quote: str | None, escape: str | None) -> dict[str, Any]:
     if quote is None and separator == "\t":  # tab-separated text often has quotes as plain text
         return {"delimiter": separator, "quoting": csv.QUOTE_NONE}
     escape = None if escape == quote else escape

@@ -58,9 +58,9 @@ def pack(fitted: Fitted) -> tuple[dict[str, Any], Arrays]:
         )
     for folder, matrices in (("counts", estimates.counts), ("documents", training.expected)):
         for name, matrix in matrices.items():
-            arrays |= {
-                f"{folder}/{name}/{part}": getattr(matrix, part) for part in checked.SPARSE_PARTS
-            }
+            indices = matrix.indices.astype(np.min_scalar_type(matrix.shape[1]))
+            parts = zip(checked.SPARSE_PARTS, (matrix.data, indices, matrix.indptr), strict=True)
+            arrays |= {f"{folder}/{name}/{part}": values for part, values in parts}
     return header, arrays
 
 

@@ -18,7 +18,7 @@ from topicsmith.errors import DataError, TopicsmithError, listing
 from topicsmith.experts.community import Community, Terms
 from topicsmith.experts.index import for_prose
 from topicsmith.experts.ranking import Wanted
-from topicsmith.notes import note
+from topicsmith.notes import is_quiet, note
 
 _MOST_SUGGESTED = 3
 _NEAR, _CLOSE = 0.7, 0.85  # as difflib measures likeness
@@ -98,7 +98,7 @@ class Asking:
                 )
             hint = _near_words(unknown, terms.names[:n_usable])
             raise DataError(f"The query has no known word: {listing(unknown)}.{hint}")
-        if unknown and len(words) <= _LONGEST_TYPED:
+        if unknown and len(words) <= _LONGEST_TYPED and not is_quiet():
             # Likely typing errors only, as a search of every word would be slower than the query.
             likely = [near for word in unknown for near in self._by_initial.get(word[0], ())]
             hint = _near_words(unknown, likely, _CLOSE)

@@ -5,6 +5,7 @@ import io
 import json
 import math
 import zipfile
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import IO, Any
@@ -22,6 +23,7 @@ MAX_EXPANSION = 250  # times the file's size; at the level that we deflate, zero
 _ALWAYS_ALLOWED = 2**24  # bytes
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _BLOCK = 2**20
+_SAMPLE_ITEMS, _LEAST_GAIN = 2048, 4
 _HEADER = "header.json"
 _MARK = b"topicsmith sha256:"
 _DIGEST_LENGTH = 64
@@ -31,12 +33,13 @@ def write_archive(
     path: Path, header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]], scratch: bool = False
 ) -> None:
     """A `scratch` file is not for sharing or keeping: it is its owner's alone, and not deflated."""
-    method = zipfile.ZIP_STORED if scratch else zipfile.ZIP_DEFLATED
     with replacing(path, private=scratch) as file:
-        with zipfile.ZipFile(file, "w", method, compresslevel=1) as archive:
+        with zipfile.ZipFile(file, "w", compresslevel=1) as archive:
             with archive.open(_HEADER, "w", force_zip64=True) as member:
                 member.write(json.dumps({"format_version": FORMAT_VERSION, **header}).encode())
             for name, array in arrays.items():
+                packed = not scratch and _packs_well(array)
+                archive.compression = zipfile.ZIP_DEFLATED if packed else zipfile.ZIP_STORED
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                     np.save(member, array, allow_pickle=False)
             # The digest is the zip's comment, so the file still opens as an ordinary npz.
@@ -45,6 +48,12 @@ def write_archive(
         digest = _digest(file, length)
         file.seek(length)
         file.write(digest)
+
+
+def _packs_well(array: NDArray[Any]) -> bool:
+    """Deflating is ten times slower than the rest of saving, so must win much."""
+    sample = array.flat[array.size // 2 : array.size // 2 + _SAMPLE_ITEMS].tobytes()
+    return len(zlib.compress(sample, 1)) * _LEAST_GAIN < len(sample)
 
 
 def read_archive(path: Path) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
