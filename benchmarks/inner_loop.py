@@ -12,7 +12,7 @@ from numba import float32, njit
 from benchmarks import corpora, lda_tools
 from benchmarks.common import print_head, print_row, timed
 from benchmarks.sweeps import CORPORA, TOPICS
-from topicsmith.engine.tables import aligned_zeros
+from topicsmith.engine.arrays import aligned_zeros
 from topicsmith.numerics.span import part, prefetch, span
 from topicsmith.numerics.steps import steps
 from topicsmith.numerics.vector import (

@@ -51,3 +51,12 @@ def test_one_word_documents_have_a_biterm_label_and_score():
     model = ts.Biterm(2, n_sweeps=5).fit(words)
     assert model.label(words)["topic"].null_count() == 0
     assert np.isfinite(model.score_samples(words)).all()
+
+
+def test_a_text_has_the_same_tokens_alone_and_among_many():
+    """A few texts are tokenised by Python's `re`, and many by Polars."""
+    characters = map(chr, [*range(0x250), *range(0x2010, 0x2028), ord("€")])
+    texts = [f"{c} #{c} ab{c}cd 1{c} {c}@ann {c}www.x.org/{c}y{c} é{c}@x.org" for c in characters]
+    among = ts.Corpus.from_texts(texts, min_df=1, max_df=1.0)
+    alone = (ts.Corpus.tokenized_by(among.tokenizer, [text]).token_lists()[0] for text in texts)
+    assert list(alone) == among.token_lists()

@@ -1,11 +1,13 @@
 """Topic shares of new documents, against enumeration."""
 
+import subprocess
+import sys
 from itertools import product
 
 import networks
 import numpy as np
 import pytest
-from scipy.special import gammaln
+from scipy.special import gammaln, softmax
 
 import topicsmith as ts
 from topicsmith.compiler import fold_in
@@ -113,3 +115,17 @@ def test_pooling_the_words_of_a_wide_model_changes_little(corpus, monkeypatch):
     separate = model.transform(documents)
     assert pooled[-2:] == pytest.approx(separate[-2:], abs=1e-4)
     assert 0 < np.abs(pooled - separate).sum(axis=1).mean() / 2 < 0.1
+
+
+def test_a_mixtures_shares_are_its_posterior_at_any_length(corpus):
+    model = ts.MixtureOfUnigrams(11, n_sweeps=20).fit(corpus)
+    for words in [], [7], [7, 7, 3], corpus.tokens.ids[:3000]:
+        logs = np.log(model.parameters_["pi"][0]) + np.log(model.topic_word_[:, words]).sum(axis=1)
+        assert shares_of(model, words) == pytest.approx(softmax(logs), abs=2e-4)
+
+
+def test_reading_a_saved_model_does_not_wait_for_numba(model, tmp_path):
+    model.save(tmp_path / "m")
+    reading = "import sys, topicsmith; topicsmith.load(sys.argv[1]).topics(); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", reading, tmp_path / "m"], text=True)
+    assert not {"numba", "scipy.special"} & set(modules.split())

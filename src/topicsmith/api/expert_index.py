@@ -7,8 +7,8 @@ from topicsmith.api.base import Arrays, Header
 from topicsmith.api.branches import topic_labels
 from topicsmith.api.script_scoring import ScriptScoring
 from topicsmith.corpus.corpus import Corpus
+from topicsmith.engine.expected import USE
 from topicsmith.engine.fitted import Fitted, LeftOut
-from topicsmith.engine.inference import USE
 from topicsmith.errors import TopicsmithError
 from topicsmith.experts.asking import Asking
 from topicsmith.experts.community import Community, Learnt

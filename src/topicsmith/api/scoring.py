@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy.special import gammaln
 
 from topicsmith.api.base import TextModel, row_table, seed_from
 from topicsmith.api.elsewhere import table_on
@@ -165,6 +164,8 @@ def score_table(
 
 def _log_orders(tokens: Tokens) -> Floats:
     """The log of how many different orders each document's tokens can stand in."""
+    from scipy.special import gammaln  # slow to import
+
     keys, repeats = np.unique(tokens.keys(), return_counts=True)
     alike = np.bincount(keys >> 32, gammaln(repeats + 1), len(tokens))
     return np.asarray(gammaln(tokens.lengths + 1) - alike)

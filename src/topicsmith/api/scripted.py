@@ -1,4 +1,7 @@
-"""Fitting, updating and simulating a model that is a script."""
+"""Fitting, updating and simulating a model that is a script.
+
+Whatever fits or simulates is imported when called, so that a loaded model starts sooner.
+"""
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
@@ -15,15 +18,10 @@ from topicsmith.api.given import GivenFit
 from topicsmith.api.inputs import with_new_words
 from topicsmith.api.seeds import read_seeds
 from topicsmith.api.simulation import Simulation, simulation
-from topicsmith.api.topic_count import choose_topics
 from topicsmith.corpus.corpus import Corpus
-from topicsmith.engine import fitting
 from topicsmith.engine.fitted import MOST_KEPT_TOKENS
 from topicsmith.engine.priors import Floats, check_fixed
-from topicsmith.engine.problem import METHODS, Settings
-from topicsmith.engine.simulation.interpreter import Run
-from topicsmith.engine.simulation.request import check_request
-from topicsmith.engine.simulation.world import fitted_world, prior_world
+from topicsmith.engine.trace import METHODS
 from topicsmith.engine.workers import thread_count
 from topicsmith.errors import TopicsmithError, one_of, real_number, whole_number
 from topicsmith.notes import note
@@ -33,6 +31,7 @@ from topicsmith.script.shapes import check_named_sizes
 
 if TYPE_CHECKING:
     from topicsmith.cluster.reading import Spread
+    from topicsmith.engine.problem import Settings
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -77,8 +76,11 @@ class ScriptedModel(ExpertSearch):
         """Raise what `fit` would about the script and parameters, without needing documents."""
         self._settings()
 
-    def _settings(self, corpus: Corpus | None = None) -> tuple[Network, Settings]:
+    def _settings(self, corpus: Corpus | None = None) -> tuple[Network, "Settings"]:
         """Where the number of topics is "auto", these have the least that would do."""
+        from topicsmith.engine.fitting import check_settings
+        from topicsmith.engine.problem import Settings
+
         network, sizes, priors = self._specification(corpus)
         one_of("inference", self.inference, METHODS)
         if not isinstance(self.pool, str | None):
@@ -102,7 +104,7 @@ class ScriptedModel(ExpertSearch):
             self.pool,
             seeds,
         )
-        fitting.check_settings(network, settings)
+        check_settings(network, settings)
         return network, settings
 
     def fit(
@@ -119,6 +121,8 @@ class ScriptedModel(ExpertSearch):
         n_shards : int or None
             The model depends on this and the seed, never on the workers. None follows the size.
         """
+        from topicsmith.engine import fitting
+
         responses, n_shards = self._settings()[0].responses, shard_count(n_shards, client)
         if client is not None:
             self._check_for_cluster()
@@ -129,6 +133,8 @@ class ScriptedModel(ExpertSearch):
             network, settings = self._settings(corpus)
             curve = None
             if _is_auto(self._specification(corpus)[1]):
+                from topicsmith.api.topic_count import choose_topics
+
                 n_topics, curve = choose_topics(self, corpus, settings.sizes["n_topics"])
                 settings = replace(settings, sizes={**settings.sizes, "n_topics": n_topics})
             source = corpus if isinstance(source, Corpus) else source
@@ -168,6 +174,8 @@ class ScriptedModel(ExpertSearch):
 
         Topics keep their numbers, names and priors, and earlier documents are not revisited.
         """
+        from topicsmith.engine import fitting
+
         if not self.__sklearn_is_fitted__():
             return self.fit(documents, y)
         if isinstance(self._fit, GivenFit):
@@ -216,6 +224,10 @@ class ScriptedModel(ExpertSearch):
         random_state : int or None
             The seed of this draw. None takes a fresh one.
         """
+        from topicsmith.engine.simulation.interpreter import Run
+        from topicsmith.engine.simulation.request import check_request
+        from topicsmith.engine.simulation.world import fitted_world, prior_world
+
         rng = np.random.default_rng(seed_from(random_state, "random_state"))
         amounts = n_docs, length, n_words, entries_per_doc, n_entries
         if self.__sklearn_is_fitted__():

@@ -2,7 +2,7 @@
 
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 from topicsmith.api.results import named_entries, named_priors
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.engine.priors import Floats
-from topicsmith.engine.simulation.interpreter import Run
+
+if TYPE_CHECKING:
+    from topicsmith.engine.simulation.interpreter import Run
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,7 +44,7 @@ class Simulation:
         return f"Simulation({self.corpus!r}, {len(self.topic_word):,} topics)"
 
 
-def simulation(run: Run) -> Simulation:
+def simulation(run: "Run") -> Simulation:
     encoding, estimates = run.world.encoding, run.world.estimates
     network = encoding.network
     parameters = {}

@@ -6,7 +6,7 @@ from topicsmith.api.anomalies import FindsAnomalies
 from topicsmith.api.topical import TopicModel
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.tokens import Tokens
-from topicsmith.engine.inference import USE
+from topicsmith.engine.expected import USE
 from topicsmith.likelihood.scores import Floats
 from topicsmith.likelihood.surprise import chances_from_topics
 from topicsmith.script.network import Unit

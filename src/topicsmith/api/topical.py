@@ -16,8 +16,8 @@ from topicsmith.aside import aside
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.tokenizer import Tokenizer
 from topicsmith.engine import saving
+from topicsmith.engine.expected import USE
 from topicsmith.engine.fitted import Fitted, LeftOut, Overview
-from topicsmith.engine.inference import USE
 from topicsmith.engine.priors import Floats
 from topicsmith.report.charts import rounded
 from topicsmith.report.topics import RELEVANCES, Topics
@@ -31,7 +31,11 @@ class TopicModel(Reporting):
 
     def transform(self, documents: Any) -> Floats:
         """Topic shares, documents x topics. A row depends on its own document alone."""
-        return self._fit.fold_in.shares(self._use(self._new_corpus(documents)))
+        corpus = self._new_corpus(documents)
+        shares = np.empty((len(corpus), self._count_topics()))
+        for rows, block in self._share_blocks(corpus):
+            shares[rows] = block
+        return shares
 
     def predict(self, documents: Any) -> NDArray[Any]:
         """The number or class that the script's first response expects for each document."""
@@ -120,17 +124,8 @@ class TopicModel(Reporting):
     def n_sweeps_(self) -> int:
         return self._fit.trace.sweeps[-1]
 
-    def _use(self, corpus: Corpus) -> Any:
-        """Documents x topics, sparse: how many tokens each is expected to emit."""
-        return self._fit.fold_in.expected(self._fit.encoding.encode(corpus), self.n_jobs)[USE]
-
     def _share_blocks(self, corpus: Corpus) -> Iterator[tuple[slice, Floats]]:
-        fold_in = self._fit.fold_in
-        for first, expected in fold_in.in_turn(self._fit.encoding.encode(corpus), self.n_jobs):
-            use = expected[USE]
-            for rows in self._runs(n_rows := use.shape[0]):
-                shares = fold_in.shares(use if rows == slice(0, n_rows) else use[rows])
-                yield slice(first + rows.start, first + rows.stop), shares
+        return self._fit.fold_in.share_blocks(self._fit.encoding.encode(corpus), self.n_jobs)
 
     def _topic_table(self, n_words: int) -> pl.DataFrame:
         return results.topic_table(self._fit, n_words)

@@ -127,11 +127,9 @@ class HasTopics(TextModel):
 
     def _share_blocks(self, corpus: Corpus) -> Iterator[tuple[slice, Floats]]:
         """`transform` in runs of rows, so that no documents x topics array is needed."""
-        return ((rows, self.transform(corpus[rows])) for rows in self._runs(len(corpus)))
-
-    def _runs(self, n_documents: int) -> Iterator[slice]:
-        cells = np.arange(n_documents + 1) * self._count_topics()
-        return (slice(first, last) for first, last in blocks(cells, _CELLS_PER_BLOCK))
+        cells = np.arange(len(corpus) + 1) * self._count_topics()
+        for first, last in blocks(cells, _CELLS_PER_BLOCK):
+            yield slice(first, last), self.transform(corpus[first:last])
 
     def _count_topics(self) -> int:
         return len(self._topic_table(1))

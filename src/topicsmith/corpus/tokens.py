@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, repeat
 from typing import Any
 
 import numpy as np
@@ -129,7 +129,8 @@ class Tokens:
 
     def lookup(self, index: Mapping[str, int], unknown: int = -1) -> Ids:
         """Each word's number in another vocabulary."""
-        return np.array([index.get(word, unknown) for word in self.vocabulary.to_list()], np.int32)
+        words = self.vocabulary.to_list()
+        return np.fromiter(map(index.get, words, repeat(unknown)), np.int32, len(words))
 
     def take(self, documents: NDArray[Any]) -> "Tokens":
         lengths = self.starts[documents + 1] - self.starts[documents]

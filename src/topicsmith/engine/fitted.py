@@ -3,21 +3,23 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from topicsmith.corpus.tokens import Tokens
-from topicsmith.engine.assignments import LastSweep
 from topicsmith.engine.encoding import Documents, Encoding
 from topicsmith.engine.estimates import Estimates
-from topicsmith.engine.fold_in import Expected, FoldIn
-from topicsmith.engine.inference import USE
+from topicsmith.engine.expected import USE, Expected
+from topicsmith.engine.fold_in import FoldIn
 from topicsmith.engine.priors import Floats
 from topicsmith.engine.trace import Trace
 from topicsmith.errors import LeftOutError
 from topicsmith.script.authors import author_column
+
+if TYPE_CHECKING:
+    from topicsmith.engine.assignments import LastSweep
 
 # Past either size, a model's file leaves out what it knows of each training document.
 MOST_KEPT_TOKENS, MOST_KEPT_SHARES = 50_000_000, 200_000_000
@@ -55,7 +57,7 @@ class Training:
 
     fold_in: FoldIn
     documents: Documents
-    last_sweep: LastSweep | None
+    last_sweep: "LastSweep | None"
     n_jobs: int | None
 
     @cached_property

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,23 +10,20 @@ from scipy import sparse
 
 from topicsmith.compiler.plan import combinations
 from topicsmith.corpus.tokens import Tokens, blocks
+from topicsmith.engine.arrays import at_least
 from topicsmith.engine.encoding import Documents
 from topicsmith.engine.estimates import Estimates, normalised
-from topicsmith.engine.inference import USE, infer, model_arguments, output_widths
+from topicsmith.engine.expected import USE, Expected, output_widths
 from topicsmith.engine.priors import Floats
-from topicsmith.engine.tables import at_least
-from topicsmith.engine.workers import map_stretches
-from topicsmith.notes import progress, quiet
+from topicsmith.engine.workers import map_quietly, map_stretches, thread_count
+from topicsmith.notes import progress
 from topicsmith.script.network import Family, Kind, Node, Unit
 
 # Expected counts below this many tokens are dropped, which keeps them sparse.
 NEGLIGIBLE = 1e-4
 _WORK_PER_BLOCK = 2**21  # tokens x combinations, plus cells of output
-_BLOCKS_PER_TURN = 128
+_BLOCKS_PER_THREAD = 8  # whose shares are in memory at once
 _FAINT = 1e-9
-
-# Documents x cells, sparse: `USE` for the topics, and "<node>_expected" for each local node.
-Expected = dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,20 +31,38 @@ class FoldIn:
     estimates: Estimates
 
     def expected(self, documents: Documents, n_jobs: int | None) -> Expected:
-        return self._of_stretches(documents, self._stretches(documents), n_jobs)
+        def kept(first: int, last: int) -> Expected:
+            found = self._infer(documents, first, last, self.arguments)
+            return {name: at_least(found[name], NEGLIGIBLE) for name in self.output_shapes}
 
-    def in_turn(self, documents: Documents, n_jobs: int | None) -> Iterator[tuple[int, Expected]]:
-        """The same for runs of documents, each with its first row, in bounded memory."""
+        results = map_stretches(kept, self._stretches(documents), n_jobs, "Inferring")
+        if len(results) == 1:
+            return results[0]
+        return {name: sparse.vstack([r[name] for r in results], "csr") for name in results[0]}
+
+    def share_blocks(
+        self, documents: Documents, n_jobs: int | None
+    ) -> Iterator[tuple[slice, Floats]]:
+        """The `shares` of what `expected` gives, for runs of documents, in bounded memory."""
+
+        def block(first: int, last: int) -> tuple[slice, Floats]:
+            use = self._infer(documents, first, last, self.arguments)[USE]
+            return slice(first, last), self._shares(use * (use >= NEGLIGIBLE))
+
         stretches = self._stretches(documents)
+        step = _BLOCKS_PER_THREAD * thread_count(n_jobs, len(stretches))
+        if len(stretches) == 1:
+            yield block(*stretches[0])
+            return
         with progress("Inferring", "documents", len(documents)) as advance:
-            for number in range(0, len(stretches), _BLOCKS_PER_TURN):
-                turn = stretches[number : number + _BLOCKS_PER_TURN]
-                with quiet():
-                    expected = self._of_stretches(documents, turn, n_jobs)
-                advance(turn[-1][1] - turn[0][0])
-                yield turn[0][0], expected
+            for number in range(0, len(stretches), step):
+                for rows, shares in map_quietly(block, stretches[number : number + step], n_jobs):
+                    advance(len(shares))
+                    yield rows, shares
 
     def _stretches(self, documents: Documents) -> list[tuple[int, int]]:
+        if len(documents) == 1:
+            return [(0, 1)]
         shapes, longest_lists = self.estimates.shapes, documents.extents.longest_lists
         outer = (
             combinations(shapes, shapes.network.head, longest_lists)
@@ -60,17 +75,12 @@ class FoldIn:
             work += documents.of(loop).starts * per_token
         return list(blocks(work, _WORK_PER_BLOCK))
 
-    def _of_stretches(
-        self, documents: Documents, stretches: list[tuple[int, int]], n_jobs: int | None
-    ) -> Expected:
-        results = map_stretches(partial(self._infer, documents), stretches, n_jobs, "Inferring")
-        if len(results) == 1:
-            return results[0]
-        return {name: sparse.vstack([r[name] for r in results], "csr") for name in results[0]}
-
     def shares(self, use: Any) -> Floats:
         """Documents x topics: the expected use of each topic, smoothed by the prior."""
-        return normalised(use.toarray().take(self.topics, axis=1) + self.smoothing)
+        return self._shares(use.toarray())
+
+    def _shares(self, use: Any) -> Floats:
+        return normalised(use.take(self.topics, axis=1) + self.smoothing)
 
     def local_counts(self, node: Node, expected: Expected) -> Floats:
         """Documents x components x outcomes. A prior of the document's own is included."""
@@ -109,7 +119,7 @@ class FoldIn:
             f"{emitter}_floor": np.ones_like(self.arguments[f"{emitter}_floor"]),
             f"{emitter}_bounds": np.zeros(2, dtype=np.int64),
         }
-        use = infer(estimates, self._one_token(), 0, 1, self.arguments | silent)[USE][0]
+        use = self._infer(self._one_token(), 0, 1, self.arguments | silent)[USE][0]
         loop = network.text_loop
         # A switch's prior is often large, and says nothing of how topics vary within a branch.
         choices = (draw.node for draw in loop.draws if draw.output not in loop.switches)
@@ -131,6 +141,8 @@ class FoldIn:
 
     @cached_property
     def arguments(self) -> dict[str, Any]:
+        from topicsmith.engine.inference import model_arguments
+
         return model_arguments(self.estimates)
 
     @cached_property
@@ -149,11 +161,15 @@ class FoldIn:
         """A Gamma-Poisson node's expected rates are p (r + n), where a Dirichlet has alpha + n."""
         return self.estimates.fitted[node.name]["p"] if node.family is Family.GAMMA_POISSON else 1.0
 
-    def _infer(self, documents: Documents, first: int, last: int) -> Expected:
-        found = infer(self.estimates, documents, first, last, self.arguments)
+    def _infer(
+        self, documents: Documents, first: int, last: int, arguments: dict[str, Any]
+    ) -> dict[str, Any]:
+        from topicsmith.engine.inference import infer  # a model that is only read needs no Numba
+
+        found = infer(self.estimates, documents, first, last, arguments)
         if node := self._share_node:
             found[USE] = found[f"{node.name}_expected"][:, : found[USE].shape[1]]
-        return {name: at_least(found[name], NEGLIGIBLE) for name in self.output_shapes}
+        return found
 
     def _one_token(self) -> Documents:
         """A document of one word, by nobody known."""

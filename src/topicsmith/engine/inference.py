@@ -1,36 +1,23 @@
 """Running the fold-in kernel on one block of documents."""
 
-from math import prod
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
 
 from topicsmith.aside import aside
 from topicsmith.compiler.cache import load_kernels
 from topicsmith.compiler.fold_in import fold_in_source, pooled_loops
-from topicsmith.compiler.plan import combinations, shape_arguments, table_shape
-from topicsmith.corpus.tokens import Tokens, offsets
+from topicsmith.compiler.plan import combinations, shape_arguments
+from topicsmith.corpus.tokens import offsets
+from topicsmith.engine.arrays import allocate_scratch
 from topicsmith.engine.encoding import Documents
 from topicsmith.engine.estimates import Estimates
+from topicsmith.engine.expected import USE, output_widths
 from topicsmith.engine.priors import SMALLEST, prior_table
-from topicsmith.engine.tables import allocate_scratch
-from topicsmith.engine.updates import gaussian, labels, logistic_normal
 from topicsmith.numerics.lanes import LANES, padded
 from topicsmith.script.network import Family, Loop, Node, Unit
-from topicsmith.script.shapes import Shapes
-
-USE = "use"
-_LOGISTIC_ROUNDS = 8
-_LOGISTIC_SCALE = 1e3  # shares are kept as counts out of this many
 
 Arguments = dict[str, Any]
-
-
-def output_widths(shapes: Shapes) -> dict[str, int]:
-    """Cells per document in each of the kernel's results."""
-    cells = {f"{n.name}_expected": prod(table_shape(shapes, n)) for n in shapes.network.local_nodes}
-    return {USE: shapes.components(shapes.network.topic_node)} | cells
 
 
 def model_arguments(estimates: Estimates) -> Arguments:
@@ -87,52 +74,25 @@ def infer(
     results = {n: arguments[n].reshape(len(rows), strides[n])[:, : widths[n]] for n in widths}
 
     # Only a long document makes a long call, as no stretch ends inside one.
-    n_tokens = sum(int(np.ptp(documents.of(x).starts[[first, last]])) for x in network.loops)
+    n_tokens = sum(
+        int(starts[last] - starts[first])
+        for starts in (documents.of(loop).starts for loop in network.loops)
+    )
 
     def run(priors: dict[Node, Any]) -> None:
-        for result in results.values():
+        for result in results.values() if priors else ():  # which are run in rounds
             result.fill(0)
         tables = {f"{node.name}_prior": prior_table(prior) for node, prior in priors.items()}
         kernels = load_kernels(fold_in_source(network, pooled), "inference for new documents")
         aside(n_tokens, kernels, "fold_in", arguments, first=0, last=len(rows), **tables)
 
-    _run_with_own_priors(estimates, lists, len(rows), results, run)
+    if any(node.prior_per_document for node in network.local_nodes):
+        from topicsmith.engine.own_priors import run_with_own_priors  # this imports the sampler
+
+        run_with_own_priors(estimates, lists, len(rows), results, run)
+    else:
+        run({})
     return results
-
-
-def _run_with_own_priors(
-    estimates: Estimates, lists: dict[str, Tokens], n_docs: int, results: Arguments, run: Any
-) -> None:
-    shapes = estimates.shapes
-    nodes = [node for node in shapes.network.local_nodes if node.prior_per_document]
-    counts = {n: results[f"{n.name}_expected"][:, : shapes.outcomes(n)] for n in nodes}
-    priors = {
-        node: labels.allowed(lists[node.labels], shapes.outcomes(node))
-        * estimates.priors[node.prior]
-        if node.labels
-        else np.tile(estimates.fitted[node.name]["dirichlet"], (n_docs, 1))
-        for node in nodes
-    }
-    run(priors)
-    # Under a logistic-normal prior, log-shares and beliefs take turns to improve.
-    etas = {node: np.log(counts[node] + priors[node]) for node in nodes if not node.labels}
-    for turn in range(_LOGISTIC_ROUNDS if etas else 0):
-        for node, eta in etas.items():
-            mean, covariance = (
-                estimates.fitted[node.name][name] for name in ("mean", "covariance")
-            )
-            if turn == 0:
-                eta += (mean - eta).mean(axis=1, keepdims=True)
-            etas[node] = logistic_normal.likeliest(
-                eta, counts[node], mean, np.linalg.inv(covariance)
-            )
-            priors[node] = logistic_normal.point_mass(etas[node])
-        run(priors)
-    for node in nodes:
-        if node.labels:
-            counts[node] += priors[node]
-        else:
-            counts[node][:] = softmax(etas[node], axis=1) * _LOGISTIC_SCALE
 
 
 def _likelihoods(node: str, floor: Any, excess: Any, keys: Any, bounds: Any) -> Arguments:
@@ -163,6 +123,8 @@ def distinct_tokens(loop: Loop, documents: Documents, rows: Any) -> Arguments:
 def _tokens(estimates: Estimates, loop: Loop, documents: Documents, rows: Any) -> Arguments:
     arguments = distinct_tokens(loop, documents, rows)
     if loop.emission.node.family is Family.GAUSSIAN:  # each point is a word of its own
+        from topicsmith.engine.updates import gaussian
+
         node, ids = loop.emission.node.name, f"{loop.name}_ids"
         points = documents.points[loop.name][arguments[ids]]
         table = gaussian.relative(gaussian.log_densities(points, **estimates.fitted[node]))

@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike, NDArray
 from topicsmith.compiler.plan import table_shape
 from topicsmith.corpus.tokens import Tokens
 from topicsmith.errors import TopicsmithError, did_you_mean, listing
-from topicsmith.numerics.vector import padded
+from topicsmith.numerics.lanes import padded
 from topicsmith.script.network import Network, Node
 from topicsmith.script.shapes import Shapes
 

@@ -13,8 +13,6 @@ from topicsmith.engine.priors import Priors
 from topicsmith.script.network import Node
 from topicsmith.script.shapes import Shapes
 
-METHODS = "auto", "gibbs", "cvb0", "vb"
-
 
 @dataclass(frozen=True)
 class Settings:

@@ -13,6 +13,7 @@ from topicsmith.compiler import gibbs
 from topicsmith.compiler.cache import load_kernels
 from topicsmith.compiler.plan import table_shape
 from topicsmith.corpus.tokens import blocks, offsets
+from topicsmith.engine.arrays import aligned_zeros, allocate_scratch
 from topicsmith.engine.assignments import Assignments
 from topicsmith.engine.chain import Chain
 from topicsmith.engine.encoding import list_arguments
@@ -22,13 +23,7 @@ from topicsmith.engine.priors import Priors, kernel_arrays
 from topicsmith.engine.problem import Problem
 from topicsmith.engine.schedule import even_cuts, sweep_tasks
 from topicsmith.engine.start import random_values
-from topicsmith.engine.tables import (
-    DenseTable,
-    SparseTable,
-    affordable_plan,
-    aligned_zeros,
-    allocate_scratch,
-)
+from topicsmith.engine.tables import DenseTable, SparseTable, affordable_plan
 from topicsmith.engine.warm_start import WarmStart, topic_variable
 from topicsmith.engine.workers import Team
 from topicsmith.numerics.histogram import SMALL

@@ -9,14 +9,13 @@ from numpy.typing import NDArray
 
 from topicsmith.corpus.tokenizer import Tokenizer
 from topicsmith.corpus.tokens import MAX_TOKENS
+from topicsmith.engine.arrays import MAX_TABLE_BYTES
 from topicsmith.engine.encoding import Encoding
 from topicsmith.engine.estimates import Estimates
 from topicsmith.engine.fitted import Fitted, LeftOut, Overview, SavedTraining, Training
 from topicsmith.engine.fold_in import FoldIn
 from topicsmith.engine.priors import check_fixed, starting_priors
-from topicsmith.engine.problem import METHODS
-from topicsmith.engine.tables import MAX_TABLE_BYTES
-from topicsmith.engine.trace import Trace
+from topicsmith.engine.trace import METHODS, Trace
 from topicsmith.notes import note
 from topicsmith.script.check import read_network
 from topicsmith.script.network import Family

@@ -3,37 +3,17 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
 from scipy import sparse
 
 from topicsmith.compiler.gibbs import is_tabulated
 from topicsmith.compiler.plan import Plan, table_shape
 from topicsmith.compiler.planner import make_plan
 from topicsmith.corpus.tokens import Offsets, offsets, ranges
-from topicsmith.errors import TopicsmithError
+from topicsmith.engine.arrays import MAX_TABLE_BYTES, aligned_zeros
 from topicsmith.numerics.masks import SEARCHED
 from topicsmith.numerics.vector import LANES
 from topicsmith.script.network import Family, Node
 from topicsmith.script.shapes import Shapes
-
-MAX_TABLE_BYTES = 8 * 2**30
-_CACHE_LINE = 64
-
-
-def aligned_zeros(length: int, dtype: DTypeLike) -> NDArray[Any]:
-    """Zeros that start a cache line and share none with any other array."""
-    n_bytes = length * np.dtype(dtype).itemsize
-    raw = np.zeros(n_bytes + 2 * _CACHE_LINE, dtype=np.uint8)
-    start = -raw.ctypes.data % _CACHE_LINE
-    return raw[start : start + n_bytes].view(dtype)
-
-
-def at_least(table: Any, floor: float) -> Any:
-    """A table as a sparse matrix, without its cells below `floor`."""
-    (n_rows, width), cells = table.shape, table.ravel()
-    kept = np.flatnonzero(cells >= floor)
-    starts = np.searchsorted(kept, np.arange(n_rows + 1) * width).astype(np.int32)
-    return sparse.csr_array((cells[kept], (kept % width).astype(np.int32), starts), table.shape)
 
 
 def affordable_plan(shapes: Shapes, strategy: str, n_docs: int) -> Plan:
@@ -51,16 +31,6 @@ def affordable_plan(shapes: Shapes, strategy: str, n_docs: int) -> Plan:
             remedy = f"A table may take {MAX_TABLE_BYTES // 2**30} GB; use smaller sizes."
             raise plan.network.source.error(plan.network.first_draw(node).place, cause, remedy)
     return plan
-
-
-def allocate_scratch(needs: dict[str, tuple[str, int]]) -> dict[str, NDArray[Any]]:
-    n_bytes = sum(length * np.dtype(dtype).itemsize for dtype, length in needs.values())
-    if n_bytes > MAX_TABLE_BYTES:
-        raise TopicsmithError(
-            f"The longest document would need {n_bytes / 2**30:,.0f} GB of working memory under "
-            "this model. Split it, or use smaller sizes."
-        )
-    return {name: aligned_zeros(length, dtype) for name, (dtype, length) in needs.items()}
 
 
 class DenseTable:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+METHODS = "auto", "gibbs", "cvb0", "vb"
+
 
 @dataclass
 class Trace:

@@ -95,8 +95,6 @@ def map_stretches(
         return result
 
     n_threads = max(1, min(thread_count(n_jobs, len(stretches)), len(stretches)))
-    if len(stretches) == 1:
-        return [work(*stretches[0])]
     total = sum(last - first for first, last in stretches)
     with progress(doing, unit, total) as advance, Team(n_threads) as team:
         return team.share(counted, stretches)

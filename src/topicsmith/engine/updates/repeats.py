@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from topicsmith.corpus.tokens import MAX_TOKENS, Offsets, blocks, offsets
+from topicsmith.engine.arrays import aligned_zeros
 from topicsmith.engine.layout import PADDING
 from topicsmith.engine.sampler import Sampler
-from topicsmith.engine.tables import SparseTable, aligned_zeros
+from topicsmith.engine.tables import SparseTable
 from topicsmith.engine.updates.base import Update
 from topicsmith.errors import DataError
 from topicsmith.numerics.declare import kernel

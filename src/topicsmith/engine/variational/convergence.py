@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from topicsmith.engine.arrays import at_least
 from topicsmith.engine.estimates import Estimates
 from topicsmith.engine.evidence import Evidences, improved
 from topicsmith.engine.priors import Floats, Priors
 from topicsmith.engine.problem import Problem
-from topicsmith.engine.tables import at_least
 from topicsmith.engine.trace import Trace
 from topicsmith.engine.workers import Team
 from topicsmith.notes import progress

@@ -14,13 +14,13 @@ from topicsmith.compiler.cache import load_kernels
 from topicsmith.compiler.plan import shape_arguments
 from topicsmith.compiler.variational import dependent_loops, variational_source
 from topicsmith.corpus.tokens import Offsets, blocks, offsets
+from topicsmith.engine.arrays import aligned_zeros, allocate_scratch
 from topicsmith.engine.encoding import list_arguments
 from topicsmith.engine.evidence import Evidences
 from topicsmith.engine.inference import distinct_tokens
 from topicsmith.engine.priors import Priors
 from topicsmith.engine.problem import Problem
 from topicsmith.engine.schedule import even_cuts
-from topicsmith.engine.tables import aligned_zeros, allocate_scratch
 from topicsmith.engine.variational.convergence import Method, significant
 from topicsmith.engine.variational.fractional import Fractional, n_cells
 from topicsmith.engine.workers import Team

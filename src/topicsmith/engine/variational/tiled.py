@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from topicsmith.engine.arrays import aligned_zeros
 from topicsmith.engine.priors import Floats
-from topicsmith.engine.tables import aligned_zeros
 from topicsmith.engine.variational import tile_kernels as kernels
 from topicsmith.engine.variational.tile_kernels import ONE
 from topicsmith.engine.variational.tiles import Tiles

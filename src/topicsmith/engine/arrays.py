@@ -1,0 +1,38 @@
+"""Memory for the kernels to work in, and their results made sparse."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+from scipy import sparse
+
+from topicsmith.errors import TopicsmithError
+
+MAX_TABLE_BYTES = 8 * 2**30
+_CACHE_LINE = 64
+
+
+def aligned_zeros(length: int, dtype: DTypeLike) -> NDArray[Any]:
+    """Zeros that start a cache line and share none with any other array."""
+    n_bytes = length * np.dtype(dtype).itemsize
+    raw = np.zeros(n_bytes + 2 * _CACHE_LINE, dtype=np.uint8)
+    start = -raw.ctypes.data % _CACHE_LINE
+    return raw[start : start + n_bytes].view(dtype)
+
+
+def allocate_scratch(needs: dict[str, tuple[str, int]]) -> dict[str, NDArray[Any]]:
+    n_bytes = sum(length * np.dtype(dtype).itemsize for dtype, length in needs.values())
+    if n_bytes > MAX_TABLE_BYTES:
+        raise TopicsmithError(
+            f"The longest document would need {n_bytes / 2**30:,.0f} GB of working memory under "
+            "this model. Split it, or use smaller sizes."
+        )
+    return {name: aligned_zeros(length, dtype) for name, (dtype, length) in needs.items()}
+
+
+def at_least(table: Any, floor: float) -> Any:
+    """A table as a sparse matrix, without its cells below `floor`."""
+    (n_rows, width), cells = table.shape, table.ravel()
+    kept = np.flatnonzero(cells >= floor)
+    starts = np.searchsorted(kept, np.arange(n_rows + 1) * width).astype(np.int32)
+    return sparse.csr_array((cells[kept], (kept % width).astype(np.int32), starts), table.shape)
