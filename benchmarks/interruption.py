@@ -77,7 +77,10 @@ def _interrupted(arguments: tuple, moment: float, more: dict) -> tuple[float, bo
         child.send_signal(signal.SIGINT)
         delay, (_, said) = timed(child.communicate)
     is_one_line = said.startswith("Interrupted.") and said.count("\n") == 1
-    return (delay, child.returncode == 130 and is_one_line) if child.returncode else None
+    is_clean = child.returncode == 130 and is_one_line
+    if child.returncode and not is_clean:
+        print(f"{command} at {moment} s: status {child.returncode}\n{said}", file=sys.stderr)
+    return (delay, is_clean) if child.returncode else None
 
 
 def calls(news: ts.Corpus) -> None:
