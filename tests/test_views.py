@@ -207,3 +207,12 @@ def test_mistakes_get_one_message(files, command, arguments, message):
     status, out, err = command(*arguments.split())
     assert (status, out) == (1, "")
     assert message in err
+
+
+def test_a_printed_table_of_topics_shows_every_word(model, texts):
+    settings = pl.Config.state()
+    for table in model.topics(20), model.coherence(texts, n_words=20):
+        for shown in repr(table), table._repr_html_():
+            assert all(word in shown for word in table["words"].explode())
+            assert "…" not in shown
+    assert pl.Config.state() == settings

@@ -11,6 +11,7 @@ from scipy.special import logit
 from topicsmith.api.base import Arrays
 from topicsmith.api.binary import BinaryModel, refuse_large_result
 from topicsmith.api.branches import tree_branches
+from topicsmith.api.display import TopicTable
 from topicsmith.api.inputs import as_list
 from topicsmith.api.latent import LatentModel
 from topicsmith.api.naming import topic_number
@@ -68,7 +69,7 @@ class LatentTree(LatentModel, BinaryModel):
         table = self._table(hierarchy.sizes(tree), words).with_columns(
             level=hierarchy.levels(tree), parent=pl.when(pl.col("topic") >= tree.n_top).then(parent)
         )
-        return self._named(table[hierarchy.outline(tree, tops, depth)])
+        return TopicTable(self._named(table[hierarchy.outline(tree, tops, depth)]))
 
     def transform(self, documents: Any, topics: Iterable[int | str] | None = None) -> Floats:
         """Documents x topics: the probability that each is on.

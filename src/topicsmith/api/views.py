@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from topicsmith import metrics
 from topicsmith.api import naming
 from topicsmith.api.base import Header, TextModel, row_table
+from topicsmith.api.display import TopicTable
 from topicsmith.api.elsewhere import table_on
 from topicsmith.api.inputs import training_corpus
 from topicsmith.corpus.corpus import Corpus
@@ -57,8 +58,8 @@ class HasTopics(TextModel):
         n_words = whole_number("n_words (--top)", n_words, 1)
         relevance = real_number("relevance (--relevance)", relevance, 0, 1)
         if relevance == 1:
-            return self._named(self._topic_table(n_words))
-        return self._named(self._relevant_table(n_words, relevance))
+            return TopicTable(self._named(self._topic_table(n_words)))
+        return TopicTable(self._named(self._relevant_table(n_words, relevance)))
 
     def name_topics(self, names: Mapping[Any, str | None] | Iterable[str | None]) -> Self:
         """Name some topics, as in `{0: "sport"}`, or all from a list. None removes a name.
@@ -112,9 +113,8 @@ class HasTopics(TextModel):
         """
         table = self.topics(whole_number("n_words (--top)", n_words, 2), relevance=relevance)
         scores = metrics.coherence(table, self._new_corpus(documents), measure, window=window)
-        return table.with_columns(
-            coherence=pl.when(pl.col("words").list.len() > 1).then(pl.Series(scores))
-        )
+        has_pairs = pl.col("words").list.len() > 1
+        return TopicTable(table.with_columns(coherence=pl.when(has_pairs).then(pl.Series(scores))))
 
     def _repr_html_(self) -> str:
         title = f"<code>{html.escape(repr(self))}</code>"
