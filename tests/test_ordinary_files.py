@@ -99,6 +99,32 @@ def test_texts_and_tokens_that_are_numbers_are_not_counts():
     assert ts.read([[7, 8, 7], [9]]).token_lists() == [["7", "8", "7"], ["9"]]
 
 
+@pytest.mark.parametrize(("name", "gap", "mark"), [("a.csv", ",", "'"), ("a.tsv", "\t", '"')])
+def test_stray_quotes_do_not_join_records(tmp_path, name, gap, mark):
+    texts = [f"{mark}tis the season", "red pie", f"the boys{mark}", "sea"]
+    content = f"id{gap}text\n" + "".join(f"{n}{gap}{text}\n" for n, text in enumerate(texts))
+    assert ts.read(saved(tmp_path, name, content)).texts.to_list() == texts
+
+
+def test_a_category_with_a_known_name_is_no_header(tmp_path):
+    path = saved(tmp_path, "a.csv", "kind,answer\nnote,red\ncomment,pie\ncomment,sea\n")
+    with pytest.raises(ts.DataError, match="--text NAME"):
+        ts.read(path)
+
+
+def test_tabs_inside_a_mallet_text_divide_nothing(tmp_path):
+    corpus = ts.read(saved(tmp_path, "a.mallet", "d1 food red\tpie\ttea\nd2 sea blue\n"))
+    assert corpus.token_lists() == [["red", "pie", "tea"], ["blue"]]
+
+
+@pytest.mark.parametrize("part_bytes", [100, 10_000])
+def test_a_backslash_before_a_quote_is_text_in_a_standard_file(tmp_path, monkeypatch, part_bytes):
+    monkeypatch.setattr(parts, "PART_BYTES", part_bytes)
+    texts = [*["red pie"] * 40, "so\nso :\\", "sea", "tea\n\\", *["red pie"] * 9]
+    path = saved(tmp_path, "a.csv", delimited([["id", "text"], *enumerate(texts)]))
+    assert ts.read(path).texts.to_list() == texts
+
+
 def test_a_tsv_of_one_column_keeps_its_commas(tmp_path):
     path = saved(tmp_path, "a.tsv", "text\nred, pie\nblue, sea\n")
     assert ts.read(path).texts.to_list() == ["red, pie", "blue, sea"]

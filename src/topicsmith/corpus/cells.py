@@ -54,6 +54,22 @@ def regular_width(text: str, dialect: dict[str, Any]) -> int | None:
     return width if pl.Series([text]).str.contains(rf"\A{row}(?:\n{row})*\z").item() else None
 
 
+def quote_joins_records(text: str, separator: str | None, quote: str) -> bool:
+    """Would a mark that is often plain text, as in `'tis`, make one cell of several records?
+
+    Lines are records if all have as many separators, and these are tabs or follow an id.
+    """
+    if quote == '"' and separator != "\t":
+        return False
+    width = regular_width(text, {"delimiter": separator, "quoting": csv.QUOTE_NONE})
+    if not width or (width == 1 and quote == '"'):
+        return False
+    lines = list(filter(None, text.split("\n")))[1:]
+    has_ids = all(any(map(str.isdigit, line.split(separator, 1)[0])) for line in lines)
+    are_records = width == 1 or separator == "\t" or has_ids
+    return are_records and any(line.count(quote) % 2 for line in lines)
+
+
 def _regular_rows(text: str, dialect: dict[str, Any], width: int) -> pl.DataFrame:
     numbers = dialect["delimiter"].join(map(str, range(width)))
     return pl.read_csv(

@@ -5,7 +5,7 @@ import io
 import re
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any, cast
@@ -30,7 +30,6 @@ from topicsmith.errors import DataError, did_you_mean
 from topicsmith.notes import note
 
 _BLOCK_BYTES = 2**20
-_CONTROLS = bytes(set(range(32)) - set(b"\t\n\r"))
 _MALLET_TABS = r"^(?<id>[^\t]*)\t(?<label>[^\t]*)\t(?<text>.*)$"
 _MALLET_SPACES = r"^\s*(?<id>[^\s,]+)[\s,]+(?<label>[^\s,]+)[\s,]*(?<text>.*)$"
 _OPENING_FENCE, _FENCE = re.compile(r"\A\s*```\w* *(?=[\r\n])"), "\n```"
@@ -124,10 +123,6 @@ def read_text(path: Path) -> str:
 
 
 def encoding_of(content: bytes) -> str:
-    if len(content.translate(None, _CONTROLS)) == len(content):  # they mark other encodings
-        with suppress(UnicodeError):
-            content.decode()
-            return "utf-8"
     import chardet
 
     return chardet.detect(content, max_bytes=max(len(content), 1))["encoding"] or "unknown"
@@ -170,7 +165,10 @@ def _mallet_records(text: str, path: Path, first_line: int) -> pl.DataFrame:
     if not filled.any():
         raise DataError(f"{path} is empty.")
     tabbed, spaced = (lines.str.extract_groups(form) for form in (_MALLET_TABS, _MALLET_SPACES))
-    table = tabbed.zip_with(lines.str.contains(_MALLET_TABS), spaced).struct.unnest()
+    has_tabs = lines.str.contains(_MALLET_TABS)
+    if 2 * has_tabs.sum() <= filled.sum():  # then tabs after the third word are the text's own
+        has_tabs &= ~lines.str.contains(r"^\S+ +\S+ +\S")
+    table = tabbed.zip_with(has_tabs, spaced).struct.unnest()
     if len(wrong := (filled & table["id"].is_null()).arg_true()):
         raise DataError(f"{path}, line {wrong[0] + first_line}: expected a name, a label and text.")
     return table.filter(filled)

@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from topicsmith.corpus.cells import check_width, regular_width
+from topicsmith.corpus.cells import check_width, quote_joins_records, regular_width
 from topicsmith.corpus.frames import table_of
 from topicsmith.corpus.margins import without_units
 from topicsmith.corpus.packed import check_workbook
@@ -43,7 +43,7 @@ def sniff_dialect(text: str, label: str, delimiter: str | None) -> dict[str, Any
     if delimiter is not None and len(delimiter) != 1:
         raise DataError(f"A delimiter is one character, not {delimiter!r}.")
     if delimiter and _is_standard(text, delimiter):
-        return _dialect(delimiter, '"' if '"' in text else None, None)
+        return _dialect(text, delimiter, '"' if '"' in text else None, None)
     check_width(text, label, delimiter or _SEPARATORS)
     import duckdb
 
@@ -64,20 +64,22 @@ def sniff_dialect(text: str, label: str, delimiter: str | None) -> dict[str, Any
                 f"Cannot tell how {label} is divided into cells: its rows differ in length, or a "
                 "quote is not closed. Put cells that hold the separator in double quotes."
             ) from error
-    return _dialect(*(mark if len(mark) == 1 else None for mark in found))
+    return _dialect(text, *(mark if len(mark) == 1 else None for mark in found))
 
 
 def _is_standard(text: str, delimiter: str) -> bool:
     """Is it as RFC 4180 says, with no sign of another kind of quoting? Then no search is needed."""
-    if '"' in text:
-        doubtful = '\\"' in text
-    else:
-        doubtful = text.startswith("'") or f"{delimiter}'" in text or "\n'" in text
+    doubtful = '"' not in text and (
+        text.startswith("'") or f"{delimiter}'" in text or "\n'" in text
+    )
     return not doubtful and bool(regular_width(text, {"delimiter": delimiter, "quotechar": '"'}))
 
 
-def _dialect(separator: str | None, quote: str | None, escape: str | None) -> dict[str, Any]:
-    if quote is None and separator == "\t":  # tab-separated text often has quotes as plain text
+def _dialect(
+    text: str, separator: str | None, quote: str | None, escape: str | None
+) -> dict[str, Any]:
+    # Tab-separated text often has quotes as plain text.
+    if quote_joins_records(text, separator, quote) if quote else separator == "\t":
         return {"delimiter": separator, "quoting": csv.QUOTE_NONE}
     escape = None if escape == quote else escape
     return {"delimiter": separator, "quotechar": quote or '"', "escapechar": escape}
@@ -152,7 +154,7 @@ def _any_filled(cells: pl.DataFrame) -> pl.Series:
 
 def header_position(records: Sequence[Sequence[str]], label: str, named: Named) -> int:
     for position, row in enumerate(records[: MOST_TITLE_ROWS + 1]):
-        if is_header(row, named):
+        if is_header(row, named) and not (position and _is_of_a_kind(row, records, named)):
             return position
     first = [cell.strip()[:30] for cell in records[0]]
     wanted = str(named.get("text", ""))
@@ -163,3 +165,10 @@ def header_position(records: Sequence[Sequence[str]], label: str, named: Named) 
         f"{label} {cause} Its first row: {listing(first)}. Name the text column with "
         "--text NAME or, if there is no header, use --no-header --text NUMBER (from 1)."
     )
+
+
+def _is_of_a_kind(row: Sequence[str], records: Sequence[Sequence[str]], named: Named) -> bool:
+    """Does each known name recur in its column, as `comment` would in a column of types?"""
+    others = [other for other in records if other != row]
+    known = [(place, cell) for place, cell in enumerate(row) if is_header([cell], named)]
+    return all(any(cell in other[place : place + 1] for other in others) for place, cell in known)

@@ -20,6 +20,8 @@ from topicsmith.corpus.packed import check_unpacked
 from topicsmith.corpus.sheets import MOST_TITLE_ROWS, header_position
 
 _SAMPLE_BYTES = 2**20  # from which the encoding and the dialect are told
+# Not a cell that ends in a backslash, nor a backslash before a doubled quote.
+_ESCAPED_QUOTE = re.compile(r'\\"[^",;|\t\n]')
 _ARRAY, _CLOSES_RECORD = re.compile(r"\s*\["), re.compile(r'(?:\}|\{.*\}|".*")\s*')
 
 
@@ -155,14 +157,15 @@ class _Cells:
         end = text.find("\n", shown_at + _SAMPLE_BYTES) + 1 or len(text)
         lines, read_on = [text[:end]], []
         rest, n_read = io.StringIO(text[end : end + _SAMPLE_BYTES * 16]), 0
-        is_open = _toggles_quote(lines[0])
+        escapes = bool(_ESCAPED_QUOTE.search(text))
+        is_open = _toggles_quote(lines[0], escapes)
         while is_open and n_read < _SAMPLE_BYTES * 15:
             if not (line := rest.readline()):
                 if not (line := _line(file, self.path)):
                     break
                 read_on.append(line)
             lines.append(line)
-            is_open ^= _toggles_quote(line)
+            is_open ^= _toggles_quote(line, escapes)
             n_read += len(line)
         delimiter = self.dialect.get("delimiter", self.layout.delimiter)
         layout = replace(self.layout, delimiter=delimiter)
@@ -188,5 +191,5 @@ def _is_blank(text: str, dialect: dict[str, Any]) -> bool:
     return text.strip(" \t\n" + marks) in ("", "```")
 
 
-def _toggles_quote(text: str) -> bool:
-    return (text.count('"') - text.count('\\"')) % 2 == 1
+def _toggles_quote(text: str, escapes: bool) -> bool:
+    return (text.count('"') - escapes * text.count('\\"')) % 2 == 1
