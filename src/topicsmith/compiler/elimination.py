@@ -7,9 +7,7 @@ is exactly the joint draw. Where some pairs pick a component by x instead (as in
 Pachinko), those are left out of T and summed into one more weight for each x.
 """
 
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from functools import partial
 from math import prod
 from typing import Any
 
@@ -20,14 +18,14 @@ from topicsmith.compiler.plan import Plan, table_shape
 from topicsmith.compiler.private import write_commit
 from topicsmith.compiler.scratch import Extents, Scratch
 from topicsmith.compiler.writer import Code, Module
-from topicsmith.numerics.vector import LANES, padded
+from topicsmith.numerics.vector import LANES, WIDE, padded
 from topicsmith.script.network import Draw, Kind, Loop
 from topicsmith.script.shapes import Shapes
 
 __all__ = ["constants", "scratch", "write_commit", "write_sampler"]
 
 
-SEATS = 4
+SEATS = LANES  # their random targets are drawn as one vector
 # What each seat holds. x is padded to `height` and y to `width`; `reach` has room for either.
 _HELD = {
     "pairs": ("float32", ("height", "width")),
@@ -55,15 +53,12 @@ def scratch(shapes: Shapes, loop: Loop, extents: Extents) -> Scratch:
         f"each_{n}": (dtype, prod(map(sides.__getitem__, shape)))
         for n, (dtype, shape) in _HELD.items()
     }
-    each |= private.overlay_scratch(shapes, loop.draws[:-1], extents.longest[loop.name])
-    for node in (draw.node for draw in loop.draws if draw.node.local):
-        each[f"{node.name}_seated"] = "int32", prod(table_shape(shapes, node))
-    each["each_emitter"] = "int32", 2 * table_shape(shapes, loop.emission.node)[1]
+    each |= private.seat_scratch(shapes, loop.draws[:-1], extents.longest[loop.name])
+    each["each_emitter"] = "int32", 2 * padded(table_shape(shapes, loop.emission.node)[1], WIDE)
     each |= {"seat_joined": ("int64", 1), "seat_found": ("int64", 1), "targets": ("float32", 1)}
+    each["seat_lanes"] = "float32", LANES
     single = {"lanes_left": ("float64", LANES), "ones": ("float32", reach)}
-    return (
-        seating.scratch(SEATS) | single | {n: (dtype, SEATS * k) for n, (dtype, k) in each.items()}
-    )
+    return seating.scratch(SEATS, each) | single
 
 
 def constants(shapes: Shapes, loop: Loop) -> dict[str, Any]:
@@ -79,50 +74,37 @@ def write_sampler(module: Module, plan: Plan, loop: Loop) -> None:
     code = Code()
     upper, lower = loop.sampled
     exits = loop.name in plan.with_exits
-    local = [draw.node for draw in loop.draws if draw.node.local]
-
-    @contextmanager
-    def each_seat(seats: str = "n_active") -> Iterator[None]:
-        """A pass over the seats, opening whatever its body turns out to use."""
-        with code.block(f"for seat in range({seats})"):
-            start = len(code.lines)
-            yield
-            body, code.lines = code.lines[start:], code.lines[:start]
-            code("doc = seat_doc[seat]")
-            if seats == "n_active":
-                code("i = seat_start[seat] + step")
-            _open_seat(code, loop, "\n".join(body))
-            code.lines += body
-
+    views = _views(loop, exits) | private.seat_views(plan.network, loop.draws[:-1], SEATS)
+    each_seat = partial(seating.each_seat, code, views)
     code(f"width = ({lower.name}_size + LANES - 1) // LANES * LANES")
     code(f"height = {_height(loop)}")
     code(f"reach, n_first = {'max(height, width), width + height' if exits else 'height, width'}")
     code("n_running = width + reach")
+    code(f"n_copied = ({loop.emission.node.name}_width + WIDE - 1) & -WIDE")
     if exits:
         code("fill(ones, 1.0)")
-    with seating.groups(code, loop):
-        with each_seat("n_seated"):
-            terms.count_document(code, plan.network, local, "+= 1")
+    seated = private.seated_documents(code, plan.network, loop.draws[:-1], views)
+    with seating.groups(code, loop), seated:
+        with each_seat(in_round=False):
             _load_document(code, loop, exits)
         with seating.rounds(code):
+            _prefetch_tokens(code, loop)
             with each_seat():
                 _take_up_word(code, loop)
                 _count_token(code, loop, exits, "-")
             with each_seat():
                 _weigh_first(code, loop, exits)
+            _draw_targets(code, "key")
             with each_seat():
                 code("seat_found[seat] = min(locate(running, n_first, targets[seat]), n_first - 1)")
             with each_seat():
                 _weigh_second(code, exits)
+            _draw_targets(code, "random_bits(key, -1)")
             with each_seat():
                 _choose_second(code, loop, exits)
             with each_seat():
                 _count_token(code, loop, exits, "+")
                 code(f"seat_joined[seat] = {terms.choice(upper)}")
-        with each_seat("n_seated"):
-            terms.count_document(code, plan.network, local, "= 0")
-            for node in private.shared_nodes(loop.draws[:-1]):
-                code(f"discard({node.name}_overlay)")
     summary = f"""Resample `{upper.name}` and `{lower.name}` jointly for each `{loop.name}`.
 
         Before the word is seen, a pair (x, y) weighs shares[x] * pairs[x, y]. `message` holds the
@@ -137,23 +119,25 @@ def _height(loop: Loop) -> str:
     return f"({size} + LANES - 1) // LANES * LANES"
 
 
-def _open_seat(code: Code, loop: Loop, body: str) -> None:
-    word, width = loop.name, f"{loop.emission.node.name}_width"
+def _views(loop: Loop, exits: bool) -> dict[str, str]:
+    word, n_upper = loop.name, terms.n_choices(loop.sampled[0])
     views = {n: f"row(each_{n}, seat, {' * '.join(shape)})" for n, (_, shape) in _HELD.items()}
-    views |= {
-        f"{word}_emitted": f"row(each_emitter, 2 * seat, {width})",
-        f"{word}_overall": f"row(each_emitter, 2 * seat + 1, {width})",
-        "n_upper": terms.n_choices(loop.sampled[0]),
+    return views | {
+        f"{word}_emitted": "row(each_emitter, 2 * seat, n_copied)",
+        f"{word}_overall": "row(each_emitter, 2 * seat + 1, n_copied)",
+        "n_upper": n_upper,
+        # The length of a row of `seconds`: most documents have far fewer entries than the longest.
+        "n_second": "reach" if exits else f"({n_upper} + LANES - 1) & -LANES",
     }
-    for name in (draw.node.name for draw in loop.draws[:-1] if draw.node.local):
-        views[f"{name}_counts"] = f"row({name}_seated, seat, {name}_extent)"
-    for name in (node.name for node in private.shared_nodes(loop.draws[:-1])):
-        parts = (f"{name}_{role}" for role in ("copies", "slots", "copied"))
-        own = ", ".join(f"row({part}, seat, len({part}) // {SEATS})" for part in parts)
-        views[f"{name}_overlay"] = f"{name}_counts, {name}_width, {own}"
-    for name, view in views.items():
-        if re.search(rf"\b{name}\b", body):
-            code(f"{name} = {view}")
+
+
+def _prefetch_tokens(code: Code, loop: Loop) -> None:
+    """The processor does not follow so many streams of tokens by itself."""
+    with code.block("if step & 15 == 0"), code.block("for seat in steps(n_active, 1)"):
+        code(f"soon = seat_start[seat] + step + 32\nprefetch({loop.name}_ids, soon)")
+        for variable in loop.sampled:
+            code(f"claim({variable.name}_state, soon)")
+            code(f"claim({variable.name}_previous, soon - base)")
 
 
 def _take_up_word(code: Code, loop: Loop) -> None:
@@ -161,12 +145,12 @@ def _take_up_word(code: Code, loop: Loop) -> None:
     private.remember(code, loop)
     code(f"""
         # Tokens are sorted by word, so a private copy of one word's row is enough.
-        shared = row({phi}_counts, {word}_ids[i], {phi}_width)
+        shared = part({phi}_counts, {word}_ids[i] * {phi}_width, n_copied)
         source = choose(seat_word[seat] == {word}_ids[i], {word}_emitted, shared)
         seat_word[seat], next_row = {word}_ids[i], {word}_ids[i + 2] * {phi}_width
-        for k in range(0, {phi}_width, LANES):
+        for k in steps(n_copied, WIDE):
             prefetch({phi}_counts, next_row + k)
-            copy_lanes(source, k, {word}_emitted)
+            copy_wide(source, k, {word}_emitted)
     """)
 
 
@@ -189,9 +173,9 @@ def _load_document(code: Code, loop: Loop, exits: bool) -> None:
     x, y, phi = terms.choice(upper), lower.name, loop.emission.node.name
     code(f"""
         seat_joined[seat] = 0  # the row that its last token went to
-        for k in range(0, {phi}_width, LANES):
+        for k in steps({phi}_width, LANES):
             copy_lanes(row({phi}_counts, {loop.name}_size, {phi}_width), k, {loop.name}_overall)
-        fill(seconds, 0.0)
+        fill(part(seconds, 0, n_first * n_second), 0.0)
         fill(leaving, 0.0)
         fill(message, 0.0)
     """)
@@ -201,15 +185,15 @@ def _load_document(code: Code, loop: Loop, exits: bool) -> None:
         code(f"applied[{x}], cells = shares[{x}], row(pairs, {x}, width)")
         if exits:
             code("fill(lanes_left, 0.0)")
-        with code.block("for k in range(0, width, LANES)"):
+        with code.block("for k in steps(width, LANES)"):
             code(f"lanes = load({y}_tally, k) + load({y}_pseudo, k)")
             if exits:
                 code(f"kept = lanes * load(row({loop.name}_onward, {x}, width), k)")
-                code(f"store(row(seconds, width + {x}, reach), k, lanes - kept)")
+                code(f"store(row(seconds, width + {x}, n_second), k, lanes - kept)")
                 code("accumulate(lanes_left, 0, 1.0, lanes, -1.0, kept)\nlanes = kept")
             code(f"store(cells, k, lanes)\naccumulate(message, k, applied[{x}], lanes, 0.0, lanes)")
         with code.block(f"for k in range({y}_size)"):
-            code(f"seconds[k * reach + {x}] = cells[k]")
+            code(f"seconds[k * n_second + {x}] = cells[k]")
         if exits:
             code("left = 0.0\nfor k in range(LANES):\n    left += lanes_left[k]")
             code(f"left_out[{x}], leaving[{x}] = left, left * shares[{x}]")
@@ -226,7 +210,7 @@ def _count_token(code: Code, loop: Loop, exits: bool, sign: str) -> None:
     code(f"now = float32(n_xy) + {y}_pseudo[{y}_value]")
     if exits:
         code(f"""
-            exits, out = row(seconds, width + {x}, reach), now - now * {loop.name}_onward[cell]
+            exits, out = row(seconds, width + {x}, n_second), now - now * {loop.name}_onward[cell]
             left_out[{x}] += float64(out) - exits[{y}_value]
             exits[{y}_value] = out
             leaving[{x}] = left_out[{x}] * shares[{x}]
@@ -234,13 +218,13 @@ def _count_token(code: Code, loop: Loop, exits: bool, sign: str) -> None:
         """)
     code(f"""
         message[{y}_value] += applied[{x}] * (float64(now) - pairs[cell])
-        pairs[cell] = seconds[{y}_value * reach + {x}] = now
+        pairs[cell] = seconds[{y}_value * n_second + {x}] = now
     """)
 
 
 def _running_sums(code: Code, length: str, weight: str, start: str = "") -> None:
     code(f"""
-        for k in range(0, {length}, LANES):
+        for k in steps({length}, LANES):
             sums += {weight}
             store(running, {start}k, sums)
     """)
@@ -261,24 +245,24 @@ def _weigh_first(code: Code, loop: Loop, exits: bool) -> None:
     _running_sums(code, "width", f"{caught_up} * {likelihood('shift')}")
     if exits:
         _running_sums(code, "height", f"load(leaving, k) * {likelihood('exit')}", "width + ")
-    code("targets[seat] = uniform(key, i) * lane_sum(sums)")
+    code("store(seat_lanes, seat * LANES, sums)")
+
+
+def _draw_targets(code: Code, key: str) -> None:
+    code(f"store(targets, 0, uniforms({key}, seat_start, 0, step) * each_lane_sum(seat_lanes, 0))")
 
 
 def _weigh_second(code: Code, exits: bool) -> None:
     """Given y, weigh x. If the token left at x instead, weigh y."""
     factors = "choose(seat_found[seat] < width, shares, ones)" if exits else "shares"
-    code(f"options, factors, sums = row(seconds, seat_found[seat], reach), {factors}, splat(0)")
-    _running_sums(code, _second_length(exits), "load(options, k) * load(factors, k)")
-    code("targets[seat] = uniform(random_bits(key, -1), i) * lane_sum(sums)")
-
-
-def _second_length(exits: bool) -> str:
-    return "reach" if exits else "(n_upper + LANES - 1) // LANES * LANES"
+    code(f"options, factors, sums = row(seconds, seat_found[seat], n_second), {factors}, splat(0)")
+    _running_sums(code, "n_second", "load(options, k) * load(factors, k)")
+    code("store(seat_lanes, seat * LANES, sums)")
 
 
 def _choose_second(code: Code, loop: Loop, exits: bool) -> None:
     upper, lower = loop.sampled
-    code(f"y, x = seat_found[seat], locate(running, {_second_length(exits)}, targets[seat])")
+    code("y, x = seat_found[seat], locate(running, n_second, targets[seat])")
     if exits:
         code("x, y = choose(y < width, x, y - width), choose(y < width, y, x)")
     code(f"""

@@ -1,9 +1,10 @@
 """What the general samplers share: a document's private view of the tables, and the commit."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from math import prod
 
-from topicsmith.compiler import terms
+from topicsmith.compiler import seating, terms
 from topicsmith.compiler.plan import Plan, table_shape
 from topicsmith.compiler.scratch import Scratch
 from topicsmith.compiler.writer import Code, Module
@@ -22,32 +23,75 @@ def source_node(network: Network, draw: Draw) -> Node:
     return network.origin(draw.node.name)[1].node if draw.node.family is Family.COPY else draw.node
 
 
-def overlay_scratch(shapes: Shapes, draws: Sequence[Draw], n_tokens: int) -> Scratch:
-    """Room for the rows that a document of `n_tokens` can write to."""
+def overlay_scratch(
+    shapes: Shapes, draws: Sequence[Draw], n_tokens: int, by_token: bool = False
+) -> Scratch:
+    """Room for the rows that a document of `n_tokens` can write to, in one move each or in many."""
     arrays = {}
     for node in shared_nodes(draws):
         n_rows, width = table_shape(shapes, node)
         # An emission writes its word's row and the totals; others can move between any rows.
         uses = sum(draw.node == node for draw in draws)
-        most = 1 + (min(n_rows, uses * n_tokens + 1) if node.emits else n_rows)
+        written = uses * n_tokens + 1 if node.emits else 2 * uses * n_tokens if by_token else n_rows
+        most = 1 + min(n_rows, written)
         arrays[f"{node.name}_copies"] = "int32", most * width
         arrays[f"{node.name}_slots"] = "int32", n_rows
         arrays[f"{node.name}_copied"] = "int32", most
     return arrays
 
 
+def _local_nodes(network: Network, draws: Sequence[Draw]) -> list[Node]:
+    return list(dict.fromkeys(source_node(network, d) for d in draws if d.node.local))
+
+
+def _forget_document(code: Code, network: Network, draws: Sequence[Draw]) -> None:
+    terms.count_document(code, network, _local_nodes(network, draws), "= 0")
+    for node in shared_nodes(draws):
+        code(f"discard({node.name}_overlay)")
+
+
 @contextmanager
 def each_document(code: Code, network: Network, draws: Sequence[Draw]) -> Iterator[None]:
     """Loop over documents, each with its own tables counted and the shared ones overlaid."""
-    local = list(dict.fromkeys(source_node(network, d) for d in draws if d.node.local))
     for node in shared_nodes(draws):
         code(f"{node.name}_overlay = {', '.join(f'{node.name}_{role}' for role in _OVERLAY)}")
     with code.block("for doc in range(first, last)"):
-        terms.count_document(code, network, local, "+= 1")
+        terms.count_document(code, network, _local_nodes(network, draws), "+= 1")
         yield
-        terms.count_document(code, network, local, "= 0")
-        for node in shared_nodes(draws):
-            code(f"discard({node.name}_overlay)")
+        _forget_document(code, network, draws)
+
+
+def seat_scratch(shapes: Shapes, draws: Sequence[Draw], n_tokens: int) -> Scratch:
+    """What one seat needs to hold a document's own tables, and its overlays."""
+    arrays = overlay_scratch(shapes, draws, n_tokens, by_token=True)
+    for node in _local_nodes(shapes.network, draws):
+        arrays[f"{node.name}_seated"] = "int32", prod(table_shape(shapes, node))
+    return arrays
+
+
+def seat_views(network: Network, draws: Sequence[Draw], n_seats: int) -> dict[str, str]:
+    """Those tables and overlays, for `seating.each_seat`."""
+    views = {}
+    for name in (node.name for node in _local_nodes(network, draws)):
+        views[f"{name}_counts"] = f"row({name}_seated, seat, {name}_extent)"
+    for name in (node.name for node in shared_nodes(draws)):
+        parts = (f"{name}_{role}" for role in _OVERLAY[2:])
+        own = ", ".join(f"row({part}, seat, len({part}) // {n_seats})" for part in parts)
+        views[f"{name}_overlay"] = f"{name}_counts, {name}_width, {own}"
+    return views
+
+
+@contextmanager
+def seated_documents(
+    code: Code, network: Network, draws: Sequence[Draw], views: Mapping[str, str]
+) -> Iterator[None]:
+    """Count a group's own tables; afterwards, leave the seats as they were."""
+    if local := _local_nodes(network, draws):
+        with seating.each_seat(code, views, in_round=False):
+            terms.count_document(code, network, local, "+= 1")
+    yield
+    with seating.each_seat(code, views, in_round=False):
+        _forget_document(code, network, draws)
 
 
 def previous(loop: Loop, variable: Variable) -> str:
@@ -134,6 +178,6 @@ def prefetch_next_word(code: Code, loop: Loop) -> None:
         if draw.node.counted:
             node = draw.node.name
             code(f"""
-                for k in range(0, min({node}_width, 256), 16):
+                for k in steps(min({node}_width, 256), 16):
                     prefetch({node}_counts, {draw.output}_ids[i + 2] * {node}_width + k)
             """)

@@ -5,7 +5,8 @@ seated in groups, and each round takes one token of each through one step after 
 of a batch do not see each other, so the seating has no effect on the result.
 """
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from topicsmith.compiler.scratch import Scratch
@@ -13,19 +14,20 @@ from topicsmith.compiler.writer import Code
 from topicsmith.script.network import Loop
 
 
-def scratch(n_seats: int) -> Scratch:
-    return dict.fromkeys(
-        ("seat_doc", "seat_start", "seat_length", "seat_word"), ("int64", n_seats + 1)
-    )
+def scratch(n_seats: int, each: Scratch | None = None) -> Scratch:
+    """With arrays that hold `each` for every seat."""
+    places = ("seat_doc", "seat_start", "seat_length", "seat_word")
+    held = {name: (dtype, n_seats * length) for name, (dtype, length) in (each or {}).items()}
+    return held | dict.fromkeys(places, ("int64", n_seats + 1))
 
 
 @contextmanager
-def groups(code: Code, loop: Loop) -> Iterator[None]:
+def groups(code: Code, loop: Loop, n_seats: str = "n_seats") -> Iterator[None]:
     """Loop over groups of documents, with `n_seated` of them in order of falling length."""
-    with code.block("for group in range(first, last, n_seats)"):
+    with code.block(f"for group in range(first, last, {n_seats})"):
         code(f"""
             n_seated = 0
-            for doc in range(group, min(group + n_seats, last)):
+            for doc in range(group, min(group + {n_seats}, last)):
                 length = {loop.name}_starts[doc + 1] - {loop.name}_starts[doc]
                 seat = n_seated
                 while seat > 0 and seat_length[seat - 1] < length:
@@ -49,3 +51,20 @@ def rounds(code: Code) -> Iterator[None]:
                 n_active -= 1
         """)
         yield
+
+
+@contextmanager
+def each_seat(code: Code, views: Mapping[str, str], in_round: bool = True) -> Iterator[None]:
+    """A pass over the seats, which opens those of `views` that its body turns out to use."""
+    with code.block(f"for seat in steps({'n_active' if in_round else 'n_seated'}, 1)"):
+        start = len(code.lines)
+        yield
+        body, code.lines = code.lines[start:], code.lines[:start]
+        code("doc = seat_doc[seat]")
+        if in_round:
+            code("i = seat_start[seat] + step")
+        used = set(re.findall(r"\w+", "\n".join(body)))
+        for name, view in views.items():
+            if name in used:
+                code(f"{name} = {view}")
+        code.lines += body
