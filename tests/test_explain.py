@@ -242,7 +242,7 @@ def test_a_saved_model_has_its_real_sizes_and_source(model, tmp_path):
     assert "Placeholders" not in str(explanation)
     plan = make_plan(model._fit.estimates.shapes)
     assert explanation.gibbs_source == gibbs_source(plan)
-    assert explanation.fold_in_source == fold_in_source(plan.network)
+    assert explanation.fold_in_source == fold_in_source(plan.network, frozenset())
     with pytest.raises(ts.TopicsmithError, match="its own sizes"):
         ts.explain(model, n_topics=5)
 

@@ -131,7 +131,7 @@ def test_no_name_of_a_kernels_own_could_clash_with_a_scripts(name):
     network = read_network(case.script)
     given_names = {*network.variables, *network.nodes, *network.size_names, "authors", "tags"}
     shapes = resolve(network, case.sizes, {n: 9 for n, v in network.variables.items() if v.column})
-    source = fold_in_source(network) + "".join(
+    source = fold_in_source(network, frozenset()) + "".join(
         gibbs_source(make_plan(shapes, s)) for s in case.strategies
     )
     names = {node.id for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Name)}
@@ -145,7 +145,7 @@ def test_no_name_of_a_kernels_own_could_clash_with_a_scripts(name):
 def test_comments_and_docstrings_never_reach_generated_code():
     script = 'model SECRET\n"""SECRET"""\n' + HEAD + THETA + "# SECRET\n" + PHI
     assert "SECRET" not in gibbs_source(plan_for(script, n_topics=2)) + fold_in_source(
-        read_network(script)
+        read_network(script), frozenset()
     )
 
 
@@ -176,4 +176,4 @@ def test_a_mangled_script_gives_valid_code_or_our_error(data):
     except ts.ScriptError as error:
         assert f"line {error.line}, column {error.column}" in str(error)
     else:
-        assert ast.parse(gibbs_source(plan) + fold_in_source(plan.network)).body
+        assert ast.parse(gibbs_source(plan) + fold_in_source(plan.network, frozenset())).body

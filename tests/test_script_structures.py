@@ -226,7 +226,7 @@ def test_an_odd_script_gives_valid_kernels_or_our_error(monkeypatch, tiny, seeds
         try:
             for strategy in "auto", "enumerate", "independent", "sparse":
                 model = ts.Model(script, n_sweeps=1, strategy=strategy).fit(tiny)
-            assert ast.parse(fold_in_source(model._fit.encoding.network)).body
+            assert ast.parse(fold_in_source(model._fit.encoding.network, frozenset())).body
             n_accepted += 1
         except ts.ScriptError as error:
             assert 1 <= error.line <= len(script.splitlines())

@@ -10,7 +10,7 @@ from topicsmith.api.choosing import DEFAULT_TOPICS, choose_model
 from topicsmith.api.loading import load
 from topicsmith.api.models import Model
 from topicsmith.api.scripted import ScriptedModel
-from topicsmith.compiler.plan import TYPICAL_ENTRIES
+from topicsmith.compiler.planner import TYPICAL_ENTRIES
 from topicsmith.corpus.tokenizer import PRETOKENIZED
 from topicsmith.engine.encoding import Encoding
 from topicsmith.engine.updates.unbounded import FIRST_ROOM

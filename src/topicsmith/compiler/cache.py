@@ -6,9 +6,11 @@ import sys
 import threading
 from collections.abc import Mapping
 from functools import cache
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from topicsmith.compiler import entry
 from topicsmith.numerics.keeping import keep_compiled
 
 _lock = threading.Lock()
@@ -29,7 +31,9 @@ class Kernels:
 
 @cache
 def load_kernels(source: str, purpose: str) -> Kernels:
-    name = "kernels_" + hashlib.sha256(source.encode()).hexdigest()[:24]
+    # Kept code is found by this name, so it covers all that decides what is compiled.
+    digest = hashlib.sha256(source.encode() + Path(entry.__file__).read_bytes())
+    name = f"kernels_{digest.hexdigest()[:24]}"
     with _lock:
         if name not in sys.modules:
             # Registered last, so that an interrupt cannot leave half a module to be found.

@@ -96,7 +96,7 @@ def _sample_in_lanes(code: Code, network: Network) -> None:
     (_, (source,)), *emitting = patterns.head_dependents(network)
     topic, pi = source.output, source.node.name
     code(f"""
-        n_padded = ({topic}_size + BLOCK - 1) // BLOCK * BLOCK
+        n_padded = {terms.rounded_up(f"{topic}_size", "BLOCK")}
         fill(part(weights, 0, n_padded), 0.0)
         for k in range(LANES):
             lane_sums[k] = k

@@ -103,16 +103,17 @@ def _write_count(module: Module, plan: Plan) -> None:
 
 def _write_sweep(module: Module, plan: Plan) -> None:
     code = Code()
-    code(f"n_tasks = len(tasks) // {TASK_WIDTH}")
+    module.constants(NEXT=NEXT, DONE=DONE, TASK_WIDTH=TASK_WIDTH)
+    code("n_tasks = len(tasks) // TASK_WIDTH")
     with code.block("while True"):
-        code(f"""
-            ticket = fetch_add(clock, {NEXT}, 1)
+        code("""
+            ticket = fetch_add(clock, NEXT, 1)
             if ticket >= last_ticket:
                 return
             number, position = divmod(ticket, n_tasks)
-            task = row(tasks, position, {TASK_WIDTH})
+            task = row(tasks, position, TASK_WIDTH)
             step, first, last, base, share = task[0], task[1], task[2], task[3], task[4]
-            wait_until(clock, {DONE}, number * n_tasks + task[5])
+            wait_until(clock, DONE, number * n_tasks + task[5])
         """)
         for n, loop in enumerate(sampled_loops(plan)):
             key = f"random_bits(random_bits(seed, {n}), number)"
@@ -121,7 +122,7 @@ def _write_sweep(module: Module, plan: Plan) -> None:
                 code(module.call(f"{loop.name}_sample", "first", "last", "base", "key"))
             with code.block(f"elif step == {2 * n + 1}"):
                 code(module.call(f"{loop.name}_commit", "first", "last", "base", "share"))
-        code(f"fetch_add(clock, {DONE}, 1)")
+        code("fetch_add(clock, DONE, 1)")
     summary = """Take tasks in turn until `last_ticket`. Any number of threads may run this at once.
 
         While a batch of documents is sampled the shared tables are only read; then its moves are

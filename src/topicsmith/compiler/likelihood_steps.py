@@ -15,6 +15,10 @@ from topicsmith.compiler.writer import Code, Module
 from topicsmith.script.network import Draw, Kind, Loop, Variable
 
 
+def _centre_row(draw: Draw, component: str) -> str:
+    return terms.row(f"{draw.node.name}_centre", component, f"{draw.node.name}_width")
+
+
 class Weigh(Nest):
     """Calls `use` with the code for each combination's probability, and the draws that it made."""
 
@@ -32,11 +36,11 @@ class Weigh(Nest):
             self.code(f"{output}_tally = {terms.table_row(draw.node, component)}")
             self.code(f"{output}_pseudo = {terms.prior_row(draw)}")
             if self.annealed:
-                self.code(f"{output}_middle = row({node}_centre, {component}, {node}_width)")
+                self.code(f"{output}_middle = {_centre_row(draw, component)}")
             total = self._weight(output, f"{node}_width - 1", terms.repeats(self.loop, draw)[1])
             self.code(f"{output}_scale = float32(1) / ({total})")
         elif not draw.node.emits:
-            self.code(f"{output}_odds = row({node}_means, {component}, {output}_size)")
+            self.code(f"{output}_odds = {terms.means_row(draw)}")
 
     def factor(self, draw: Draw) -> str:
         output = draw.output
@@ -50,7 +54,8 @@ class Weigh(Nest):
     def _weight(self, output: str, column: str, repeats: str) -> str:
         count = f"{output}_tally[{column}]{repeats}"
         if self.annealed:
-            count = f"pull * {output}_middle[{column}] + heat * ({count})"
+            count = f"({count})" if repeats else count
+            count = f"pull * {output}_middle[{column}] + heat * {count}"
         return f"{output}_pseudo[{column}] + {count}"
 
     def leaf(self, path: Path) -> None:
@@ -81,8 +86,7 @@ class _Decode(Nest):
 
 def read_given(code: Code, loop: Loop) -> None:
     """Look up what the data say of token `i`."""
-    for variable in loop.given:
-        code(f"{variable.name}_value = {variable.name}_ids[i]")
+    terms.read_given(code, loop.given)
     for word in (draw.output for draw in loop.emissions):
         code(f"{word}_likelihood = row({word}_likelihoods, {word}_value, n_components)")
 
@@ -97,8 +101,8 @@ def write_steps(module: Module, loop: Loop, annealed: bool) -> None:
         code(f"weights[combination] = {weight}\ncombination += 1")
 
     Weigh(code, loop, keep, annealed).write()
-    code("""
-        length = (combination + BLOCK - 1) // BLOCK * BLOCK
+    code(f"""
+        length = {terms.rounded_up("combination", "BLOCK")}
         fill(part(weights, combination, length - combination), 0.0)
         chosen, attempt = -1, 0
         while chosen < 0 and attempt < 8:  # rounding can find nothing
@@ -129,11 +133,11 @@ def _write_reheat(module: Module, loop: Loop, own: list[Draw]) -> None:
     for draw in own:
         with terms.if_drawn(code, loop, draw):
             for (number, column), change in zip(terms.cells(draw), "*/", strict=True):
-                node, cell = draw.node.name, f"{terms.table_row(draw.node, number)}[{column}]"
+                cell = f"{terms.table_row(draw.node, number)}[{column}]"
                 code(f"""
                     {cell} -= 1
                     pseudo, before = {terms.prior_row(draw)}[{column}], {cell}
-                    away = row({node}_centre, {number}, {node}_width)[{column}] - float64(before)
+                    away = {_centre_row(draw, number)}[{column}] - float64(before)
                     final = float64(pseudo) + before
                     ratio {change}= (final + less * away) / (final + slack * away)
                 """)
@@ -155,7 +159,7 @@ def write_tabulate(module: Module, loop: Loop) -> None:
 
     code = Code()
     read_given(code, loop)
-    code("heat, pull = float32(0), float32(1)")
+    code("heat = float32(0)\npull = float32(1)")
     Weigh(code, loop, add, annealed=True).write()
     summary = "Find a token's likelihood under each value of sampled shares, at no heat."
     module.step("tabulate", ["doc", "i", "kind"], summary, code)
@@ -164,7 +168,7 @@ def write_tabulate(module: Module, loop: Loop) -> None:
 def _read_token(code: Code, loop: Loop) -> None:
     for variable in loop.variables:
         if variable.kind is Kind.SEGMENT:
-            code(f"{variable.name}_value = {variable.name}_ids[i]")
+            terms.read_given(code, [variable])
         elif variable.sampled:
             code(f"{terms.choice(variable)} = {variable.name}_state[i]")
         terms.derive(code, loop, variable)

@@ -1,7 +1,8 @@
 """Nested loops over every combination of a token's hidden values."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from topicsmith.compiler import terms
@@ -66,6 +67,17 @@ class Nest(ABC):
                 self.code(f"{variable.name}_value = 0")
             terms.derive(self.code, self.loop, variable)
 
+    @contextmanager
+    def each_vector(self, variable: Variable, path: Path) -> Iterator[None]:
+        """An innermost loop that takes a vector's worth of values, and of combinations, at once."""
+        with self.code.block(f"for {variable.name}_value in range(0, {variable.name}_size, LANES)"):
+            self.settle(path)
+            yield
+            self.code("combination += LANES")
+
+    def keep(self, weight: str) -> None:
+        self.code(f"weights[combination] = {weight}\ncombination += 1")
+
     def _walk(self, path: Path) -> None:
         if not path.rest:
             self.leaf(path)
@@ -74,10 +86,8 @@ class Nest(ABC):
         onward = replace(path, rest=path.rest[1:])
         if variable.guard and path.is_drawn(variable) is None:
             test = variable.guard.test
-            for header, outcome in (
-                (f"if {terms.python(self.loop, test, True)}", True),
-                ("else", False),
-            ):
+            for outcome in (True, False):
+                header = f"if {terms.python(self.loop, test, True)}" if outcome else "else"
                 with code.block(header):
                     self._walk(replace(path, tests=(*path.tests, (test, outcome))))
             return

@@ -8,7 +8,7 @@ from topicsmith.script.network import Kind, Loop
 from topicsmith.script.shapes import Shapes
 
 _WIDEST_JOINT = 600  # steps per token; past this, drawing one variable at a time mixes sooner
-_TYPICAL_ENTRIES = 3
+TYPICAL_ENTRIES = 3
 
 
 def make_plan(shapes: Shapes, forced: str = "auto") -> Plan:
@@ -59,9 +59,7 @@ class Options:
         shapes, sampled = self._shapes, self._loop.sampled
         if not sampled:
             return 0
-        sizes = [
-            _TYPICAL_ENTRIES if v.kind is Kind.ENTRY else shapes.sizes[v.name] for v in sampled
-        ]
+        sizes = [TYPICAL_ENTRIES if v.kind is Kind.ENTRY else shapes.sizes[v.name] for v in sampled]
         vectors = [padded(size) // LANES for size in sizes]
         lanes = sampled[-1].name in self.in_lanes
         if strategy in (Strategy.DENSE, Strategy.CLUSTER):
@@ -72,6 +70,6 @@ class Options:
             return 2 * vectors[0] + 3 * vectors[1] + 4
         if strategy is Strategy.INDEPENDENT:
             return sum(sizes[:-1]) + (vectors if lanes else sizes)[-1]
-        typical_lists = dict.fromkeys(shapes.network.list_columns, _TYPICAL_ENTRIES)
+        typical_lists = dict.fromkeys(shapes.network.list_columns, TYPICAL_ENTRIES)
         total = combinations(shapes, self._loop, typical_lists)
         return -(-total * vectors[-1] // sizes[-1]) if lanes else total

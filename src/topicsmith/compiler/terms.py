@@ -12,6 +12,15 @@ def tokens_of(loop: Loop) -> str:
     return f"for i in range({loop.name}_starts[doc], {loop.name}_starts[doc + 1])"
 
 
+def rounded_up(size: str, multiple: str = "LANES") -> str:
+    return f"({size} + {multiple} - 1) // {multiple} * {multiple}"
+
+
+def row(table: str, number: str, width: str) -> str:
+    """A table's first row starts where the table does."""
+    return table if number == "0" else f"row({table}, {number}, {width})"
+
+
 def component(draw: Draw) -> str:
     """The number of the component that the draw's inputs pick, in row-major order."""
     index = f"{draw.inputs[0]}_value" if draw.inputs else "0"
@@ -65,6 +74,12 @@ def stored(loop: Loop, variable: Variable) -> str:
     return f"{variable.name}_state[{'doc' if once else 'i'}]"
 
 
+def read_given(code: Code, variables: Sequence[Variable]) -> None:
+    """Set these variables to what the data say of token `i`."""
+    for variable in variables:
+        code(f"{variable.name}_value = {variable.name}_ids[i]")
+
+
 def read_token(
     code: Code, loop: Loop, draws: Sequence[Draw], source: Callable[[Loop, Variable], str] = stored
 ) -> None:
@@ -77,7 +92,7 @@ def read_token(
         if variable.name not in needed:
             continue
         if variable in loop.given:
-            code(f"{variable.name}_value = {variable.name}_ids[i]")
+            read_given(code, [variable])
         elif variable.sampled:
             code(f"{choice(variable)} = {source(loop, variable)}")
         derive(code, loop, variable)
@@ -92,7 +107,7 @@ def cells(draw: Draw) -> list[tuple[str, str]]:
 
 
 def table_row(node: Node, number: str) -> str:
-    return f"row({node.name}_counts, {number}, {node.name}_width)"
+    return row(f"{node.name}_counts", number, f"{node.name}_width")
 
 
 def private_row(node: Node, number: str, access: str = "writable") -> str:
@@ -145,7 +160,12 @@ def repeats(loop: Loop, draw: Draw) -> tuple[str, str]:
 def prior_row(draw: Draw) -> str:
     """The prior of the component that draws a hidden output."""
     group = "doc" if draw.node.prior_per_document else f"{draw.group}_value" if draw.group else "0"
-    return f"row({draw.node.name}_prior, {group}, {draw.node.name}_width)"
+    return row(f"{draw.node.name}_prior", group, f"{draw.node.name}_width")
+
+
+def means_row(draw: Draw) -> str:
+    """The distribution that draws a hidden output, where its shared node is fixed."""
+    return row(f"{draw.node.name}_means", component(draw), f"{draw.output}_size")
 
 
 def prepare_predictive(code: Code, loop: Loop, draw: Draw, counts: str) -> None:
@@ -171,7 +191,11 @@ def predictive(loop: Loop, draw: Draw, item: Callable[[str], str]) -> str:
 
 
 def at(index: str) -> Callable[[str], str]:
-    return lambda name: f"float32({name}[{index}])"
+    def item(name: str) -> str:
+        is_float = name.endswith(("_pseudo", "_floor", "_mass"))
+        return f"{name}[{index}]" if is_float else f"float32({name}[{index}])"
+
+    return item
 
 
 def from_lane(index: str) -> Callable[[str], str]:

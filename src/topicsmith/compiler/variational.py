@@ -69,8 +69,7 @@ class _Combinations(Nest):
         self.network, self.in_lanes, self.collapsed = network, in_lanes, collapsed
 
     def written(self) -> Code:
-        for variable in self.loop.given:
-            self.code(f"{variable.name}_value = {variable.name}_ids[i]")
+        terms.read_given(self.code, self.loop.given)
         self.code("combination = 0")
         self.write()
         return self.code
@@ -80,20 +79,13 @@ class _Combinations(Nest):
         own = self.drawn_by.get(variable.name)
         return [*([own] if own else []), *self.loop.emissions]
 
-    @contextmanager
-    def each_vector(self, variable: Variable, path: Path) -> Iterator[None]:
-        self.code(f"{variable.name}_value = 0")
-        self.settle(path)
-        with self.code.block(f"for k in range(0, {variable.name}_size, LANES)"):
-            yield
-            self.code("combination += LANES")
-
 
 class _Weigh(_Combinations):
     def prepare(self, draw: Draw) -> None:
         node, (number, _) = draw.node, terms.cells(draw)[0]
         if not self.collapsed:
-            self.code(f"{draw.output}_tally = row({node.name}_odds, {number}, {node.name}_width)")
+            odds = terms.row(f"{node.name}_odds", number, f"{node.name}_width")
+            self.code(f"{draw.output}_tally = {odds}")
         elif node.emits:
             self.code(f"{draw.output}_tally = {terms.table_row(node, number)}")
             self.code(f"{draw.output}_totals = {terms.table_row(node, f'{draw.output}_size')}")
@@ -104,7 +96,7 @@ class _Weigh(_Combinations):
         output, phi, column = draw.output, draw.node.name, terms.cells(draw)[0][1]
 
         def item(name: str) -> str:
-            value = f"load({name}, {column} + k)" if lanes else f"{name}[{column}]"
+            value = f"load({name}, {column})" if lanes else f"{name}[{column}]"
             # Rounding can leave an expected count just below zero.
             is_count = self.collapsed and name.endswith(("_tally", "_totals"))
             return f"{'absolute' if lanes else 'abs'}({value})" if is_count else value
@@ -123,14 +115,14 @@ class _Weigh(_Combinations):
             self.prepare(draw)
         first, *others = (self.factor(draw, lanes=True) for draw in self.along(variable))
         with self.each_vector(variable, path):
-            self.code(
-                "\n".join([f"lanes = {path.times(first)}", *(f"lanes *= {f}" for f in others)])
-            )
+            self.code(f"lanes = {path.times(first)}")
+            for factor in others:
+                self.code(f"lanes *= {factor}")
             self.code("store(weights, combination, lanes)")
         return True
 
     def leaf(self, path: Path) -> None:
-        self.code(f"weights[combination] = {path.times()}\ncombination += 1")
+        self.keep(path.times())
 
 
 class _Spread(_Combinations):
@@ -149,8 +141,8 @@ class _Spread(_Combinations):
         with self.each_vector(variable, path):
             code("lanes = load(belief, combination) * times")
             for counts, column in moving:
-                code(f"counts, at = {counts}, {column} + k")
-                code("store(counts, at, load(counts, at) + lanes)")
+                code(f"counts = {counts}")
+                code(f"store(counts, {column}, load(counts, {column}) + lanes)")
             if staying:
                 code("gathered += lanes")
         self._add(staying, "lane_sum(gathered)")
@@ -192,15 +184,18 @@ class _Driver:
 
     def write_sweep(self) -> None:
         code = self.code
-        code("evidence = 0.0")
+        if not self.collapsed:
+            code("evidence = 0.0")
         with self._each_document():
             if self.network.head.variables:
                 self._revise_head()
             for loop in self.network.loops:
                 if loop not in self.dependent:
                     self._revise_tokens(loop)
-        code("return evidence")
-        summary = "Revise some documents' beliefs. Mean-field Bayes returns their log normaliser."
+        summary = "Revise some documents' beliefs."
+        if not self.collapsed:
+            code("return evidence")
+            summary += " Returns their log normaliser."
         self.module.kernel("sweep", ["first", "last"], summary, code)
 
     def _revise_tokens(self, loop: Loop) -> None:
@@ -239,7 +234,7 @@ class _Driver:
                 else:
                     self._weigh_by_setting(loop)
                 code("multiply_in(chances, powers, factors, copies)")
-        code("evidence += end_product(chances, powers)")
+        code(f"{'' if self.collapsed else 'evidence += '}end_product(chances, powers)")
         self._spread(head, "chances", "float32(1)")
         for loop in self.dependent:
             with self._each_token(loop):

@@ -9,10 +9,14 @@ import symtable
 import textwrap
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import compress
+
+from topicsmith.compiler.tidying import LINE_LENGTH, bracketed, laid_out, without_unread
 
 _IMPORTS = {
     "math": ("cos", "exp", "log", "sqrt", "tau"),
-    "numba": ("float32", "float64", "njit"),
+    "numba": ("float32", "float64"),
+    "topicsmith.compiler.entry": ("entry",),
     "topicsmith.numerics.declare": ("inlined",),
     "topicsmith.numerics.draw": ("BLOCK", "draw", "draw_by_logs", "locate", "locate_wide"),
     "topicsmith.numerics.expectation": (
@@ -25,7 +29,7 @@ _IMPORTS = {
     ),
     "topicsmith.numerics.overlay": ("discard", "readable", "writable"),
     "topicsmith.numerics.random": ("random_bits", "uniform", "uniforms"),
-    "topicsmith.numerics.span": ("choose", "claim", "part", "prefetch", "row", "span"),
+    "topicsmith.numerics.span": ("choose", "claim", "part", "prefetch", "row"),
     "topicsmith.numerics.sparse_rows": ("increment", "transfer"),
     "topicsmith.numerics.steps": ("steps",),
     "topicsmith.numerics.threads": ("fetch_add", "wait_until"),
@@ -37,7 +41,6 @@ _IMPORTS = {
 }
 _IMPORTED = {name for names in _IMPORTS.values() for name in names}
 _NUMBER_ROLES = ("_size", "_width", "_extent", "_combinations", "_shift", "_exit", "_longest")
-_LINE_LENGTH = 100
 
 
 class Code:
@@ -68,24 +71,25 @@ class Module:
 
     def __init__(self, docstring: str) -> None:
         self._docstring = docstring
+        self._constants: dict[str, int] = {}
         self._functions: dict[str, str] = {}
-        self._parameters: dict[str, list[str]] = {}
+        self._parameters: dict[str, tuple[list[bool], list[str]]] = {}  # given and used; found
         self._imports: set[str] = set()
+
+    def constants(self, **numbers: int) -> None:
+        self._constants |= numbers
 
     def step(self, name: str, given: Sequence[str], summary: str, code: Code) -> None:
         """Define a function for other functions to call, with `given` as its first parameters."""
-        self._define("@inlined", name, given, summary, code)
-        self._imports.add("inlined")
+        self._define("inlined", name, given, summary, code)
 
     def kernel(self, name: str, given: Sequence[str], summary: str, code: Code) -> None:
         """Define a function for the engine to call. `given` are whole numbers."""
-        arrays = [n for n in self._free_names(given, code) if not n.endswith(_NUMBER_ROLES)]
-        views = [f"{array} = span({array})" for array in arrays]
-        self._define('@njit(nogil=True, error_model="numpy")', name, given, summary, code, views)
-        self._imports |= {"njit", "span"}
+        self._define("entry", name, given, summary, code)
 
     def call(self, name: str, *given: str) -> str:
-        return _wrap(f"{name}(", [*given, *self._parameters[name]], ")", _LINE_LENGTH - 20)
+        used, found = self._parameters[name]
+        return f"{name}({', '.join([*compress(given, used), *found])})"
 
     def source(self) -> str:
         imports = [
@@ -93,41 +97,36 @@ class Module:
             for module, names in _IMPORTS.items()
             if (used := [name for name in names if name in self._imports])
         ]
-        head = f'"""{self._docstring}"""\n\n' + "\n".join(imports)
-        return "\n\n\n".join([head, *self._functions.values()]) + "\n"
+        constants = [f"{name} = {number}" for name, number in self._constants.items()]
+        head = [f'"""{self._docstring}"""', "\n".join(imports), "\n".join(constants)]
+        return "\n\n\n".join(["\n\n".join(filter(None, head)), *self._functions.values()]) + "\n"
 
     def _define(
-        self,
-        decorator: str,
-        name: str,
-        given: Sequence[str],
-        summary: str,
-        code: Code,
-        preamble: Sequence[str] = (),
+        self, decorator: str, name: str, given: Sequence[str], summary: str, code: Code
     ) -> None:
-        self._parameters[name] = self._free_names(given, code)
-        header = _wrap(f"def {name}(", [*given, *self._parameters[name]], "):")
+        lines = [f"    {line}" if line else "" for line in without_unread(code.lines)]
+        table = symtable.symtable("\n".join(["def f():", *lines]), name, "exec").get_children()[0]
+        free = {symbol.get_name() for symbol in table.get_symbols() if symbol.is_global()}
+        self._imports |= free & _IMPORTED | {decorator}
+        known = {*given, *_IMPORTED, *dir(builtins), *self._constants, *self._functions}
+        used, found = [x in table.get_identifiers() for x in given], sorted(free - known)
+        self._parameters[name] = used, found
+        parameters = [*compress(given, used), *found]
+        if decorator == "entry":
+            numbers = [x for x in parameters if x in given or x.endswith(_NUMBER_ROLES)]
+            parameters = [f"{x}: int" for x in numbers] + [x for x in found if x not in numbers]
         first, _, rest = summary.strip().partition("\n")
         docstring = f"{first}\n{textwrap.dedent(rest)}\n" if rest else first
-        body = "\n".join([f'"""{docstring}"""', *preamble, *code.lines])
-        self._functions[name] = f"{decorator}\n{header}\n{textwrap.indent(body, '    ')}"
-
-    def _free_names(self, given: Sequence[str], code: Code) -> list[str]:
-        body = textwrap.indent("\n".join(code.lines), "    ")
-        table = symtable.symtable(f"def f({', '.join(given)}):\n{body}", "kernel", "exec")
-        free = {s.get_name() for s in table.get_children()[0].get_symbols() if s.is_global()}
-        self._imports |= free & _IMPORTED
-        return sorted(free - _IMPORTED - set(dir(builtins)) - self._functions.keys())
+        header = _listing(f"def {name}", parameters, ":")
+        quoted = textwrap.indent(f'"""{docstring}"""', "    ")
+        self._functions[name] = "\n".join([f"@{decorator}", header, quoted, *map(laid_out, lines)])
 
 
 def _import(module: str, names: Sequence[str]) -> str:
     line = f"from {module} import {', '.join(names)}"
-    return line if len(line) <= _LINE_LENGTH else _wrap(f"from {module} import (", names, ")")
+    return line if len(line) <= LINE_LENGTH else _listing(f"from {module} import ", names, "")
 
 
-def _wrap(opening: str, items: Sequence[str], closing: str, room: int = _LINE_LENGTH) -> str:
-    joined = ", ".join(items)
-    if len(opening + joined + closing) <= room:
-        return opening + joined + closing
-    lines = textwrap.fill(joined + ",", room, initial_indent="    ", subsequent_indent="    ")
-    return f"{opening}\n{lines}\n{closing}"
+def _listing(before: str, items: Sequence[str], after: str) -> str:
+    line = f"{before}({', '.join(items)}){after}"
+    return line if len(line) <= LINE_LENGTH else bracketed(before, f"{', '.join(items)},", after)
