@@ -1,6 +1,5 @@
 """Chordal models: held-out likelihood and speed beside pyAgrum, and a vocabulary of 20,000."""
 
-import re
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
@@ -10,7 +9,7 @@ import numpy as np
 
 import topicsmith as ts
 from benchmarks.binary_split import binary_split
-from benchmarks.common import print_head, print_row, print_target, timed
+from benchmarks.common import peak_bytes, print_head, print_row, print_target, timed
 from topicsmith.binary.chordal.smoothing import Smoothing
 from topicsmith.binary.chordal.structure import Structure
 from topicsmith.binary.chordal.tables import Tables
@@ -51,8 +50,7 @@ def _whole_vocabulary(path: Path) -> tuple[int, float, float, int, int, float]:
         corpus = ts.read(path, max_words=20_000)
         fitting, model = timed(partial(ts.Chordal().fit, corpus))
         scoring, _ = timed(partial(model.score_samples, corpus))
-    # getrusage would report the parent's peak, if that is higher.
-    peak = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024 / 1e9
+    peak = peak_bytes() / 1e9
     largest = model.cliques_["n_words"].max()
     return corpus.shape[1], fitting, scoring, len(model.edges_), largest, peak
 

@@ -68,7 +68,8 @@ class Tokenizer:
             words, stop_words = spellings.to_list(), self._stop_set
             dropped = np.array([word in stop_words for word in words], np.bool_)
             if not self.keep_trivial and LATIN.fullmatch("".join(words)):
-                return ~(dropped | np.array([*map(_TRIVIAL_IN_LATIN.fullmatch, words)], np.bool_))
+                dropped |= np.array([*map(_TRIVIAL_IN_LATIN.fullmatch, words)], np.bool_)
+                return ~dropped
         if not self.keep_trivial:
             dropped = dropped | spellings.str.contains(_TRIVIAL).to_numpy()
         return ~dropped
