@@ -28,7 +28,7 @@ def rows(folders: Folders) -> Iterator[Row]:
         ("label lda", "command", _label_command, long),
         ("label mixture", "Python", _label_mixture, short),
         ("label mixture", "command", _label_mixture_command, short),
-        ("label one document", "Python", _label_one, ("airline-tweets", "german-news")),
+        ("label one document", "Python", _label_one, ("airline-tweets", "20-newsgroups")),
         ("score", "Python", _score, ("airline-tweets", "german-news")),
         ("score", "command", _score_command, ("airline-tweets", "german-news")),
         ("report", "Python", _report, long),
@@ -53,7 +53,9 @@ def _read(texts: Texts) -> Race:
 
 
 def _tools(texts: Texts) -> list:
-    return [texts.tomotopy, texts.topica, texts.scikit_learn]
+    """The samplers make 100 sweeps over a new document, so on the large input they lag."""
+    samplers = [] if texts.name == "synthetic" else [texts.tomotopy, texts.topica]
+    return [*samplers, texts.scikit_learn]
 
 
 def _fit_of(topic_word, vocabulary, documents: list[list[str]], shares: np.ndarray) -> float:
@@ -134,7 +136,7 @@ def _label_one(texts: Texts) -> Race:
         return Entry(name, lambda: label([next(new)]))
 
     others = [entry(tool.name, partial(_labelled_by, tool)) for tool in _tools(texts)]
-    return Race(entry("topicsmith", model.label), others)
+    return Race(entry("topicsmith", model.label), others, most_seconds=0.001)
 
 
 def _scoring(texts: Texts) -> tuple[ts.LDA, peers.Topica, list[list[str]]]:
@@ -194,6 +196,8 @@ def _report(texts: Texts) -> Race:
 
 
 def _report_command(texts: Texts) -> Race:
+    import pyLDAvis  # noqa: F401 (so that its bytecode is written)
+
     data, out = texts.csv("new", texts.new.select("text")), texts.path("page.html")
 
     def entry(tool) -> Entry:

@@ -17,8 +17,9 @@ SYNTHETIC = Synthetic(n_topics=50, rare_share=0.005)
 _SIZES = {
     "airline-tweets": (20, 200),
     "german-news": (50, 100),
+    "20-newsgroups": (50, 40),
     "crisis-tweets": (100, 100),
-    "synthetic": (50, 50),
+    "synthetic": (50, 20),
 }
 
 

@@ -41,6 +41,7 @@ class Race:
     ours: Entry
     peers: Sequence[Entry]  # the ratio is to the fastest
     quality: str = ""  # what the judges measure, as in "perplexity"
+    most_seconds: float | None = None  # a target for our time, besides the ratio
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,11 @@ def topic_table(fitted: Fitted, n_words: int, relevance: float = 1.0) -> pl.Data
     for topic in topics:
         cells = slice(by_topic.indptr[topic], by_topic.indptr[topic + 1])
         counts, used = by_topic.data[cells], by_topic.indices[cells]
-        best = np.lexsort((-counts, -counts / discounts[used]))[:n_words]
+        scores = counts / discounts[used]
+        if len(scores) > n_words:  # sort only those that can be among the best
+            leading = scores >= np.partition(scores, -n_words)[-n_words]
+            counts, used, scores = counts[leading], used[leading], scores[leading]
+        best = np.lexsort((-counts, -scores))[:n_words]
         words.append([vocabulary[word] for word in used[best]])
     sizes = fitted.estimates.totals(emitter)[topics]
     return pl.DataFrame(

@@ -32,7 +32,7 @@ class Summarising(HasTopics):
         ]
         table = typical_rows(
             self._share_blocks(corpus),
-            self._known(corpus, needed=True).counts(),
+            self._known(corpus, needed=True),
             [words if number in wanted else [] for number, words in enumerate(top_words)],
             topics["size"].to_numpy(),
             n_documents,

@@ -8,17 +8,18 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy import sparse
 
-from topicsmith.corpus.tokens import offsets
+from topicsmith.corpus.tokens import Tokens, offsets
 
 Floats = NDArray[np.float64]
 
 N_TOP_WORDS = 30
+_READ_AHEAD = 16
 _MOST_ALIKE = 0.6  # the Jaccard similarity of two documents' words
 
 
 def typical_rows(
     shares: Iterable[tuple[slice, Floats]],
-    counts: Any,
+    tokens: Tokens,
     top_words: list[list[int]],
     sizes: Floats,
     n_documents: int,
@@ -28,11 +29,10 @@ def typical_rows(
     A document scores its share of the topic times the root of how much of the topic's top words
     it holds. Shares alone would pick the shortest documents, which are the purest by chance.
     """
-    present = counts.sign().astype(np.float32)
-    weights = _rank_weights(top_words, counts.shape[1])
+    weights = _rank_weights(top_words, len(tokens.vocabulary))
     found = []
     for rows, block in shares:
-        coverage = (present[rows] @ weights).toarray()
+        coverage = (_present(tokens.run(rows.start, rows.stop)) @ weights).toarray()
         row, topic = np.nonzero((coverage > 0) & (block >= np.minimum(sizes, 0.5)))
         share = block[row, topic]
         score = share * np.sqrt(coverage[row, topic])
@@ -40,7 +40,7 @@ def typical_rows(
         found.append(pl.DataFrame(columns))
     ranked = pl.concat(found).sort("topic", -pl.col("score"), "row").drop("score")
     chosen = (
-        part[_unlike(present[part["row"].to_numpy()], n_documents)]
+        part[_first_unlike(tokens, part["row"].to_numpy(), n_documents)]
         for part in ranked.partition_by("topic")
     )
     return pl.concat([ranked.clear(), *chosen])
@@ -52,6 +52,20 @@ def _rank_weights(top_words: list[list[int]], n_words: int) -> Any:
     layout = np.array([w for words in top_words for w in words], dtype=np.int64)
     starts = offsets(np.array([len(words) for words in top_words]))
     return sparse.csc_array((weights, layout, starts), (n_words, len(top_words))).tocsr()
+
+
+def _present(tokens: Tokens) -> Any:
+    return tokens.distinct().matrix(dtype=np.float32)
+
+
+def _first_unlike(tokens: Tokens, rows: NDArray[Any], most: int) -> list[int]:
+    """`_unlike` for these rows, without reading more of them than it needs."""
+    n_read = most
+    while True:
+        n_read *= _READ_AHEAD
+        chosen = _unlike(_present(tokens.take(rows[:n_read].astype(np.int64))), most)
+        if len(chosen) == most or n_read >= len(rows):
+            return chosen
 
 
 def _unlike(present: Any, most: int) -> list[int]:
