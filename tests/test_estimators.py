@@ -139,3 +139,13 @@ def test_other_mistakes(model):
         model.transform(np.ones((1, 3)))
     with pytest.raises(ts.TopicsmithError, match="Did you mean `alpha`"):
         ts.Model(networks.LDA, {"n_topics": 2}, {"alfha": 1}).fit(["tea"])
+
+
+def test_a_misspelt_parameter_is_named_with_its_likely_meaning():
+    with pytest.raises(TypeError, match=r"LDA has no parameter `num_topics`.*`n_topics`"):
+        ts.LDA(num_topics=5)
+
+
+def test_read_takes_lists_of_numbers_as_tokens_unless_it_is_given_their_words():
+    assert ts.read([[7, 2], [2, 0]]).token_lists() == [["7", "2"], ["2", "0"]]
+    assert ts.read([[1, 2], [1, 0]], vocabulary=["a", "b"]).token_lists() == [[*"abb"], ["a"]]

@@ -1,5 +1,6 @@
 """scikit-learn's conventions, without importing it."""
 
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from dataclasses import MISSING, dataclass, fields
 from typing import Any, Self
@@ -18,6 +19,14 @@ class Estimator:
         if cls.__module__.startswith("topicsmith."):
             fork_safe_class(cls)
 
+    def __new__(cls, *_: Any, **parameters: Any) -> Self:
+        """Python's own message would name a private base class, and suggest nothing."""
+        known = [field.name for field in fields(cls)]
+        if cls.__module__.startswith("topicsmith."):  # a user's subclass may take others
+            for name in parameters.keys() - known:
+                raise TypeError(_no_such_parameter(cls, name, known))
+        return super().__new__(cls)
+
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
@@ -25,10 +34,7 @@ class Estimator:
         known = self.get_params()
         for name, value in params.items():
             if name not in known:
-                kind = type(self).__name__
-                raise TopicsmithError(
-                    f"{kind} has no parameter `{name}`.{did_you_mean(name, known)}"
-                )
+                raise TopicsmithError(_no_such_parameter(type(self), name, known))
             setattr(self, name, value)
         return self
 
@@ -66,3 +72,7 @@ class Estimator:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first.")
         return vars(self)["_fitted"]
+
+
+def _no_such_parameter(kind: type, name: str, known: Iterable[str]) -> str:
+    return f"{kind.__name__} has no parameter `{name}`.{did_you_mean(name, known)}"

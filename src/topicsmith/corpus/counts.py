@@ -27,9 +27,13 @@ def is_counts(source: Any) -> bool:
         return _are_words(source.columns) and all(kind.is_numeric() for kind in source.dtypes)
     if hasattr(source, "itertuples"):
         return _are_words(source.columns) and all(kind.kind in "biuf" for kind in source.dtypes)
-    if isinstance(source, list | tuple) and source and _holds_numbers(source[0]):
+    if is_rows_of_numbers(source):
         return all(_is_row(row) and len(row) == len(source[0]) for row in source)  # or token ids
     return _is_gensim_corpus(source)
+
+
+def is_rows_of_numbers(source: Any) -> bool:
+    return isinstance(source, list | tuple) and bool(source) and _holds_numbers(source[0])
 
 
 def as_counts(

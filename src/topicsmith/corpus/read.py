@@ -11,7 +11,7 @@ import polars as pl
 
 from topicsmith.corpus.bags import given_words, read_bag
 from topicsmith.corpus.corpus import Corpus
-from topicsmith.corpus.counts import is_counts
+from topicsmith.corpus.counts import is_counts, is_rows_of_numbers
 from topicsmith.corpus.files import Layout
 from topicsmith.corpus.formats import BAGS, format_of
 from topicsmith.corpus.frames import as_table, is_frame
@@ -76,13 +76,15 @@ def read(
     given = {role: options.pop(role) for role in KNOWN_NAMES if role in options}
     named = _named({"text": text} | given, columns)
     source = list(source) if isinstance(source, Iterator) else source
+    # Lists of numbers are token lists, even if all are as long, unless words come with them.
+    are_tokens = vocabulary is None and is_rows_of_numbers(source)
     listed, layout = None, Layout(named, header, delimiter, sheet, format, date_order)
     if isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
         if path.is_file() and (kind := format_of(path, format)) in BAGS:
             return _counted(*read_bag(path, kind, vocabulary), named, options)
         listed = Listing.of(source, format)
-    elif is_counts(source) and not (named and is_frame(source)):
+    elif is_counts(source) and not (named and is_frame(source)) and not are_tokens:
         return _counted(source, vocabulary, named, options)
     if vocabulary is not None:
         raise TopicsmithError(
