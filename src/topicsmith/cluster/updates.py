@@ -4,7 +4,8 @@ from typing import Any
 
 from topicsmith.cluster.sampler import ShardedSampler
 from topicsmith.cluster.tally import Slopes
-from topicsmith.engine.priors import default_value, minka_step
+from topicsmith.engine.evidence import minka_step
+from topicsmith.engine.priors import default_value
 from topicsmith.engine.updates.base import Update
 from topicsmith.engine.updates.gamma_poisson import poisson_updates
 from topicsmith.engine.updates.repeats import Repeats

@@ -5,15 +5,14 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-import distributed
-
 from topicsmith.errors import ClusterError
 from topicsmith.storage.fingerprint import deciding_versions
 
 
 def _versions() -> dict[str, str]:
     python = "{}.{}".format(*sys.version_info)
-    return deciding_versions() | {"distributed": distributed.__version__, "Python": python}
+    dask = pkgutil.resolve_name("distributed:__version__")
+    return deciding_versions() | {"distributed": dask, "Python": python}
 
 
 def check_scheduler(client: Any) -> None:

@@ -76,7 +76,7 @@ def write_sampler(module: Module, plan: Plan, loop: Loop) -> None:
     exits = loop.name in plan.with_exits
     views = _views(loop, exits) | private.seat_views(plan.network, loop.draws[:-1], SEATS)
     each_seat = partial(seating.each_seat, code, views)
-    code(f"width = ({lower.name}_size + LANES - 1) // LANES * LANES")
+    code(f"width = {terms.rounded_up(f'{lower.name}_size')}")
     code(f"height = {_height(loop)}")
     code(f"reach, n_first = {'max(height, width), width + height' if exits else 'height, width'}")
     code("n_running = width + reach")
@@ -116,7 +116,7 @@ def write_sampler(module: Module, plan: Plan, loop: Loop) -> None:
 def _height(loop: Loop) -> str:
     upper = loop.sampled[0]
     size = f"{upper.column}_longest" if upper.kind is Kind.ENTRY else f"{upper.name}_size"
-    return f"({size} + LANES - 1) // LANES * LANES"
+    return terms.rounded_up(size)
 
 
 def _views(loop: Loop, exits: bool) -> dict[str, str]:

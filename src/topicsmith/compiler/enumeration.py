@@ -8,7 +8,7 @@ from collections.abc import Collection
 from functools import partial
 
 from topicsmith.compiler import coupling, private, seating, terms
-from topicsmith.compiler.nest import Nest, Path
+from topicsmith.compiler.nest import Decode, Nest, Path
 from topicsmith.compiler.plan import Plan, Strategy, combinations, table_shape
 from topicsmith.compiler.private import write_commit
 from topicsmith.compiler.scratch import Extents, Scratch
@@ -45,18 +45,16 @@ def _tabulates(plan: Plan, loop: Loop) -> bool:
     return is_own and plan.strategy(loop) is Strategy.ENUMERATE
 
 
-class _Combinations(Nest):
+class _Weigh(Nest):
+    """Fills `weights`, up to `combination`."""
+
     def __init__(self, code: Code, plan: Plan, loop: Loop, held: Collection[str]) -> None:
         super().__init__(code, loop, held)
         self.plan = plan
 
-
-class _Weigh(_Combinations):
-    """Fills `weights`, up to `combination`."""
-
     def prepare(self, draw: Draw) -> None:
         if draw.node.family is Family.COPY:
-            source = private.source_node(self.plan.network, draw)
+            source = self.plan.network.source_node(draw.node)
             self.code(f"{draw.output}_tally = {terms.table_row(source, '0')}")
         elif not draw.node.emits:
             counts = terms.private_row(draw.node, terms.component(draw), "readable")
@@ -64,7 +62,7 @@ class _Weigh(_Combinations):
 
     def factor(self, draw: Draw, lanes: bool = False) -> str:
         index = terms.component(draw) if draw.node.emits else f"{draw.output}_value"
-        item = terms.from_lane(f"{index} + k") if lanes else terms.at(index)
+        item = terms.from_lane(index) if lanes else terms.at(index)
         if draw.node.emits and _tabulates(self.plan, self.loop):
             return item("likelihoods")
         if draw.node.emits:
@@ -77,42 +75,16 @@ class _Weigh(_Combinations):
         if variable.name not in self.plan.in_lanes or any(v.name in self.held for v in path.rest):
             return False
         code, name = self.code, variable.name
-        code(f"{name}_value = 0")
-        self.settle(path)
-        with code.block(f"for k in steps({name}_size, LANES)"):
+        with self.each_vector(variable, path, unrolled=False):
             code(f"lanes = {path.times(self.factor(self.drawn_by[name], True))}")
             for variable_after in path.rest:
                 if (draw := self.drawn_by.get(variable_after.name)) and draw.node.emits:
                     code(f"lanes *= {self.factor(draw, True)}")
-            code("store(weights, combination, lanes)\ncombination += LANES")
+            code("store(weights, combination, lanes)")
         return True
 
     def leaf(self, path: Path) -> None:
-        self.code(f"weights[combination] = {path.times()}\ncombination += 1")
-
-
-class _Decode(_Combinations):
-    """Walks the same nest, to store the values of combination number `drawn`."""
-
-    def innermost(self, variable: Variable, path: Path) -> bool:
-        code, size = self.code, terms.n_choices(variable)
-        with code.block(f"if 0 <= drawn < {size}"):
-            code(f"{terms.choice(variable)} = drawn")
-            self.settle(path)
-            self._store()
-        in_lanes = variable.name in self.plan.in_lanes
-        code(f"drawn -= {f'({size} + LANES - 1) // LANES * LANES' if in_lanes else size}")
-        return True
-
-    def leaf(self, path: Path) -> None:
-        with self.code.block("if drawn == 0"):
-            self._store()
-        self.code("drawn -= 1")
-
-    def _store(self) -> None:
-        for variable in self.loop.sampled:
-            if variable.name not in self.held:
-                self.code(f"{terms.stored(self.loop, variable)} = {terms.choice(variable)}")
+        self.keep(path.times())
 
 
 def write_sampler(module: Module, plan: Plan, loop: Loop) -> None:
@@ -142,7 +114,6 @@ def write_sampler(module: Module, plan: Plan, loop: Loop) -> None:
                 key = f"random_bits(key, {-1 - turn})" if turn else "key"
                 code(f"seat_found[seat] = draw(weights, seat_reach[seat], sums, uniform({key}, i))")
             with each_seat():
-                terms.read_token(code, loop, loop.draws)
                 code("drawn = seat_found[seat]")
                 _decode(code, plan, loop, held)
                 coupling.undo_unless_accepted(module, code, plan.network, loop, free)
@@ -167,17 +138,18 @@ def _weigh(code: Code, plan: Plan, loop: Loop, held: Collection[str]) -> None:
             code(f"store(likelihoods, k, {lanes})")
     code("combination = 0")
     _Weigh(code, plan, loop, held).write()
-    code("""
+    code(f"""
         for k in range(0, BLOCK, LANES):
             store(weights, combination + k, 0)
-        seat_reach[seat] = (combination + BLOCK - 1) // BLOCK * BLOCK
+        seat_reach[seat] = {terms.rounded_up("combination", "BLOCK")}
     """)
 
 
 def _decode(code: Code, plan: Plan, loop: Loop, held: Collection[str]) -> None:
     """Store the values of combination number `drawn`: its digits, unless the nest has branches."""
     if any(variable.guard for variable in loop.variables):
-        _Decode(code, plan, loop, held).write()
+        terms.read_token(code, loop, loop.draws)
+        Decode(code, loop, held, plan.in_lanes).write()
         return
     first, *rest = (variable for variable in loop.sampled if variable.name not in held)
     with code.block("if drawn >= 0"):

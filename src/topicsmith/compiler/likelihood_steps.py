@@ -10,9 +10,9 @@ from collections.abc import Callable
 
 from topicsmith.compiler import terms
 from topicsmith.compiler.likelihood_shares import is_sampled, sampled_draws, state_row
-from topicsmith.compiler.nest import Nest, Path
+from topicsmith.compiler.nest import Decode, Nest, Path
 from topicsmith.compiler.writer import Code, Module
-from topicsmith.script.network import Draw, Kind, Loop, Variable
+from topicsmith.script.network import Draw, Kind, Loop
 
 
 def _centre_row(draw: Draw, component: str) -> str:
@@ -63,27 +63,6 @@ class Weigh(Nest):
         self.use(" / ".join([path.times(), *map(terms.n_choices, entries)]), path)
 
 
-class _Decode(Nest):
-    """Stores the values of the combination numbered `chosen`."""
-
-    def innermost(self, variable: Variable, path: Path) -> bool:
-        with self.code.block(f"if 0 <= chosen < {terms.n_choices(variable)}"):
-            self.code(f"{terms.choice(variable)} = chosen")
-            self._store(path)
-        self.code(f"chosen -= {terms.n_choices(variable)}")
-        return True
-
-    def leaf(self, path: Path) -> None:
-        with self.code.block("if chosen == 0"):
-            self._store(path)
-        self.code("chosen -= 1")
-
-    def _store(self, path: Path) -> None:
-        for variable in self.loop.sampled:
-            value = terms.choice(variable) if path.is_drawn(variable) else "0"
-            self.code(f"{variable.name}_state[i] = {value}")
-
-
 def read_given(code: Code, loop: Loop) -> None:
     """Look up what the data say of token `i`."""
     terms.read_given(code, loop.given)
@@ -104,13 +83,13 @@ def write_steps(module: Module, loop: Loop, annealed: bool) -> None:
     code(f"""
         length = {terms.rounded_up("combination", "BLOCK")}
         fill(part(weights, combination, length - combination), 0.0)
-        chosen, attempt = -1, 0
-        while chosen < 0 and attempt < 8:  # rounding can find nothing
-            chosen = draw(weights, length, sums, uniform(key, attempt))
+        drawn, attempt = -1, 0
+        while drawn < 0 and attempt < 8:  # rounding can find nothing
+            drawn = draw(weights, length, sums, uniform(key, attempt))
             attempt += 1
-        chosen = max(chosen, 0)
+        drawn = max(drawn, 0)
     """)
-    _Decode(code, loop).write()
+    Decode(code, loop).write()
     code("return float64(total_of(part(weights, 0, length)))")
     summary = "Draw a token's hidden values given the counts, and return its probability."
     module.step("sample", ["doc", "i", "key", *["heat", "pull"] * annealed], summary, code)

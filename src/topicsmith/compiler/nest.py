@@ -60,7 +60,7 @@ class Nest(ABC):
     def write(self) -> None:
         self._walk(Path(self.loop.variables))
 
-    def settle(self, path: Path) -> None:
+    def _settle(self, path: Path) -> None:
         """Give the variables after the innermost one their values."""
         for variable in path.rest:
             if variable.guard:
@@ -68,10 +68,12 @@ class Nest(ABC):
             terms.derive(self.code, self.loop, variable)
 
     @contextmanager
-    def each_vector(self, variable: Variable, path: Path) -> Iterator[None]:
+    def each_vector(self, variable: Variable, path: Path, unrolled: bool = True) -> Iterator[None]:
         """An innermost loop that takes a vector's worth of values, and of combinations, at once."""
-        with self.code.block(f"for {variable.name}_value in range(0, {variable.name}_size, LANES)"):
-            self.settle(path)
+        size = terms.n_choices(variable)
+        values = f"range(0, {size}, LANES)" if unrolled else f"steps({size}, LANES)"
+        with self.code.block(f"for {variable.name}_value in {values}"):
+            self._settle(path)
             yield
             self.code("combination += LANES")
 
@@ -113,3 +115,32 @@ class Nest(ABC):
             self.code(f"{variable.name}_weight = {path.times(factor)}")
             path = replace(path, product=f"{variable.name}_weight")
         self._walk(path)
+
+
+class Decode(Nest):
+    """Stores the values of the combination numbered `drawn`."""
+
+    def __init__(
+        self, code: Code, loop: Loop, held: Collection[str] = (), in_lanes: Collection[str] = ()
+    ) -> None:
+        super().__init__(code, loop, held)
+        self._in_lanes = in_lanes  # their combinations were padded to whole vectors
+
+    def innermost(self, variable: Variable, path: Path) -> bool:
+        size = terms.n_choices(variable)
+        with self.code.block(f"if 0 <= drawn < {size}"):
+            self.code(f"{terms.choice(variable)} = drawn")
+            self._store(path)
+        self.code(f"drawn -= {terms.rounded_up(size) if variable.name in self._in_lanes else size}")
+        return True
+
+    def leaf(self, path: Path) -> None:
+        with self.code.block("if drawn == 0"):
+            self._store(path)
+        self.code("drawn -= 1")
+
+    def _store(self, path: Path) -> None:
+        for variable in self.loop.sampled:
+            if variable.name not in self.held:
+                value = terms.choice(variable) if path.is_drawn(variable) else "0"
+                self.code(f"{terms.stored(self.loop, variable)} = {value}")

@@ -18,11 +18,6 @@ def shared_nodes(draws: Sequence[Draw]) -> list[Node]:
     return list(dict.fromkeys(d.node for d in draws if d.node.counted and not d.node.local))
 
 
-def source_node(network: Network, draw: Draw) -> Node:
-    """The node whose counts the draw reads: for a copy, that of the variable copied."""
-    return network.origin(draw.node.name)[1].node if draw.node.family is Family.COPY else draw.node
-
-
 def overlay_scratch(
     shapes: Shapes, draws: Sequence[Draw], n_tokens: int, by_token: bool = False
 ) -> Scratch:
@@ -41,7 +36,7 @@ def overlay_scratch(
 
 
 def _local_nodes(network: Network, draws: Sequence[Draw]) -> list[Node]:
-    return list(dict.fromkeys(source_node(network, d) for d in draws if d.node.local))
+    return list(dict.fromkeys(network.source_node(d.node) for d in draws if d.node.local))
 
 
 def _forget_document(code: Code, network: Network, draws: Sequence[Draw]) -> None:
@@ -65,7 +60,7 @@ def seat_scratch(shapes: Shapes, draws: Sequence[Draw], n_tokens: int) -> Scratc
     """What one seat needs to hold a document's own tables, and its overlays."""
     arrays = overlay_scratch(shapes, draws, n_tokens, by_token=True)
     for node in _local_nodes(shapes.network, draws):
-        arrays[f"{node.name}_seated"] = "int32", prod(table_shape(shapes, node))
+        arrays[f"{node.name}_stack"] = "int32", prod(table_shape(shapes, node))
     return arrays
 
 
@@ -73,7 +68,7 @@ def seat_views(network: Network, draws: Sequence[Draw], n_seats: int) -> dict[st
     """Those tables and overlays, for `seating.each_seat`."""
     views = {}
     for name in (node.name for node in _local_nodes(network, draws)):
-        views[f"{name}_counts"] = f"row({name}_seated, seat, {name}_extent)"
+        views[f"{name}_counts"] = f"row({name}_stack, seat, {name}_extent)"
     for name in (node.name for node in shared_nodes(draws)):
         parts = (f"{name}_{role}" for role in _OVERLAY[2:])
         own = ", ".join(f"row({part}, seat, len({part}) // {n_seats})" for part in parts)
@@ -90,8 +85,9 @@ def seated_documents(
         with seating.each_seat(code, views, in_round=False):
             terms.count_document(code, network, local, "+= 1")
     yield
-    with seating.each_seat(code, views, in_round=False):
-        _forget_document(code, network, draws)
+    if local or shared_nodes(draws):
+        with seating.each_seat(code, views, in_round=False):
+            _forget_document(code, network, draws)
 
 
 def previous(loop: Loop, variable: Variable) -> str:
@@ -164,7 +160,7 @@ def write_commit(module: Module, plan: Plan, loop: Loop) -> None:
         code("pass")
         return define_commit(module, loop, code)
     with code.block("for doc in range(first, last)"), code.block(terms.tokens_of(loop)):
-        for draw in loop.emissions[: 1 if loop.emission.node.counted else 0]:
+        if (draw := loop.emission).node.counted:
             soon = f"{draw.output}_ids[i + 24] * {draw.node.name}_width"
             code(f"prefetch({draw.node.name}_counts, {soon})")
         with code.block(f"if {has_moved(loop)}"):

@@ -13,6 +13,8 @@ from topicsmith.compiler.scratch import Scratch
 from topicsmith.compiler.writer import Code
 from topicsmith.script.network import Loop
 
+_words = re.compile(r"\w+").findall
+
 
 def scratch(n_seats: int, each: Scratch | None = None) -> Scratch:
     """With arrays that hold `each` for every seat."""
@@ -60,11 +62,12 @@ def each_seat(code: Code, views: Mapping[str, str], in_round: bool = True) -> It
         start = len(code.lines)
         yield
         body, code.lines = code.lines[start:], code.lines[:start]
-        code("doc = seat_doc[seat]")
-        if in_round:
-            code("i = seat_start[seat] + step")
-        used = set(re.findall(r"\w+", "\n".join(body)))
-        for name, view in views.items():
+        token = {"i": "seat_start[seat] + step"} if in_round else {}
+        used, opening = set(_words("\n".join(body))), list[str]()
+        for name, view in reversed(({"doc": "seat_doc[seat]"} | token | dict(views)).items()):
             if name in used:
-                code(f"{name} = {view}")
+                opening.insert(0, f"{name} = {view}")
+                used.update(_words(view))
+        for line in opening:
+            code(line)
         code.lines += body

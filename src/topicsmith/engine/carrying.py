@@ -9,9 +9,8 @@ from scipy import sparse
 from topicsmith.compiler.plan import table_shape
 from topicsmith.corpus.tokens import Offsets
 from topicsmith.engine.encoding import Encoding
-from topicsmith.engine.expected import USE
+from topicsmith.engine.expected import USE, Expected
 from topicsmith.engine.fitted import Fitted, LeftOut, Overview, SavedTraining, Training
-from topicsmith.engine.fold_in import Expected
 from topicsmith.engine.priors import Priors, starting_priors
 from topicsmith.errors import DataError, TopicsmithError
 from topicsmith.script.network import Family, Kind, Network, Node

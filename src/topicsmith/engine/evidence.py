@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import digamma, gammaln
 
 from topicsmith.compiler.plan import table_shape
-from topicsmith.engine.priors import Floats, Priors, default_value, minka_step
+from topicsmith.engine.priors import LARGEST, SMALLEST, Floats, Priors, default_value
 from topicsmith.numerics.histogram import SMALL
 from topicsmith.script.network import Node
 from topicsmith.script.shapes import Shapes
@@ -119,6 +119,14 @@ def local_evidence(shapes: Shapes, node: Node, recorded: Histogram) -> Evidence:
     counts = Histogram(cells[~is_total], recorded.values[~is_total], recorded.times[~is_total])
     totals = Histogram(group[is_total], recorded.values[is_total], recorded.times[is_total])
     return Evidence(counts, totals, 1)
+
+
+def minka_step(prior: Floats, gained: Any, lost: Any, default: float) -> Floats:
+    """One of Minka's (2000) fixed-point steps towards the likeliest prior.
+
+    A Gamma hyperprior worth one observation holds it near `default` where the data say little.
+    """
+    return np.asarray(np.clip((prior * gained + 1) / (lost + 1 / default), SMALLEST, LARGEST))
 
 
 def improve(prior: Floats, evidence: Sequence[Evidence | Restricted], default: float) -> Floats:

@@ -148,14 +148,8 @@ class FoldIn:
     @cached_property
     def _share_node(self) -> Node | None:
         """The local node that picks topics directly, as in LDA. Its counts are the use of them."""
-        loop = self.estimates.shapes.network.text_loop
-        for source in loop.draws:
-            direct = (
-                loop.emission.inputs == (source.output,) and not source.inputs and not source.guard
-            )
-            if direct and source.node.local and source.node.counted:
-                return source.node
-        return None
+        draw = self.estimates.shapes.network.text_loop.share_draw
+        return draw.node if draw else None
 
     def _tilt(self, node: Node) -> Any:
         """A Gamma-Poisson node's expected rates are p (r + n), where a Dirichlet has alpha + n."""

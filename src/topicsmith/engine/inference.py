@@ -10,7 +10,7 @@ from topicsmith.compiler.fold_in import fold_in_source, pooled_loops
 from topicsmith.compiler.plan import combinations, shape_arguments
 from topicsmith.corpus.tokens import offsets
 from topicsmith.engine.arrays import allocate_scratch
-from topicsmith.engine.encoding import Documents
+from topicsmith.engine.encoding import Documents, list_arguments
 from topicsmith.engine.estimates import Estimates
 from topicsmith.engine.expected import USE, output_widths
 from topicsmith.engine.priors import SMALLEST, prior_table
@@ -49,9 +49,7 @@ def infer(
     shapes, network = estimates.shapes, estimates.shapes.network
     rows, widths = np.arange(first, last), output_widths(shapes)
     lists = {column: entries.take(rows) for column, entries in documents.lists.items()}
-    arguments = dict(model)
-    for column, entries in lists.items():
-        arguments |= {f"{column}_entries": entries.ids, f"{column}_offsets": entries.starts}
+    arguments = model | list_arguments(lists)
     longest_lists = {
         column: int(entries.lengths.max(initial=1)) for column, entries in lists.items()
     }

@@ -7,7 +7,8 @@ from scipy.special import softmax
 
 from topicsmith.corpus.tokens import Tokens
 from topicsmith.engine.estimates import Estimates
-from topicsmith.engine.updates import labels, logistic_normal
+from topicsmith.engine.priors import allowed
+from topicsmith.engine.updates import logistic_normal
 
 _LOGISTIC_ROUNDS = 8
 _LOGISTIC_SCALE = 1e3  # shares are kept as counts out of this many
@@ -21,8 +22,7 @@ def run_with_own_priors(
     nodes = [node for node in shapes.network.local_nodes if node.prior_per_document]
     counts = {n: results[f"{n.name}_expected"][:, : shapes.outcomes(n)] for n in nodes}
     priors = {
-        node: labels.allowed(lists[node.labels], shapes.outcomes(node))
-        * estimates.priors[node.prior]
+        node: allowed(lists[node.labels], shapes.outcomes(node)) * estimates.priors[node.prior]
         if node.labels
         else np.tile(estimates.fitted[node.name]["dirichlet"], (n_docs, 1))
         for node in nodes

@@ -30,14 +30,6 @@ def default_value(shapes: Shapes, node: Node) -> float:
     return min(0.1, 10 / shapes.outcomes(node))
 
 
-def minka_step(prior: Floats, gained: Any, lost: Any, default: float) -> Floats:
-    """One of Minka's (2000) fixed-point steps towards the likeliest prior.
-
-    A Gamma hyperprior worth one observation holds it near `default` where the data say little.
-    """
-    return np.asarray(np.clip((prior * gained + 1) / (lost + 1 / default), SMALLEST, LARGEST))
-
-
 def check_fixed(network: Network, given: Mapping[str, Any]) -> Priors:
     """The priors that the user has fixed; None asks for one to be learnt."""
     fixed = {}

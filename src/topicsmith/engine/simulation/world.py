@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from topicsmith.corpus.corpus import PRETOKENIZED
+from topicsmith.corpus.tokenizer import PRETOKENIZED
 from topicsmith.engine.encoding import Encoding
 from topicsmith.engine.estimates import Estimates, normalised
 from topicsmith.engine.fitted import Fitted

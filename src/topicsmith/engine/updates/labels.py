@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from topicsmith.engine.evidence import Histogram, Restricted
-from topicsmith.engine.priors import allowed, default_value, minka_step, prior_table
+from topicsmith.engine.evidence import Histogram, Restricted, minka_step
+from topicsmith.engine.priors import allowed, default_value, prior_table
 from topicsmith.engine.sampler import Sampler
 from topicsmith.engine.updates.base import Update
 from topicsmith.script.network import Node
