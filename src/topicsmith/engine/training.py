@@ -18,7 +18,6 @@ from topicsmith.storage.checkpoint import resumable
 from topicsmith.storage.trees import shaped
 
 _LEAST_GAIN = 0.005  # nats per token, from one window to the next
-_LONGEST_BURN_IN = 1000
 # Groups of a prior start alike, and draw apart only after a plateau that looks like convergence.
 _SHORTEST_WITH_GROUPS = 600
 
@@ -32,13 +31,14 @@ class _Schedule:
     shortest_burn_in: int
     least_averaged: int
     averaged_share: float  # if the number of sweeps is given
+    longest_burn_in: int = 1000
 
     def has_levelled(self, trace: Trace) -> bool:
         if trace.sweeps[-1] < self.shortest_burn_in:
             return False
         n = self.window // INTERVAL
         gain = fmean(trace.log_joint[-n:]) - fmean(trace.log_joint[-2 * n : -n])
-        return gain < _LEAST_GAIN or trace.sweeps[-1] >= _LONGEST_BURN_IN
+        return gain < _LEAST_GAIN or trace.sweeps[-1] >= self.longest_burn_in
 
     def n_averaged(self, burn_in: int) -> int:
         return max(self.least_averaged, round(burn_in / 2 / INTERVAL) * INTERVAL)
@@ -46,6 +46,8 @@ class _Schedule:
 
 _COLD = _Schedule(LEARN_FROM, 50, 100, 0, 1 / 3)
 _WARM = _Schedule(0, 20, 40, 150, 3 / 4)
+# Authors go on trading tokens, which raises the trace for hundreds of sweeps but improves no topic.
+_WARM_WITH_ENTRIES = replace(_WARM, least_averaged=100, longest_burn_in=40)
 
 
 def train(sampler: Chain, updates: dict[str, Update], warm: bool) -> tuple[Estimates, Trace]:
@@ -57,7 +59,9 @@ def train(sampler: Chain, updates: dict[str, Update], warm: bool) -> tuple[Estim
     plain = [n for n in sampler.network.nodes.values() if n.prior and n.name not in updates]
     learnt = list(dict.fromkeys(n.prior for n in plain if n.prior not in settings.fixed_priors))
     has_groups = any(node.group_axis is not None and node.prior in learnt for node in plain)
-    schedule = _WARM if warm and not updates and not has_groups else _COLD
+    schedule = _COLD
+    if warm and not updates and not has_groups:
+        schedule = _WARM_WITH_ENTRIES if sampler.network.list_columns else _WARM
     waits = [_SHORTEST_WITH_GROUPS * has_groups, *(u.shortest_burn_in for u in updates.values())]
     schedule = replace(schedule, shortest_burn_in=max(schedule.shortest_burn_in, *waits))
     pace = min([INTERVAL, *(update.interval for update in updates.values())])

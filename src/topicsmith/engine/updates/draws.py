@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
+from topicsmith.corpus.tokens import offsets
 from topicsmith.engine.evidence import Histogram
 from topicsmith.engine.priors import Floats
 
@@ -20,11 +21,11 @@ def log_gamma(shape: Any, rng: Generator) -> Floats:
 
 def seat_tables(counts: Histogram, alpha: Floats, rng: Generator) -> Any:
     """For each topic, its tables in all documents: customer j opens one with chance a / (a + j)."""
-    depth = int(counts.values.max(initial=1))
-    exactly = np.bincount(
-        counts.cells * depth + counts.values - 1, counts.times, len(alpha) * depth
-    )
-    at_least = np.cumsum(exactly.reshape(-1, depth)[:, ::-1], axis=1)[:, ::-1]
-    topics, j = np.nonzero(at_least)
-    opened = rng.binomial(at_least[topics, j].astype(int), alpha[topics] / (alpha[topics] + j))
+    depths = np.zeros(len(alpha), dtype=np.int64)  # by topic: the most customers of one document
+    np.maximum.at(depths, counts.cells, counts.values.astype(np.int64))
+    starts, topics = offsets(depths), np.repeat(np.arange(len(alpha)), depths)
+    exactly = np.bincount(starts[counts.cells] + counts.values - 1, counts.times, starts[-1])
+    before = offsets(exactly.astype(np.int64))
+    at_least, j = before[starts[topics + 1]] - before[:-1], np.arange(starts[-1]) - starts[topics]
+    opened = rng.binomial(at_least, alpha[topics] / (alpha[topics] + j))
     return np.bincount(topics, opened, len(alpha))
