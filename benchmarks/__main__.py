@@ -15,6 +15,7 @@ BENCHMARKS = {
     "serial": ("serial_bound", "run"),
     "reading": ("reading", "run"),
     "command": ("command", "run"),
+    "whole-process": ("whole_process", "run"),
     "memory": ("memory", "run"),
     "large": ("large", "run"),
     "soonest": ("soonest", "run"),

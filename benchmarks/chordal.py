@@ -27,7 +27,7 @@ TO_BEAT = {500: -25.31, 2000: -43.0}
 
 
 def _hill_climbing(train: ts.Corpus, test: ts.Corpus) -> tuple[float, int, float]:
-    """pyAgrum's seconds, edges and likelihood, with a half added to each cell of its tables."""
+    """pyAgrum's seconds, edges and likelihood."""
     import pandas as pd
     import pyagrum
 
@@ -36,12 +36,16 @@ def _hill_climbing(train: ts.Corpus, test: ts.Corpus) -> tuple[float, int, float
     learner.useGreedyHillClimbing().useScoreBIC().useNoPrior()
     seconds, graph = timed(learner.learnDAG)
     parents = [sorted(graph.parents(word)) for word in range(train.shape[1])]
+    score = likelihood_of_graph(graph.topologicalOrder(), parents, train, test)
+    return seconds, sum(map(len, parents)), score
+
+
+def likelihood_of_graph(order: list, parents: list, train: ts.Corpus, test: ts.Corpus) -> float:
+    """Of a held-out document, with a half added to each cell of the graph's tables."""
     ids = np.concatenate(parents).astype(np.int32)
-    structure = Structure(
-        np.array(graph.topologicalOrder()), Tokens(ids, offsets(np.array([*map(len, parents)])))
-    )
+    structure = Structure(np.array(order), Tokens(ids, offsets(np.array([*map(len, parents)]))))
     tables = Tables.fit(structure, train.tokens, Smoothing("bayes", m=1, n0=0))
-    return seconds, len(ids), tables.log_likelihoods(test.tokens).mean()
+    return tables.log_likelihoods(test.tokens).mean()
 
 
 def _whole_vocabulary(path: Path) -> tuple[int, float, float, int, int, float]:

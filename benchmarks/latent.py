@@ -56,12 +56,17 @@ def run_snippets(data: Path) -> None:
 
 
 def _scikit_learn(train: ts.Corpus, test: ts.Corpus) -> tuple[float, float]:
-    """Seconds, and the exact likelihood of its weights, which it cannot give itself."""
+    """Seconds, and the exact likelihood of its weights."""
     peer = BernoulliRBM(20, random_state=0)
     seconds, _ = timed(partial(peer.fit, train.counts().toarray().astype(np.float64)))
+    return seconds, likelihood_of_machine(peer, test, "exact")
+
+
+def likelihood_of_machine(peer: BernoulliRBM, test: ts.Corpus, method: str) -> float:
+    """Of a held-out document, which scikit-learn cannot give itself."""
     machine = Machine(peer.components_.T, peer.intercept_visible_, peer.intercept_hidden_, False)
     values, scales = machine.log_unnormalised(test.tokens), machine.scales(test.tokens)
-    return seconds, Normaliser(machine).scores(values, scales, Request("exact")).values.mean()
+    return Normaliser(machine).scores(values, scales, Request(method)).values.mean()
 
 
 def run_annealing(data: Path) -> None:

@@ -1,7 +1,7 @@
 """The form of a row: one job on one input, and the tools that race to do it."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -39,7 +39,7 @@ class Entry:
 @dataclass(frozen=True)
 class Race:
     ours: Entry
-    peers: Sequence[Entry]  # the ratio is to the fastest
+    peers: Iterable[Entry]  # not read until ours has run; the ratio is to the fastest
     quality: str = ""  # what the judges measure, as in "perplexity"
     most_seconds: float | None = None  # a target for our time, besides the ratio
 
