@@ -154,6 +154,13 @@ def list_arguments(lists: dict[str, Tokens]) -> dict[str, NDArray[Any]]:
     return entries | {f"{column}_offsets": own.starts for column, own in lists.items()}
 
 
+def first_occurrences(tokens: Tokens) -> NDArray[np.bool_]:
+    """Which tokens are the first of their word in their document."""
+    first = np.zeros(len(tokens.ids), dtype=np.bool_)
+    first[np.unique(tokens.keys(), return_index=True)[1]] = True
+    return first
+
+
 def _token_loops(network: Network) -> list[Loop]:
     return [loop for loop in network.loops if loop.unit is not Unit.NUMBERS]
 
@@ -217,8 +224,7 @@ def _only_where(tokens: Tokens, wanted: NDArray[np.bool_]) -> Tokens:
 
 def _distinct(lists: Tokens) -> Tokens:
     """Each document's entries without repeats, in their order."""
-    kept = np.zeros(len(lists.ids), dtype=np.bool_)
-    kept[np.unique(lists.keys(), return_index=True)[1]] = True
+    kept = first_occurrences(lists)
     return Tokens(lists.ids[kept], offsets(lists.sum_by_document(kept)))
 
 

@@ -21,25 +21,23 @@ def run_with_own_priors(
     shapes = estimates.shapes
     nodes = [node for node in shapes.network.local_nodes if node.prior_per_document]
     counts = {n: results[f"{n.name}_expected"][:, : shapes.outcomes(n)] for n in nodes}
-    priors = {
-        node: allowed(lists[node.labels], shapes.outcomes(node)) * estimates.priors[node.prior]
-        if node.labels
-        else np.tile(estimates.fitted[node.name]["dirichlet"], (n_docs, 1))
-        for node in nodes
-    }
+    priors = {}
+    for node in nodes:
+        if node.labels:
+            prior = estimates.priors[node.prior]
+            priors[node] = allowed(lists[node.labels], shapes.outcomes(node)) * prior
+        else:
+            priors[node] = np.tile(estimates.fitted[node.name]["dirichlet"], (n_docs, 1))
     run(priors)
     # Under a logistic-normal prior, log-shares and beliefs take turns to improve.
     etas = {node: np.log(counts[node] + priors[node]) for node in nodes if not node.labels}
     for turn in range(_LOGISTIC_ROUNDS if etas else 0):
         for node, eta in etas.items():
-            mean, covariance = (
-                estimates.fitted[node.name][name] for name in ("mean", "covariance")
-            )
+            normal = estimates.fitted[node.name]
+            mean, precision = normal["mean"], np.linalg.inv(normal["covariance"])
             if turn == 0:
                 eta += (mean - eta).mean(axis=1, keepdims=True)
-            etas[node] = logistic_normal.likeliest(
-                eta, counts[node], mean, np.linalg.inv(covariance)
-            )
+            etas[node] = logistic_normal.likeliest(eta, counts[node], mean, precision)
             priors[node] = logistic_normal.point_mass(etas[node])
         run(priors)
     for node in nodes:

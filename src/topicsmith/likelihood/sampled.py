@@ -173,10 +173,8 @@ class Starts:
     ) -> Iterator[tuple[int, Node, Annealed, np.random.Generator]]:
         arguments = self._arguments
         for case, doc in enumerate(self._docs.tolist()):
-            key, repeats = (
-                int(arguments["keys"][doc]) % 2**64,
-                self._kinds.repeats[self._kinds.own(doc)],
-            )
+            key = int(arguments["keys"][doc]) % 2**64
+            repeats = self._kinds.repeats[self._kinds.own(doc)]
             rng = np.random.default_rng([key, case - arguments["cases"][doc], turn])
             for node, prior in self._shares.priors.items() if len(repeats) else ():
                 slots = arguments.get(f"{node.name}_slots")

@@ -57,8 +57,5 @@ def describe_total(summary: dict[str, Any]) -> str:
     """Of the rows with a finite value."""
     error = f" +/- {summary['std_error']:.2g}" if summary["std_error"] else ""
     total = f"Log-likelihood: {summary['log_likelihood']:,.2f}{error}"
-    return (
-        total
-        if summary["per_token"] is None
-        else f"{total}, or {summary['per_token']:.4f} per token"
-    )
+    per_token = summary["per_token"]
+    return total if per_token is None else f"{total}, or {per_token:.4f} per token"

@@ -167,10 +167,8 @@ class Urn:
 
     def _refuse_swarms(self, rests: Floats) -> None:
         """Estimators of presence draw every hidden token."""
-        if (
-            rests.size
-            and (most := (self.r * (1 / rests - 1)).sum(axis=1).max()) > _MOST_HIDDEN_TOKENS
-        ):
+        most = (self.r * (1 / rests - 1)).sum(axis=1).max() if rests.size else 0
+        if most > _MOST_HIDDEN_TOKENS:
             raise TopicsmithError(
                 f"With this r and p, a document's words would stand for {most:.3g} tokens: too "
                 "many to sample. Use a smaller r, or a p further from 1."

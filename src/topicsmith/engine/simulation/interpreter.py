@@ -9,6 +9,7 @@ from scipy.special import softmax
 
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.tokens import Offsets, Tokens, offsets
+from topicsmith.engine.encoding import first_occurrences
 from topicsmith.engine.priors import Floats, allowed
 from topicsmith.engine.simulation import draws, responses
 from topicsmith.engine.simulation.draws import Indices
@@ -122,8 +123,7 @@ class Run:
 
     def _drop_repeats(self, loop: Loop) -> None:
         tokens = self._emitted(loop)[0]
-        first = np.zeros(len(tokens.ids), dtype=np.bool_)
-        first[np.unique(tokens.keys(), return_index=True)[1]] = True
+        first = first_occurrences(tokens)
         self._starts[loop.name] = offsets(tokens.sum_by_document(first))
         self.values |= {v.name: self.values[v.name][first] for v in loop.variables}
 
