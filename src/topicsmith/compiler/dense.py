@@ -28,7 +28,8 @@ def _open_seat(code: Code, *wanted: str) -> None:
     for array, names in (("dense_floats", _FLOATS), ("dense_integers", _INTEGERS)):
         for offset, name in enumerate(names):
             if name in wanted:
-                code(f"{name} = row({array}, {len(names)} * seat + {offset}, {_STRIDE})")
+                number = f"{len(names)} * seat" + f" + {offset}" * bool(offset)
+                code(f"{name} = row({array}, {number}, {_STRIDE})")
 
 
 def write_sampler(module: Module, plan: Plan, loop: Loop) -> None:
@@ -45,7 +46,7 @@ def write_sampler(module: Module, plan: Plan, loop: Loop) -> None:
     with seating.groups(code, loop):
         _load_documents(code, m)
         with seating.rounds(code):
-            mixture.prefetch_tokens(code, m)
+            seating.prefetch_tokens(code, loop)
             _test_staying(code, m)
             with mixture.each_seat(code, "movers"):
                 _open_seat(code, "partial_sums")

@@ -88,7 +88,7 @@ def write_sampler(module: Module, plan: Plan, loop: Loop) -> None:
         with each_seat(in_round=False):
             _load_document(code, loop, exits)
         with seating.rounds(code):
-            _prefetch_tokens(code, loop)
+            seating.prefetch_tokens(code, loop)
             with each_seat():
                 _take_up_word(code, loop)
                 _count_token(code, loop, exits, "-")
@@ -129,15 +129,6 @@ def _views(loop: Loop, exits: bool) -> dict[str, str]:
         # The length of a row of `seconds`: most documents have far fewer entries than the longest.
         "n_second": "reach" if exits else f"({n_upper} + LANES - 1) & -LANES",
     }
-
-
-def _prefetch_tokens(code: Code, loop: Loop) -> None:
-    """The processor does not follow so many streams of tokens by itself."""
-    with code.block("if step & 15 == 0"), code.block("for seat in steps(n_active, 1)"):
-        code(f"soon = seat_start[seat] + step + 32\nprefetch({loop.name}_ids, soon)")
-        for variable in loop.sampled:
-            code(f"claim({variable.name}_state, soon)")
-            code(f"claim({variable.name}_previous, soon - base)")
 
 
 def _take_up_word(code: Code, loop: Loop) -> None:

@@ -88,16 +88,6 @@ def open_token(code: Code, m: Mixture) -> None:
     """)
 
 
-def prefetch_tokens(code: Code, m: Mixture) -> None:
-    """The processor does not follow so many streams of tokens by itself."""
-    code(f"""
-        if step & 15 == 0:
-            for seat in steps(n_active, 1):
-                prefetch({m.word}_ids, seat_start[seat] + step + 32)
-                prefetch({m.topic}_state, seat_start[seat] + step + 32)
-    """)
-
-
 @contextmanager
 def each_seat(code: Code, bits: str) -> Iterator[None]:
     """Loop over the seats that have a bit set."""

@@ -71,3 +71,12 @@ def each_seat(code: Code, views: Mapping[str, str], in_round: bool = True) -> It
         for line in opening:
             code(line)
         code.lines += body
+
+
+def prefetch_tokens(code: Code, loop: Loop) -> None:
+    """The processor does not follow so many streams of tokens by itself."""
+    with code.block("if step & 15 == 0"), code.block("for seat in steps(n_active, 1)"):
+        code(f"soon = seat_start[seat] + step + 32\nprefetch({loop.name}_ids, soon)")
+        for variable in loop.sampled:
+            code(f"claim({variable.name}_state, soon)")
+            code(f"claim({variable.name}_previous, soon - base)")

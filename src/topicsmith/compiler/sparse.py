@@ -96,7 +96,7 @@ def write_sampler(module: Module, plan: Plan, loop: Loop) -> None:
     with seating.groups(code, loop):
         _load_documents(code, m)
         with seating.rounds(code):
-            mixture.prefetch_tokens(code, m)
+            seating.prefetch_tokens(code, loop)
             _test_staying(code, m)
             _draw(code, m)
             _move(code, m)
