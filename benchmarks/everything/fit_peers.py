@@ -1,7 +1,7 @@
 """Each model's fastest peer, with its defaults and every core. It imports nothing of ours.
 
 As a script it is what someone would write in place of `topicsmith fit`: read a table, count its
-words with `CountVectorizer`, fit, and save. It prints the seconds of the fit alone.
+words with `CountVectorizer`, fit, and save.
 """
 
 import os
@@ -150,9 +150,7 @@ def main(peer: str, data: str, words: str, n_topics: str, n_sweeps: str, out: st
     table, vocabulary = pl.read_parquet(data), Path(words).read_text().split("\n")
     counts = CountVectorizer(vocabulary=vocabulary).transform(table["text"])
     task = Task.of(counts, vocabulary, table, int(n_topics))
-    seconds, result = PEERS[peer].fit(task, int(n_sweeps))
-    Path(out).write_bytes(pickle.dumps(result))
-    print(seconds)
+    Path(out).write_bytes(pickle.dumps(PEERS[peer].fit(task, int(n_sweeps))[1]))
 
 
 if __name__ == "__main__":

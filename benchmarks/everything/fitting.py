@@ -3,7 +3,8 @@
 A peer is charged for as many sweeps as our fit made, up to its own default; and for that default
 where ours finished by CVB0, which has no sweep like theirs. A slow peer runs only the first of
 them: its time is scaled to all, and its quality is of those that ran. A model that no other tool
-has meets the nearest simpler one. The command makes the same fit, so its rows repeat no quality.
+has meets the nearest simpler one. The command makes the same fit, so its rows repeat no quality,
+and the peer's script runs one sweep and is charged for the others at its pace in Python.
 """
 
 import re
@@ -34,10 +35,10 @@ STAND_INS = {
     "latent-tree": "rbm",
     "replicated-softmax": "rbm",
 }  # and LDA for the rest
-LONG_TEXT = re.compile("^(lda|hdp|background|correlated|multi-grain)|pachinko|pfa")  # its models
-GRAPH_WORDS = 80  # pyAgrum's time grows with their square; `chordal` has ours at 20,000
-_SECONDS_IN_PYTHON, _SECONDS_IN_SCRIPT = 1.0, 0.25  # about, of a slow peer's sweeps
-_TRIAL_SWEEPS, _WARM_UP_SWEEPS = 5, 32
+LONG_TEXT = re.compile("^(lda|hdp|background|correlated|multi-grain)|pachinko$|pfa")  # its models
+GRAPH_WORDS = 60  # pyAgrum's time grows with their square; `chordal` has ours at 20,000
+_PEER_SECONDS = 0.8  # about, of a slow peer's sweeps
+_TRIAL_SWEEPS, _WARM_UP_SWEEPS = 6, 32
 
 
 def _airline_tweets(data: Path) -> pl.DataFrame:
@@ -133,29 +134,36 @@ def _warm_up(name: str, corpus: ts.Corpus) -> Any:
     return model.set_params(**brief).fit(corpus)
 
 
+@dataclass
+class _Pace:
+    """A peer's seconds for a fit of one sweep, and for each further one."""
+
+    first: float = 0.0
+    further: float = 0.0
+
+    def learn(self, n_sweeps: int, seconds: float) -> "_Pace":
+        self.further = max(seconds - self.first, 0) / max(n_sweeps - 1, 1)
+        return self
+
+
 @cache
-def _trial(folders: Folders, peer: str, title: str) -> tuple[float, float]:
-    """The seconds of a peer's fit of one sweep, and roughly of each further sweep."""
+def _pace(folders: Folders, peer: str, title: str) -> _Pace:
+    """From a short trial, until a row in Python has learnt better."""
     if PEERS[peer].most_sweeps is None:
-        return 0.0, 0.0
+        return _Pace()
     fit = partial(PEERS[peer].fit, _input(folders, title, False).task)
-    one = min(fit(1)[0] for _ in range(2))  # the first imports
-    return one, max(fit(1 + _TRIAL_SWEEPS)[0] - one, 0) / _TRIAL_SWEEPS
+    first = min(fit(1)[0] for _ in range(2))  # one of them imports the peer
+    return _Pace(first).learn(_TRIAL_SWEEPS, fit(_TRIAL_SWEEPS)[0])
 
 
-def _plan(folders: Folders, name: str, title: str, model: Any, seconds: float) -> tuple:
-    """The peer's title, the sweeps to run, and the seconds of the rest given those of its fit."""
-    peer = PEERS[_peer_of(name)]
-    n_charged = peer.most_sweeps or 1
-    if getattr(model, "inference_", "") == "gibbs":
-        n_charged = min(model.n_sweeps_, n_charged)
-    one, each = _trial(folders, _peer_of(name), title)
-    n_run = min(n_charged, max(1 + _TRIAL_SWEEPS, int(seconds / max(each, 1e-6))))
-    label = peer.name + f", {n_charged:,} sweeps" * bool(peer.most_sweeps)
-    if n_run == n_charged:
-        return label, n_run, lambda _: 0.0
-    scale = (n_charged - n_run) / (n_run - 1)
-    return f"{label} ({n_run} run)", n_run, lambda seconds: max(seconds - one, 0) * scale
+def _n_charged(peer: str, model: Any) -> int:
+    most = PEERS[peer].most_sweeps or 1
+    return min(model.n_sweeps_, most) if getattr(model, "inference_", "") == "gibbs" else most
+
+
+def _label(peer: str, n_charged: int, n_run: int) -> str:
+    sweeps = f", {n_charged:,} sweeps" + f" ({n_run} run)" * (n_run < n_charged)
+    return PEERS[peer].name + sweeps * bool(PEERS[peer].most_sweeps)
 
 
 def _judges(name: str, given: Input) -> tuple[str, Callable, Callable | None]:
@@ -187,7 +195,8 @@ def _judges(name: str, given: Input) -> tuple[str, Callable, Callable | None]:
 
 
 def _in_python(folders: Folders, name: str, title: str) -> Race:
-    given, fitted = _input(folders, title, _peer_of(name) == "chordal"), []
+    peer, fitted = _peer_of(name), []
+    given = _input(folders, title, peer == "chordal")
     quality, of_model, of_peer = _judges(name, given)
 
     def judge(model: Any) -> float:
@@ -195,12 +204,13 @@ def _in_python(folders: Folders, name: str, title: str) -> Race:
         return of_model(model)
 
     def peers() -> Iterator[Entry]:
-        label, n_run, rest = _plan(folders, name, title, fitted[0], _SECONDS_IN_PYTHON)
+        n_charged, pace = _n_charged(peer, fitted[0]), _pace(folders, peer, title)
+        n_run = min(n_charged, max(_TRIAL_SWEEPS, int(_PEER_SECONDS / max(pace.further, 1e-6))))
         yield Entry(
-            label,
-            partial(PEERS[_peer_of(name)].fit, given.task, n_run),
+            _label(peer, n_charged, n_run),
+            partial(PEERS[peer].fit, given.task, n_run),
             of_peer and (lambda result: of_peer(result[1])),
-            remainder=lambda result: rest(result[0]),
+            remainder=lambda result: pace.learn(n_run, result[0]).further * (n_charged - n_run),
         )
 
     fit, warm_up = (partial(work, name, given.corpus) for work in (_fit, _warm_up))
@@ -212,16 +222,16 @@ def _by_command(folders: Folders, name: str, title: str) -> Race:
     given = _input(folders, title, peer == "chordal")
 
     def peers() -> Iterator[Entry]:
-        label, n_run, rest = _plan(folders, name, title, ts.load(out), _SECONDS_IN_SCRIPT)
+        n_charged, pace = _n_charged(peer, ts.load(out)), _pace(folders, peer, title)
         yield Entry(
-            f"CountVectorizer and {label}",
-            script(fit_peers.__name__, peer, given.path, given.words, DEFAULT_TOPICS, n_run, out),
-            remainder=lambda printed: rest(float(printed.split()[-1])),
+            f"CountVectorizer and {_label(peer, n_charged, 1)}",
+            script(fit_peers.__name__, peer, given.path, given.words, DEFAULT_TOPICS, 1, out),
+            remainder=lambda _: pace.further * (n_charged - 1),
         )
 
     def warm_up() -> None:
-        """Saving has kernels of its own."""
-        _warm_up(name, given.corpus[:900]).save(out)
+        """Saving has kernels of its own; those of a large fit are left by the row in Python."""
+        _warm_up(name, given.corpus[:300]).save(out)
 
     limit = ("--max-words", GRAPH_WORDS) * (peer == "chordal")
     fit = command("fit", given.path, "--model", name, *limit, "--out", out)

@@ -49,6 +49,9 @@ def train(
     n_batches = -(-len(usable) // _BATCH)
     n_sweeps = n_sweeps or min(-(-_STEPS // n_batches), _MOST_SWEEPS)
     learner = _Learner(tokens, n_units, counts, n_sweeps * n_batches, rng)
+    # Once it has freed a block this large, glibc keeps a step's temporaries for the next step.
+    # Otherwise it can return them each time, and page faults take a third of the fit.
+    np.empty(2**24, np.uint8)
     order = usable.copy()
     batches = np.array_split(order, n_batches)  # views of it
 
