@@ -32,11 +32,17 @@ def test_threads_do_not_change_the_result(corpus, name):
     assert_same(one, eight.fit(corpus))
 
 
-@pytest.mark.parametrize("name", ["dense", "sparse", "two dense loops", "two sparse loops"])
-def test_documents_seated_together_are_sampled_as_if_alone(corpus, monkeypatch, name):
-    together = SPECIMENS[name]().fit(corpus)
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        *((name, {}) for name in SPECIMENS if name != "dense, full"),
+        ("dense", {"strategy": "enumerate"}),
+    ],
+)
+def test_documents_seated_together_are_sampled_as_if_alone(corpus, monkeypatch, name, options):
+    together = SPECIMENS[name](**options).fit(corpus)
     monkeypatch.setattr(gibbs, "seats", lambda plan, shapes: 1)
-    assert_same(together, SPECIMENS[name]().fit(corpus))
+    assert_same(together, SPECIMENS[name](**options).fit(corpus))
 
 
 @pytest.mark.parametrize("name", SPECIMENS)
