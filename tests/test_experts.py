@@ -224,6 +224,18 @@ def test_a_bad_query_says_why(lab, asked, words):
         lab.experts(**asked)
 
 
+def test_a_loaded_model_is_searched_without_inference(lab, tmp_path, monkeypatch):
+    lab.save(path := tmp_path / "lab.topics")
+    expected = lab.experts("moon")
+    monkeypatch.delattr("topicsmith.engine.inference.infer")
+    assert ts.load(path).experts("moon").equals(expected)
+    header, arrays = read_archive(path)
+    for wrong in arrays["smoothing"][1:], -arrays["smoothing"], arrays["smoothing"] * np.nan:
+        write_archive(path, header, arrays | {"smoothing": wrong})
+        with pytest.raises(ts.ModelFileError, match="smoothing"):
+            ts.load(path)
+
+
 def test_unknown_words_are_noted(lab, capsys):
     assert lab.experts("moon galaxxy").equals(lab.experts("moon"))
     assert "galaxxy. Did you mean `galaxy`" in capsys.readouterr().err

@@ -1,10 +1,12 @@
 """Keeping BLAS to one thread, so that its sums have one order."""
 
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import lru_cache
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 _lock = threading.Lock()
 _limits = ExitStack()
@@ -16,7 +18,7 @@ def one_blas_thread() -> Iterator[None]:
     """The setting is the whole process's, so only the last thread to leave puts it back."""
     global _n_inside
     with _lock:
-        _limits.enter_context(threadpool_limits(1, "blas"))
+        _limits.enter_context(_libraries(len(sys.modules)).limit(limits=1))
         _n_inside += 1
     try:
         yield
@@ -25,3 +27,9 @@ def one_blas_thread() -> Iterator[None]:
             _n_inside -= 1
             if not _n_inside:
                 _limits.close()
+
+
+@lru_cache(maxsize=1)
+def _libraries(n_modules: int) -> ThreadpoolController:
+    """Finding them takes a millisecond, and only an import brings another."""
+    return ThreadpoolController().select(user_api="blas")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -42,7 +42,8 @@ class Tokenizer:
         return self.refine(segmented(pieces) if self.segment else pieces)
 
     def to_json(self) -> dict[str, Any]:
-        return {key: rule for key, rule in asdict(self).items() if key != "segment" or rule}
+        rules = ((own.name, getattr(self, own.name)) for own in fields(self))
+        return {key: rule for key, rule in rules if key != "segment" or rule}
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> "Tokenizer":

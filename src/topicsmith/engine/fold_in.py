@@ -29,6 +29,7 @@ _FAINT = 1e-9
 @dataclass(frozen=True, eq=False)
 class FoldIn:
     estimates: Estimates
+    saved_smoothing: Floats | None = None  # which spares a loaded model the kernel
 
     def expected(self, documents: Documents, n_jobs: int | None) -> Expected:
         def kept(first: int, last: int) -> Expected:
@@ -113,6 +114,8 @@ class FoldIn:
         if node := self._share_node:
             prior = _FAINT if node.prior_per_document else estimates.priors[node.prior][0]
             return np.asarray(prior * self._tilt(node))
+        if self.saved_smoothing is not None:
+            return self.saved_smoothing
         # One token that every topic is as likely to emit reveals the prior over topics.
         emitter = network.topic_node.name
         silent = {

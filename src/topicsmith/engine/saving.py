@@ -1,7 +1,6 @@
 """A fit as JSON and plain arrays, and back again, checking all that a kernel will index with."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from topicsmith.engine.fold_in import FoldIn
 from topicsmith.engine.priors import check_fixed, starting_priors
 from topicsmith.engine.trace import METHODS, Trace
 from topicsmith.notes import note
+from topicsmith.script.authors import author_column
 from topicsmith.script.check import read_network
 from topicsmith.script.network import Family
 from topicsmith.script.shapes import Shapes, resolve
@@ -24,6 +24,7 @@ from topicsmith.storage import checked
 from topicsmith.storage.trees import Arrays
 
 _WEIGHTS, _MOST_DOCUMENTS = "documents/weights", 1e13
+_SMOOTHING, _MOST_SMOOTHING = "smoothing", 1e30
 _POSITIVE = ("p", "dirichlet", "variances", "deviation")
 _LARGEST_COEFFICIENT = 1e150  # its square is still a number
 
@@ -39,11 +40,13 @@ def pack(fitted: Fitted) -> tuple[dict[str, Any], Arrays]:
         "words": encoding.words,
         "entries": encoding.entries,
         "n_anonymous": encoding.n_anonymous,
-        "trace": asdict(fitted.trace),
+        "trace": dict(vars(fitted.trace)),
     }
     arrays: Arrays = {f"priors/{name}": prior for name, prior in estimates.priors.items()}
     for node, fitted_arrays in estimates.fitted.items():
         arrays |= {f"fitted/{node}/{name}": array for name, array in fitted_arrays.items()}
+    if author_column(network):
+        arrays[_SMOOTHING] = fitted.fold_in.smoothing + np.zeros(len(fitted.fold_in.topics))
     if isinstance(training, LeftOut) or (isinstance(training, Training) and training.is_large):
         note(
             "The corpus is large, so the file leaves out each document's topics (doc_topic_, "
@@ -88,6 +91,9 @@ def unpack(header: Mapping[str, Any], arrays: Arrays) -> Fitted:
         raise ValueError("it has no words")
     priors = starting_priors(shapes, check_fixed(network, saved))
     fold_in = FoldIn(Estimates(shapes, priors, counts, _fitted_arrays(shapes, arrays)))
+    if _SMOOTHING in arrays:
+        smoothing = checked.within(arrays, _SMOOTHING, fold_in.topics.shape, 0, _MOST_SMOOTHING)
+        fold_in = FoldIn(fold_in.estimates, smoothing)
     n_docs = len(arrays["documents/use/indptr"]) - 1
     expected = {
         name: checked.counts(arrays, f"documents/{name}", (n_docs, width))

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ import numpy as np
 from topicsmith.corpus.names import name_key, split_people
 from topicsmith.corpus.series import as_series
 from topicsmith.corpus.tokenizer import Tokenizer
-from topicsmith.corpus.tokens import numbering
+from topicsmith.corpus.tokens import numbering, offsets
 from topicsmith.errors import DataError, TopicsmithError, listing
 from topicsmith.experts.community import Community, Terms
 from topicsmith.experts.index import for_prose
@@ -100,8 +99,7 @@ class Asking:
             raise DataError(f"The query has no known word: {listing(unknown)}.{hint}")
         if unknown and len(words) <= _LONGEST_TYPED and not is_quiet():
             # Likely typing errors only, as a search of every word would be slower than the query.
-            likely = [near for word in unknown for near in self._by_initial.get(word[0], ())]
-            hint = _near_words(unknown, likely, _CLOSE)
+            hint = _near_words(unknown, self._spelt_like(unknown), _CLOSE)
             note(f"Ignored, as unknown: {listing(unknown)}.{hint}")
         return _wanted(terms, (numbers[word] for word in words if numbers[word] < n_usable))
 
@@ -118,11 +116,18 @@ class Asking:
                 found += forms
         return found
 
+    def _spelt_like(self, words: list[str]) -> list[str]:
+        """The topics' words that have one of these initials, and nearly the letters of one."""
+        (initials, lengths, letters), typed = self._spellings, _spellings(words)
+        same = np.flatnonzero((initials == typed[0][:, None]).any(axis=0))
+        n_unshared = np.bitwise_count(letters[same] ^ typed[2][:, None])
+        close = same[(n_unshared <= (1 - _CLOSE) * (lengths[same] + typed[1][:, None])).any(axis=0)]
+        return [self._community.words.names[number] for number in close]
+
     @cached_property
-    def _by_initial(self) -> dict[str, list[str]]:
+    def _spellings(self) -> tuple[Any, Any, Any]:
         terms = self._community.words
-        common = sorted(terms.names[: len(terms.chances)])
-        return {initial: list(words) for initial, words in groupby(common, lambda word: word[:1])}
+        return _spellings(terms.names[: len(terms.chances)])
 
     def _split_people(self, entry: str) -> list[str]:
         parts = entry.replace(";", ",").split(",")
@@ -140,6 +145,14 @@ def as_names(option: str, names: Any) -> list[str]:
 
 def _wanted(terms: Terms, numbers: Iterable[int]) -> Wanted:
     return Wanted(terms, *np.array(sorted(Counter(numbers).items())).T)
+
+
+def _spellings(words: list[str]) -> tuple[Any, Any, Any]:
+    """Each word's initial, its length, and the set of its letters as bits."""
+    codes = np.frombuffer(" ".join([*words, ""]).encode("utf-32-le"), "<u4")
+    lengths = np.array([*map(len, words)])
+    starts = offsets(lengths + 1)[:-1]
+    return codes[starts], lengths, np.bitwise_or.reduceat(np.uint64(1) << codes % 64, starts)
 
 
 def _near_words(unknown: list[str], known: list[str], least: float = _NEAR) -> str:

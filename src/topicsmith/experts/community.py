@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from topicsmith.corpus.tokens import numbering
+from topicsmith.corpus.tokens import numbering, ranges
 from topicsmith.experts.index import Index, Table
 
 Singles = NDArray[np.float32]
@@ -137,6 +137,14 @@ class Community:
     def documents_of(self, author: int) -> NDArray[Any]:
         starts = self.works.indptr
         return np.asarray(self.works.indices[starts[author] : starts[author + 1]])
+
+
+def cells_of(matrix: Any, rows: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+    """The rows, columns and values of `matrix[rows]`, without SciPy's cost for each new matrix."""
+    starts = matrix.indptr.take(rows)
+    lengths = matrix.indptr.take(rows + 1) - starts
+    cells = ranges(starts, lengths)
+    return np.arange(len(rows)).repeat(lengths), matrix.indices.take(cells), matrix.data.take(cells)
 
 
 def row_lengths(matrix: Any) -> NDArray[Any]:

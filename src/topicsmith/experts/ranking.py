@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from topicsmith.experts.community import Community, Singles, Terms, best_first
+from topicsmith.blas import one_blas_thread
+from topicsmith.experts.community import Community, Singles, Terms, best_first, cells_of
 
 Floats = NDArray[np.float64]
 
@@ -56,6 +57,7 @@ class Match:
     careers: Floats  # by author: how much of the query their documents hold between them
 
 
+@one_blas_thread()  # waking a second would take longer than the product
 def match(community: Community, query: list[Wanted]) -> Match:
     """With own(t, d) for a term's weight in a document, and lift(t, d) = p(t | d's topics) / p(t):
 
@@ -67,21 +69,28 @@ def match(community: Community, query: list[Wanted]) -> Match:
     query = [wanted.telling() for wanted in query]
     n_documents, n_authors = community.authorship.shape
     documents, careers = np.zeros(n_documents), np.zeros(n_authors)
-    neutral = 1 + _TOPIC_WEIGHT
-    for block in (block for wanted in query for block in wanted.blocks(n_documents)):
-        own = block.terms.weights[block.numbers]
+    neutral, width = 1 + _TOPIC_WEIGHT, max(n_documents, n_authors)
+    for block in (block for wanted in query for block in wanted.blocks(width)):
+        terms, rows, own = cells_of(block.terms.weights, block.numbers)
         lifts = block.terms.lifts(block.numbers)
         fit = ((1 + _TOPIC_WEIGHT * lifts) / neutral) @ community.shares
         fit[:, community.empty] = 1
-        rows = np.repeat(np.arange(len(fit)), np.diff(own.indptr))
-        fit[rows, own.indices] += own.data * (_OWN_WEIGHT / neutral)
-        documents += np.einsum("t,td->d", block.weights, np.log(fit, out=fit))
-        written = own @ community.authorship
-        written.data = np.log1p(_CAREER_WEIGHT * written.data)
-        careers += written.T @ block.weights
+        fit[terms, rows] += own * (_OWN_WEIGHT / neutral)
+        documents += np.einsum("t,td->d", block.weights, np.log(fit, out=fit))  # copies stay tied
+        careers += _careers(community, block.weights, terms, rows, own)
     scale = _SHARPNESS / np.sqrt(sum(float(wanted.weights.sum()) for wanted in query))
     documents[np.abs(documents) < 1e-4] = 0  # rounding is no match
     return Match(query, documents * scale, careers * scale)
+
+
+def _careers(community: Community, weights: Singles, terms: Any, rows: Any, own: Any) -> Any:
+    """Each use of a term brings its share of the logarithm of its author's total."""
+    uses, authors, _ = cells_of(community.authorship, rows)
+    terms, own, n_authors = terms[uses], own[uses], len(community.names)
+    pairs = terms * n_authors + authors
+    totals = np.bincount(pairs, own)[pairs]
+    gains = weights[terms] * np.log1p(_CAREER_WEIGHT * totals) * (own / totals)
+    return np.bincount(authors, gains, n_authors)
 
 
 def blend(community: Community, found: Match) -> Floats:
