@@ -99,7 +99,7 @@ def test_pickles_are_not_loaded(path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(np, "save", lambda file, array, allow_pickle: save(file, array))
         archive.write_archive(path, header, arrays | {"extra": np.array([Path()])})
-    with pytest.raises(ts.ModelFileError, match="allow_pickle"):
+    with pytest.raises(ts.ModelFileError, match="pickled objects"):
         ts.load(path)
 
 

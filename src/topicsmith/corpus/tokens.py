@@ -35,7 +35,7 @@ class Tokens:
 
     @property
     def lengths(self) -> Offsets:
-        return np.diff(self.starts)
+        return self.starts[1:] - self.starts[:-1]
 
     @classmethod
     def from_lists(cls, lists: pl.Series) -> "Tokens":
@@ -110,22 +110,27 @@ class Tokens:
         new_ids = new_ids.astype(np.int32)
         if new_ids.min(initial=0) >= 0:
             return Tokens(new_ids[self.ids], self.starts, vocabulary)
+        if len(self.ids) <= BLOCK_TOKENS:
+            return self._renumbered(new_ids, vocabulary)
         ids, starts = np.empty(len(self.ids), dtype=np.int32), np.zeros_like(self.starts)
         for first, last in blocks(self.starts):
-            block = self.run(first, last)
-            numbers = new_ids.take(block.ids)
-            kept = numbers >= 0
-            starts[first : last + 1] = starts[first] + offsets(kept)[block.starts]
-            ids[starts[first] : starts[last]] = numbers.compress(kept)
+            block = self.run(first, last)._renumbered(new_ids)
+            starts[first : last + 1] = starts[first] + block.starts
+            ids[starts[first] : starts[last]] = block.ids
         ids.resize(starts[-1], refcheck=False)
         return Tokens(ids, starts, vocabulary)
+
+    def _renumbered(self, new_ids: Ids, vocabulary: pl.Series = NO_WORDS) -> "Tokens":
+        numbers = new_ids.take(self.ids)
+        kept = numbers >= 0
+        return Tokens(numbers.compress(kept), offsets(kept)[self.starts], vocabulary)
 
     def keep(self, wanted: NDArray[np.bool_]) -> "Tokens":
         """Only the words for which `wanted` is true."""
         if wanted.all():
             return self
         vocabulary = self.vocabulary.filter(pl.Series(wanted))
-        return self.renumber(np.where(wanted, np.cumsum(wanted) - 1, -1), vocabulary)
+        return self.renumber(np.where(wanted, wanted.cumsum() - 1, -1), vocabulary)
 
     def lookup(self, index: Mapping[str, int], unknown: int = -1) -> Ids:
         """Each word's number in another vocabulary."""
@@ -211,7 +216,7 @@ def column_words(matrix: str, n_words: int, vocabulary: Sequence[str] | None) ->
 def offsets(lengths: NDArray[Any]) -> Offsets:
     """Where each of several runs starts, and where the last ends."""
     starts = np.zeros(len(lengths) + 1, dtype=np.int64)
-    np.cumsum(lengths, dtype=np.int64, out=starts[1:])
+    np.add.accumulate(lengths, dtype=np.int64, out=starts[1:])
     return starts
 
 

@@ -42,6 +42,7 @@ class Pieces:
 
     texts: Tokens  # each text as piece numbers
     words: Tokens  # each distinct piece as words
+    undivided: bool = False  # each text is one piece, which has its number
 
     def frequencies(self) -> pl.Series:
         per_piece = np.repeat(self.texts.word_counts(len(self.words)), self.words.lengths)
@@ -50,6 +51,8 @@ class Pieces:
 
     def expand(self, words: Tokens) -> Tokens:
         """The texts, given what each piece has become."""
+        if self.undivided:
+            return words
         n_words, starts = words.lengths.astype(np.int32), self.texts.starts
         parts, lengths = [], []
         for first, last in blocks(starts):
@@ -102,7 +105,7 @@ def _find_few_words(texts: pl.Series) -> Pieces | None:
         words = pl.first().str.replace_all(_ADDRESS, " ").str.extract_all(_WORD)
         found = pl.Series(normal).to_frame().select_seq(words).to_series().to_list()
     whole = Tokens(np.arange(len(texts), dtype=np.int32), np.arange(len(texts) + 1))
-    return Pieces(whole, Tokens.from_few(found))
+    return Pieces(whole, Tokens.from_few(found), undivided=True)
 
 
 def _without_addresses(text: str) -> str:

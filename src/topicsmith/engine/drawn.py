@@ -11,9 +11,10 @@ from topicsmith.engine.sampler import Sampler
 from topicsmith.engine.variational.mixtures import is_lda
 from topicsmith.engine.variational.search import ALPHA
 from topicsmith.engine.warm_start import WarmStart
-from topicsmith.engine.workers import Team
+from topicsmith.engine.workers import Team, thread_count
 
 _SWEEPS = 5
+_TOKENS_PER_THREAD = 2**18
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +27,8 @@ class Drawn:
         network, priors = estimates.shapes.network, estimates.priors
         topics = estimates.counts[network.topic_node.name].toarray()
         start = WarmStart(topics, float(priors[network.topic_node.prior].mean()), ALPHA)
-        with Team(1) as team:
+        n_useful = 1 + len(problem.text.ids) // _TOKENS_PER_THREAD
+        with Team(thread_count(problem.settings.n_jobs, n_useful)) as team:
             if is_lda(network):  # the start is all that there is to draw
                 drawn = np.zeros(len(problem.text.ids), np.uint16)
                 key = problem.settings.seed % 2**63

@@ -89,7 +89,11 @@ class SavedTraining:
     """The same, from a model file, which does not hold the documents themselves."""
 
     expected: Expected
-    assignments: dict[str, NDArray[np.int32]]
+    narrow_assignments: dict[str, NDArray[Any]]
+
+    @cached_property
+    def assignments(self) -> dict[str, NDArray[np.int32]]:
+        return {n: v.astype(np.int32, copy=False) for n, v in self.narrow_assignments.items()}
 
     @property
     def overview(self) -> Overview:

@@ -59,7 +59,8 @@ def infer(
     pooled = pooled_loops(shapes)
     for loop in network.loops:
         arguments |= _tokens(estimates, loop, documents, rows)
-        longest = int(np.diff(arguments[f"{loop.name}_starts"]).max(initial=0))
+        starts = arguments[f"{loop.name}_starts"]
+        longest = int((starts[1:] - starts[:-1]).max(initial=0))
         room = padded(combinations(shapes, loop, longest_lists))
         n_beliefs = 1 if loop.name in pooled else longest
         needs |= {f"{loop.name}_beliefs": n_beliefs * room, "fresh": max(needs["fresh"], room)}

@@ -146,7 +146,7 @@ def _fitted_array(arrays: Arrays, node: str, name: str, shape: tuple[int, ...]) 
     return array
 
 
-def _assignments(shapes: Shapes, arrays: Arrays) -> dict[str, NDArray[np.int32]]:
+def _assignments(shapes: Shapes, arrays: Arrays) -> Arrays:
     sampled = [name for name, variable in shapes.network.variables.items() if variable.sampled]
     sampled *= any(name.startswith("assignments/") for name in arrays)
     found = {name: arrays[f"assignments/{name}"] for name in sampled}
@@ -154,7 +154,7 @@ def _assignments(shapes: Shapes, arrays: Arrays) -> dict[str, NDArray[np.int32]]
         is_list = values.ndim == 1 and values.dtype.kind == "u"
         if not is_list or values.max(initial=0) >= shapes.sizes[name]:
             raise ValueError(f"`{name}` is assigned an impossible value")
-    return {name: values.astype(np.int32) for name, values in found.items()}
+    return found
 
 
 def _trace(saved: Mapping[str, Any]) -> Trace:

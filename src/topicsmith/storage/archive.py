@@ -110,13 +110,17 @@ def _unpack(archive: zipfile.ZipFile, path: Path) -> tuple[dict[str, Any], dict[
 
 
 def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> NDArray[Any]:
-    """NumPy allocates what an array's own header claims, so compare that with its size first."""
+    """`np.load` would allocate whatever the array's own header claims."""
     with archive.open(member) as file:
         if npy.read_magic(file) != (1, 0):
             raise ValueError(f"{member.filename} is of an unknown kind")
-        shape, _, dtype = npy.read_array_header_1_0(file)
+        shape, by_columns, dtype = npy.read_array_header_1_0(file)
         size = math.prod(shape) * max(dtype.itemsize, 1)
-        if not dtype.hasobject and size != member.file_size - file.tell():
+        if dtype.hasobject:
+            raise ValueError(f"{member.filename} holds pickled objects")
+        if size != member.file_size - file.tell():
             raise ValueError(f"{member.filename} is not of the size that it claims")
-        file.seek(0)
-        return npy.read_array(file, allow_pickle=False)
+        content = np.empty(size, dtype=np.uint8)
+        for start in range(0, size, _BLOCK):
+            content.data[start : start + _BLOCK] = file.read(_BLOCK)
+        return content.view(dtype).reshape(shape, order="F" if by_columns else "C")
