@@ -1,6 +1,6 @@
 """Array types, and sums over groups and over windows of time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -47,12 +47,19 @@ def count_distinct(groups: Ints, items: Ints, n_groups: int = 0) -> Ints:
     return np.bincount(pairs[np.diff(pairs, prepend=-1) != 0] >> 32, minlength=n_groups)
 
 
+def each_on_a_thread(
+    work: Callable[..., First], jobs: Sequence[tuple[Any, ...]], n_jobs: int | None
+) -> list[First]:
+    """`work(*job)` for each job, on as many threads as are allowed."""
+    with Team(min(thread_count(n_jobs, len(jobs)), len(jobs))) as team:
+        return team.share(work, jobs)
+
+
 def side_by_side(
     first: Callable[[], First], second: Callable[[], Second], n_jobs: int | None
 ) -> tuple[First, Second]:
     """The results of both, on two threads if that is allowed."""
-    with Team(min(thread_count(n_jobs, 2), 2)) as team:
-        one, other = team.share(lambda work: work(), [(first,), (second,)])
+    one, other = each_on_a_thread(lambda work: work(), [(first,), (second,)], n_jobs)
     return one, other
 
 

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from topicsmith.events.arrays import DAY, HOUR, Floats, Ints, numbered, totals, window_sums
+from topicsmith.events.arrays import DAY, HOUR, Flags, Floats, Ints, numbered, totals, window_sums
 from topicsmith.events.cells import N_LEVELS, SMALLEST, Cells
 from topicsmith.events.posts import Posts
 from topicsmith.events.rhythm import Rhythm, learn_rhythm
@@ -98,12 +98,9 @@ class Surroundings:
 
     def usual_words(self, weights: Floats) -> dict[int, Floats]:
         """By level: the usual probability of each word of each post, in its cell at its time."""
-        posts = self.posts
-        words, post = posts.words.ids.astype(np.int64), posts.post_of_word
-        seconds, placed = posts.seconds[post], posts.placed[post]
-        overall = totals(words, posts.weights[post])
-        usual = overall[words] / overall.sum()
-        lengths, by_word = weights * posts.words.lengths, weights[post]
+        posts, post = self.posts, self.posts.post_of_word
+        words, seconds, placed = self._uses
+        usual, lengths, by_word = self._overall, weights * posts.words.lengths, weights[post]
         if self.is_only_gatherings:
             return dict.fromkeys(WORD_LEVELS, usual)
 
@@ -121,6 +118,19 @@ class Surroundings:
             said = self._at_other_times(self.cells(level), posts.seconds, lengths)[post]
             usual = by_level[level] = _smoothed(used * placed, said * placed, usual, by_word)
         return by_level
+
+    @cached_property
+    def _uses(self) -> tuple[Ints, Floats, Flags]:
+        """For each word of each post: which it is, when it was used, and whether at a place."""
+        posts, post = self.posts, self.posts.post_of_word
+        return posts.words.ids.astype(np.int64), posts.seconds[post], posts.placed[post]
+
+    @cached_property
+    def _overall(self) -> Floats:
+        """The share that each word of each post has of all the words."""
+        words = self.posts.words.ids
+        counts = totals(words, self.posts.weights[self.posts.post_of_word])
+        return np.asarray(counts[words] / counts.sum())
 
     def _at_the_time(self, keys: Ints, seconds: Floats, weights: Floats) -> Floats:
         return window_sums(keys, seconds, weights, self._same_time, self._same_time)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from topicsmith.corpus.tokens import offsets
-from topicsmith.events.arrays import HOUR, Floats, Ints, window_sums
+from topicsmith.events.arrays import HOUR, Floats, Ints, each_on_a_thread, window_sums
 from topicsmith.events.background import PLACE_LEVELS, Background, Surroundings
 from topicsmith.events.members import Members
 from topicsmith.numerics.declare import kernel
@@ -30,31 +30,31 @@ def find_bursts(
     background: Background,
     usual: Mapping[int, Floats],
     weights: Floats,
+    n_jobs: int | None,
 ) -> list[Burst]:
     """Among the posts, each with the weight that no event has taken."""
     posts = surroundings.posts
     weights = weights * (posts.placed & (posts.rows >= 0))
     longest = [_FESTIVAL] if surroundings.span > 10 * _FESTIVAL else []
     durations = np.unique(np.maximum([*_DURATIONS, *longest], posts.tick / 2))
-    due = {
-        duration: np.maximum(
-            background.rhythm.expected(posts.seconds - duration, posts.seconds),
-            background.rhythm.rate * max(_DURATIONS[0], posts.tick),
-        )
-        for duration in durations
-    }
+    rhythm = background.rhythm
+    least = rhythm.rate * max(_DURATIONS[0], posts.tick)
+    expected = rhythm.expected(posts.seconds - durations[:, None], posts.seconds)
+    due = dict(zip(durations, np.maximum(expected, least), strict=True))
     everyone, post = np.arange(len(posts)), posts.post_of_word
     mean_length = np.average(posts.words.lengths, weights=posts.weights)
-    kinds = [(surroundings.cells(n), everyone, background.shares[n]) for n in PLACE_LEVELS]
-    kinds += [
-        (keys, post, background.shares[n][post] * np.minimum(usual[n] * mean_length, 1))
-        for n, keys in surroundings.word_cells.items()
-    ]
-    return [
-        Burst(score, members, is_of_word=kind[1] is post)
-        for kind in kinds
-        for score, members in _bursts(*kind, posts.seconds, weights, due)
-    ]
+    word_cells = surroundings.word_cells
+
+    def at(level: int, is_of_word: bool) -> list[Burst]:
+        share = background.shares[level]
+        if is_of_word:
+            items = word_cells[level], post, share[post] * np.minimum(usual[level] * mean_length, 1)
+        else:
+            items = surroundings.cells(level), everyone, share
+        return [Burst(*burst, is_of_word) for burst in _bursts(*items, posts.seconds, weights, due)]
+
+    kinds = [(level, False) for level in PLACE_LEVELS] + [(level, True) for level in word_cells]
+    return [burst for found in each_on_a_thread(at, kinds, n_jobs) for burst in found]
 
 
 def as_events(bursts: list[Burst], n_posts: int, noise: Floats) -> Members:
@@ -86,23 +86,38 @@ def _bursts(
     useful = np.flatnonzero((weights > 0) & (np.bincount(keys, weights)[keys] > _LEAST_USERS))
     keys, post, share, weights = keys[useful], post[useful], share[useful], weights[useful]
     times = seconds[post]
-    best, since = np.full(len(keys), _LEAST_SCORE), np.zeros(len(keys))
+    best, lasting = np.full(len(keys), _LEAST_SCORE), np.zeros(len(keys))
     for duration, posts_due in due.items():
         count = window_sums(keys, times, weights, duration, 0)
-        ends = np.flatnonzero(count > _LEAST_USERS)
-        count, expected = count[ends], share[ends] * posts_due[post[ends]]
-        score = (count - 1) * np.log(count / expected) - (count - expected)
-        better = (score > best[ends]) & (count > _LEAST_EXCESS * expected)
-        best[ends[better]], since[ends[better]] = score[better], times[ends[better]] - duration
+        _keep_better(count, share, post, posts_due, duration, best, lasting)
     ends = np.flatnonzero(best > _LEAST_SCORE)
     ends = ends[np.lexsort((-ends, -best[ends]))]
-    owner = np.full(len(keys), -1)
+    since, owner = times - lasting, np.full(len(keys), -1)
     _claim(keys, times, ends, since, np.full(keys.max(initial=0) + 1, -1), owner.copy(), owner)
     items = np.flatnonzero((owner >= 0) & (weights > 0.01))
     items = items[np.argsort(owner[items], kind="stable")]
     ends, sizes = np.unique(owner[items], return_counts=True)
     for end, (first, last) in zip(ends, pairwise(offsets(sizes)), strict=True):
         yield float(best[end]), post[items[first:last]]
+
+
+@kernel
+def _keep_better(
+    count: Floats,
+    share: Floats,
+    post: Ints,
+    posts_due: Floats,
+    duration: float,
+    best: Floats,
+    lasting: Floats,
+) -> None:
+    """For each item: the best score of a window that ends with it, and that window's duration."""
+    for i in range(len(count)):
+        expected = share[i] * posts_due[post[i]]
+        if count[i] > max(_LEAST_USERS, _LEAST_EXCESS * expected):
+            score = (count[i] - 1) * np.log(count[i] / expected) - (count[i] - expected)
+            if score > best[i]:
+                best[i], lasting[i] = score, duration
 
 
 @kernel

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from topicsmith.events.arrays import Flags, Floats, Ints, totals
+from topicsmith.events.arrays import Flags, Floats, Ints, side_by_side, totals
 from topicsmith.events.background import WORD_LEVELS, Surroundings
 from topicsmith.events.members import Extents, Members
 from topicsmith.events.warble.bursts import as_events, find_bursts
@@ -38,8 +38,11 @@ class Search:
     def __init__(self, surroundings: Surroundings, known: Members, settings: Settings) -> None:
         self.surroundings, self.posts, self.settings = surroundings, surroundings.posts, settings
         weights = surroundings.steady(self._unexplained(known))
-        self.background = surroundings.background(weights)
-        self._usual_by_level = surroundings.usual_words(weights)
+        self.background, self._usual_by_level = side_by_side(
+            lambda: surroundings.background(weights),
+            lambda: surroundings.usual_words(weights),
+            settings.n_jobs,
+        )
         self.usual = self._usual_by_level[WORD_LEVELS[-1]]
 
     def extend(
@@ -49,8 +52,8 @@ class Search:
 
         With `rng`, bursts are tried in a shaken order.
         """
-        weights = self._unexplained(known)
-        bursts = find_bursts(self.surroundings, self.background, self._usual_by_level, weights)
+        usual, weights = (self.background, self._usual_by_level), self._unexplained(known)
+        bursts = find_bursts(self.surroundings, *usual, weights, self.settings.n_jobs)
         noise = np.ones(len(bursts)) if rng is None else rng.uniform(0.2, 1, len(bursts))
         members = known + self._promising(as_events(bursts, len(self.posts), noise))
         # Rivals for one event share its evidence until they merge, so the bar rises in steps.
