@@ -22,7 +22,12 @@ _COMPARER = f"tomotopy, {_PEER_SWEEPS} sweeps"
 _STRANGE_SHARE = 0.05
 _N_QUERIES = 200
 _CITIES = {"5,000 simulated posts": (5_000, 7, 8), "200,000 simulated posts": (200_000, 30, 50)}
-_SCANNER = "scikit-learn, DBSCAN"
+# Feature: (our class, its parameters, the sweeps of the peer's LDA). No peer does WARBLE's work.
+_DETECTORS = {
+    "events warble": (ts.Warble, {}, 0),
+    "events tweetscan": (ts.TweetScan, {}, 100),
+    "events tweetscan without text": (ts.TweetScan, {"radius_text": 1}, 0),
+}
 
 
 def rows(folders: Folders) -> Iterator[Row]:
@@ -40,9 +45,9 @@ def rows(folders: Folders) -> Iterator[Row]:
         for texts in airline, disaster:
             yield Row("experts", through, texts.name, partial(_experts, texts, by_command))
         for name in _CITIES:
-            for kind in ts.Warble, ts.TweetScan:
-                prepare = partial(_events, kind, name, folders.scratch, by_command)
-                yield Row(f"events {kind.__name__.lower()}", through, name, prepare)
+            for feature in _DETECTORS:
+                prepare = partial(_events, feature, name, folders.scratch, by_command)
+                yield Row(feature, through, name, prepare)
 
 
 def _compare(texts: Texts, by_command: bool) -> Race:
@@ -105,22 +110,34 @@ def _experts(texts: Texts, by_command: bool) -> Race:
     return Race(*entries, "mean reciprocal rank")
 
 
-def _events(kind: type, name: str, scratch: Path, by_command: bool) -> Race:
+def _events(feature: str, name: str, scratch: Path, by_command: bool) -> Race:
+    kind, parameters, n_sweeps = _DETECTORS[feature]
+    scanner = "scikit-learn, DBSCAN, " + (
+        f"with topics from {n_sweeps} of tomotopy's sweeps"
+        if n_sweeps
+        else "which ignores the text"
+    )
     city = ts.simulate_city(*_CITIES[name], random_state=101)
     posts, f1 = city.drop("event"), partial(mean_event_f1, city["event"])
     if not by_command:
         ours = Entry(
             "topicsmith",
-            lambda: kind().fit_predict(posts),
+            lambda: kind(**parameters).fit_predict(posts),
             f1,
-            warm_up=lambda: kind().fit(posts[:5000]),
+            warm_up=lambda: kind(**parameters).fit(posts[:5000]),
         )
-        peer = Entry(_SCANNER, lambda: peers.clustered_posts(posts)[0], f1)
+        peer = Entry(
+            scanner,
+            lambda: peers.clustered_posts(posts, n_sweeps)[0],
+            f1,
+            partial(peers.clustered_posts, posts[:500], n_sweeps),
+        )
         return Race(ours, [peer], "mean event F1")
     data, few, out = scratch / "city.csv", scratch / "few.csv", scratch / "posts.csv"
     posts.write_csv(data)
     posts[:5000].write_csv(few)
     options = "--out", scratch / "events", "--method", kind.__name__.lower()
+    options += tuple(f"--{key.replace('_', '-')}={value}" for key, value in parameters.items())
 
     def judge(table: Path, _printed: str) -> float:
         return f1(pl.read_csv(table, schema_overrides={"event": pl.Int64})["event"].fill_null(-1))
@@ -131,5 +148,5 @@ def _events(kind: type, name: str, scratch: Path, by_command: bool) -> Race:
         partial(judge, scratch / "events" / "posts.csv"),
         warm_up=command("events", few, *options),
     )
-    peer = Entry(_SCANNER, peer_script("events", data, out), partial(judge, out))
+    peer = Entry(scanner, peer_script("events", data, out, n_sweeps), partial(judge, out))
     return Race(ours, [peer], "mean event F1")

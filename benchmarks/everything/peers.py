@@ -43,6 +43,14 @@ class Tomotopy:
         return cls(model)
 
     @classmethod
+    def training_shares(cls, documents, n_topics, n_sweeps):
+        """From the fit's last state, so with no further sweeps."""
+        fitted = cls.fit(documents, n_topics, n_sweeps).model.docs
+        shares = np.full((len(documents), n_topics), 1 / n_topics, dtype=np.float32)
+        shares[[*map(bool, documents)]] = [document.get_topic_dist() for document in fitted]
+        return shares
+
+    @classmethod
     def load(cls, path):
         import tomotopy
 
@@ -207,22 +215,48 @@ def best_size(documents, sizes, n_sweeps):
     return max(sizes, key=held_out)
 
 
-def clustered_posts(posts):
-    """DBSCAN within 250 metres and an hour: each post's cluster, and each cluster's top words."""
+def clustered_posts(posts, n_sweeps=0):
+    """DBSCAN within 250 metres and an hour: each post's cluster, and each cluster's top words.
+
+    With `n_sweeps` of tomotopy's LDA, neighbours must also have like topics, as in Tweet-SCAN.
+    """
     from sklearn.cluster import DBSCAN
 
     from benchmarks.places import scaled_coordinates
 
     placed = posts["lat"].is_not_null().to_numpy()
     labels = np.full(len(posts), -1)
-    scan = DBSCAN(1, min_samples=10, metric="chebyshev", n_jobs=-1)
-    labels[placed] = scan.fit_predict(scaled_coordinates(posts.filter(placed), 250, 3600))
+    points, metric = scaled_coordinates(posts.filter(placed), 250, 3600), "chebyshev"
+    if n_sweeps:
+        shares = Tomotopy.training_shares(tokenized(posts["text"]), 30, n_sweeps)
+        points, metric = _near_and_alike(points, shares[placed]), "precomputed"
+    labels[placed] = DBSCAN(1, min_samples=10, metric=metric, n_jobs=-1).fit_predict(points)
     words = [Counter() for _ in range(labels.max() + 1)]
     for label, own in zip(
         labels[labels >= 0], tokenized(posts["text"].filter(labels >= 0)), strict=True
     ):
         words[label].update(own)
     return labels, [counts.most_common(10) for counts in words]
+
+
+def _near_and_alike(points, shares):
+    """A graph of the points within 1 on each axis, and a Jensen-Shannon distance of 0.8."""
+    from scipy import sparse, spatial
+
+    def entropy(rows):
+        return -np.einsum("pk,pk->p", rows, np.log2(rows))
+
+    def alike(pairs):
+        a, b = pairs.T
+        return pairs[entropy((shares[a] + shares[b]) / 2) - (own[a] + own[b]) / 2 <= 0.8**2]
+
+    own, near = (
+        entropy(shares),
+        spatial.KDTree(points).query_pairs(1, np.inf, output_type="ndarray"),
+    )
+    pairs = np.concatenate([*map(alike, np.array_split(near, len(near) // 4096 + 1))])
+    links = sparse.csr_matrix((np.ones(len(pairs)), pairs.T), (len(points), len(points)))
+    return links + links.T + sparse.identity(len(points))
 
 
 def write_page(model, documents, path):

@@ -54,10 +54,10 @@ def experts(model, query):
     print(*peers.Voting.load(model).experts(query), sep="\n")
 
 
-def events(data, out):
+def events(data, out, n_sweeps):
     import polars as pl
 
-    labels, words = peers.clustered_posts(pl.read_csv(data, try_parse_dates=True))
+    labels, words = peers.clustered_posts(pl.read_csv(data, try_parse_dates=True), int(n_sweeps))
     _write(out, event=labels.tolist())
     print(*words, sep="\n")
 
