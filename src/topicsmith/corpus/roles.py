@@ -46,10 +46,11 @@ def is_header(cells: Sequence[str], named: Named) -> bool:
 def assign_roles(table: pl.DataFrame, named: Named, label: str) -> dict[str, str]:
     """The column for each role: the one named, or else an obvious one."""
     roles = {role: _named_column(table.columns, role, name, label) for role, name in named.items()}
+    plainly = {column: plain(column) for column in table.columns}
     for role, names in KNOWN_NAMES.items():
-        free = [column for column in table.columns if column not in roles.values()]
-        found = [column for column in free if plain(column) == role]
-        found = found or [column for column in free if plain(column) in names]
+        free = [column for column in plainly if column not in roles.values()]
+        found = [column for column in free if plainly[column] == role]
+        found = found or [column for column in free if plainly[column] in names]
         if role not in roles and len(found) == 1:
             roles[role] = found[0]
         elif role == "text" and role not in roles and found:

@@ -69,9 +69,9 @@ def sniff_dialect(text: str, label: str, delimiter: str | None) -> dict[str, Any
 
 def _is_standard(text: str, delimiter: str) -> bool:
     """Is it as RFC 4180 says, with no sign of another kind of quoting? Then no search is needed."""
-    doubtful = '"' not in text and (
-        text.startswith("'") or f"{delimiter}'" in text or "\n'" in text
-    )
+    # One character is found far sooner than two.
+    doubtful = '"' not in text and "'" in text
+    doubtful = doubtful and (text.startswith("'") or f"{delimiter}'" in text or "\n'" in text)
     return not doubtful and bool(regular_width(text, {"delimiter": delimiter, "quotechar": '"'}))
 
 

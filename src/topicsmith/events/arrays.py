@@ -88,12 +88,14 @@ def _slide(
     running: Floats,
     sums: Floats,
 ) -> None:
-    first = last = 0
-    for i in range(len(keys)):
-        while last < len(keys) and times[last] <= times[i] + after:
-            running[keys[last]] += weights[last]
-            last += 1
-        while times[first] < times[i] - before:
-            running[keys[first]] -= weights[first]
-            first += 1
-        sums[i] = running[keys[i]] if running[keys[i]] > 0 else 0.0
+    # Unsigned indices need no test for counting from the end.
+    first, last, one, n_items = np.uint64(0), np.uint64(0), np.uint64(1), np.uint64(len(keys))
+    for i in range(n_items):
+        start, end = times[i] - before, times[i] + after
+        while last < n_items and times[last] <= end:
+            running[np.uint64(keys[last])] += weights[last]
+            last += one
+        while times[first] < start:
+            running[np.uint64(keys[first])] -= weights[first]
+            first += one
+        sums[i] = max(running[np.uint64(keys[i])], 0.0)
