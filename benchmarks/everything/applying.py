@@ -33,7 +33,8 @@ def rows(folders: Folders) -> Iterator[Row]:
         ("score", "command", _score_command, ("airline-tweets", "german-news")),
         ("report", "Python", _report, long),
         ("report", "command", _report_command, long),
-        ("save", "Python", _save, long),
+        ("save, inferring the documents' topics", "Python", partial(_save, is_first=True), long),
+        ("save", "Python", partial(_save, is_first=False), long),
         ("load", "Python", _load, long),
         ("load and print topics", "command", _topics_command, long),
         ("update", "Python", _update, long),
@@ -208,12 +209,15 @@ def _report_command(texts: Texts) -> Race:
     return Race(ours, [*map(entry, _tools(texts))])
 
 
-def _save(texts: Texts) -> Race:
-    """Against the tools whose files, like ours, hold the training documents' topics."""
+def _save(texts: Texts, is_first: bool) -> Race:
+    """Against the tools whose files, like ours, hold the training documents' topics.
+
+    Their fits leave those in memory. Ours are inferred when first needed, which may be by a save.
+    """
     model, out = texts.lda, texts.path("out.model")
 
     def save_anew() -> None:
-        for inferred in "expected", "overview":  # which only a model's first save has to find
+        for inferred in ("expected", "overview", "assignments") if is_first else ():
             vars(model._fit.training).pop(inferred, None)
         model.save(out)
 

@@ -181,19 +181,33 @@ class Neighbours(Pickled):
 class Voting(Pickled):
     """An author gets the sum of their documents' scores among the best twenty."""
 
-    name = "bm25s, voting"
+    name = "bm25s on every token, voting, with documents and words as evidence"
 
     def __init__(self, texts, authors):
         import bm25s
 
         self.index, self.authors = bm25s.BM25(), authors
-        self.index.index(tokenized(texts), show_progress=False)
+        self.index.index(documents := tokenized(texts), show_progress=False)
+        self.rows, self.words = {}, {}
+        for row, (words, names) in enumerate(zip(documents, authors, strict=True)):
+            for name in names:
+                self.rows.setdefault(name, []).append(row)
+                self.words.setdefault(name, set()).update(words)
 
     def experts(self, query):
-        scores, votes = self.index.get_scores(tokenized([query])[0] or [""]), Counter()
+        """By author, best first: the score, the best three documents, and the words they share."""
+        words = tokenized([query])[0] or [""]
+        scores, votes = self.index.get_scores(words), Counter()
         for row in np.argpartition(-scores, 20)[:20]:
             votes.update(dict.fromkeys(self.authors[row], scores[row]))
-        return [author for author, _ in votes.most_common(10)]
+        return {
+            author: (
+                float(score),
+                sorted(self.rows[author], key=scores.item, reverse=True)[:3],
+                self.words[author].intersection(words),
+            )
+            for author, score in votes.most_common(10)
+        }
 
 
 def read_counts(path):

@@ -51,7 +51,7 @@ def anomalies(model, data, out):
 
 
 def experts(model, query):
-    print(*peers.Voting.load(model).experts(query), sep="\n")
+    print(*peers.Voting.load(model).experts(query).items(), sep="\n")
 
 
 def events(data, out, n_sweeps):
