@@ -180,7 +180,7 @@ def test_a_kill_while_saving_leaves_the_old_file(tmp_path):
 import os, pathlib, numpy
 from topicsmith.storage.archive import write_archive
 class Fatal:
-    def __array__(self, *_, **__):
+    def __getattr__(self, _):
         os.kill(os.getpid(), 9)
 write_archive(pathlib.Path(sys.argv[1]), {}, {"a": numpy.arange(99_999), "b": Fatal()})
 """
