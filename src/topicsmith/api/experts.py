@@ -28,7 +28,7 @@ from topicsmith.storage.graphml import write_graphml
 Names = str | Iterable[str] | None
 
 _METHODS = ("blend", "topics")
-_EXPERTS = pl.Schema({"author": pl.String, "score": pl.Float64, "evidence": EVIDENCE})
+_EXPERTS: dict[str, Any] = {"author": pl.String, "score": pl.Float64, "evidence": EVIDENCE}
 _RELATED = {
     "kind": pl.String,
     "name": pl.String,
