@@ -191,7 +191,7 @@ def test_a_file_with_an_impossible_p_is_refused(tmp_path):
     recovered(ts.PFA)[1].save(path := tmp_path / "m.topics")
     header, arrays = read_archive(path)
     write_archive(path, header, arrays | {"fitted/theta/p": np.ones(3)})
-    with pytest.raises(ts.ModelFileError, match="theta/p has .* impossible values"):
+    with pytest.raises(ts.ModelFileError, match=r"theta/p has .* impossible values"):
         ts.load(path)
 
 
