@@ -50,8 +50,16 @@ def interruptible(owns_process: bool) -> Iterator[None]:
             raise
         heard.set()
     if heard.is_set():
+        if owns_process:  # Python would kill itself had the signal come inside an `exec`
+            _end_process()
         farewell.say()
         sys.exit(_STATUS)
+
+
+def _end_process() -> None:
+    farewell.say()
+    atexit._run_exitfuncs()  # these remove temporary files
+    os._exit(_STATUS)
 
 
 def _listen(heard: threading.Event) -> None:
@@ -70,9 +78,7 @@ def _listen(heard: threading.Event) -> None:
         while reader.recv(1) != bytes([signal.SIGINT]):
             pass
         time.sleep(_GRACE_SECONDS)
-        farewell.say()
-        atexit._run_exitfuncs()  # these remove temporary files
-        os._exit(_STATUS)
+        _end_process()
 
     reader, writer = socket.socketpair()
     writer.setblocking(False)
