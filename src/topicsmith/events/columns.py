@@ -96,6 +96,9 @@ def read_users(column: pl.Series) -> Ints:
     if column.dtype.is_float():
         column = column.fill_nan(None)
     # Handles are the same in any letter case, and with or without the @.
-    names = as_text(column).str.normalize("NFKC").str.to_lowercase().str.strip_chars("@. \t\r\n")
+    names = as_text(column)
+    if names.str.len_bytes().sum() != names.str.len_chars().sum():  # ASCII is normal already
+        names = names.str.normalize("NFKC")
+    names = names.str.to_lowercase().str.strip_chars("@. \t\r\n")
     numbers, distinct = number_items(names.hash())
     return np.where((names == "").to_numpy(), len(distinct) + np.arange(len(names)), numbers)
