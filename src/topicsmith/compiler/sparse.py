@@ -1,6 +1,6 @@
 """The mixture sampler for many topics: it visits only those that a word has counts in."""
 
-from topicsmith.compiler import mixture, seating
+from topicsmith.compiler import mixture, seating, terms
 from topicsmith.compiler.mixture import Mixture
 from topicsmith.compiler.plan import Plan
 from topicsmith.compiler.scratch import Extents, Scratch
@@ -79,7 +79,7 @@ def write_sampler(module: Module, plan: Plan, loop: Loop) -> None:
     code(f"""
         n_topics, totals = {m.topic}_size, {m.phi}_totals
         alpha, beta, all_beta = {m.theta}_prior, {m.phi}_floor[0], {m.phi}_mass[0]
-        n_padded = (n_topics + BLOCK - 1) // BLOCK * BLOCK
+        n_padded = {terms.rounded_up("n_topics", "BLOCK")}
         stride = n_padded + {_SPARE}
         # A seat rests at the coefficients of an empty document, so that none costs O(topics).
         resting_sum = 0.0

@@ -15,6 +15,7 @@ from topicsmith.corpus.counts import is_counts, is_rows_of_numbers
 from topicsmith.corpus.files import Layout
 from topicsmith.corpus.formats import BAGS, format_of
 from topicsmith.corpus.frames import as_table, is_frame
+from topicsmith.corpus.learning import WordOptions
 from topicsmith.corpus.parts import Part, tables
 from topicsmith.corpus.pruning import Pruning
 from topicsmith.corpus.roles import KNOWN_NAMES, Named, assign_roles
@@ -185,12 +186,12 @@ def _counted(counts: Any, vocabulary: Any, named: Named, options: Mapping[str, A
     if options.get("stem") or options.get("phrases"):
         raise TopicsmithError("Stemming and phrases need raw text, not counts.")
     corpus = Corpus.from_counts(counts, given_words(vocabulary))
-    limits = {f.name: options[f.name] for f in fields(Pruning) if f.name in options}
+    pruning = WordOptions.of(**options).pruning
     stop_words = options.get("stop_words", ())
     dropped = {stop_words} if isinstance(stop_words, str) else set(stop_words)
     dropped = dropped.union(*map(function_words, named_languages(options.get("language")) or ()))
     wanted = ~corpus.unpruned.vocabulary.is_in(list(dropped)).to_numpy()
-    count = WordCounts.of if limits else WordCounts.uncounted
-    kept, too_common = Pruning(**limits).choose(count(corpus.unpruned.keep(wanted)), False)
+    count = WordCounts.of if pruning != Pruning() else WordCounts.uncounted
+    kept, too_common = pruning.choose(count(corpus.unpruned.keep(wanted)), False)
     wanted[wanted] = kept
     return replace(corpus, kept=wanted, tokenizer=replace(corpus.tokenizer, too_common=too_common))

@@ -26,9 +26,8 @@ class Estimates:
         return rows
 
     def totals(self, node: Node) -> Floats:
-        counts = self.counts[node.name].astype(
-            np.float64
-        )  # float32 loses a large topic's rare words
+        # float32 loses a large topic's rare words.
+        counts = self.counts[node.name].astype(np.float64)
         return np.asarray(counts.sum(axis=0 if node.emits else 1))
 
     def means(self, node: Node) -> Floats:

@@ -6,10 +6,7 @@ from pathlib import Path
 import topicsmith as ts
 from topicsmith.cli.app import command
 from topicsmith.cli.opening import open_experts
-from topicsmith.cli.options import (
-    AuthorModel,
-    Output,
-)
+from topicsmith.cli.options import AuthorModel, Output
 from topicsmith.cli.outputs import check_file, check_table
 from topicsmith.cli.printing import Row, deliver, print_aligned, print_json
 from topicsmith.notes import note

@@ -5,10 +5,7 @@ from pathlib import Path
 
 from topicsmith.cli.app import command
 from topicsmith.cli.opening import open_model
-from topicsmith.cli.options import (
-    AlsoTo,
-    Output,
-)
+from topicsmith.cli.options import AlsoTo, Output
 from topicsmith.cli.outputs import check_table
 from topicsmith.cli.printing import Row, deliver, print_topics
 

@@ -2,9 +2,7 @@
 
 from topicsmith.api.catalogue import CATALOGUE
 from topicsmith.cli.app import command
-from topicsmith.cli.options import (
-    Output,
-)
+from topicsmith.cli.options import Output
 from topicsmith.cli.printing import print_json
 
 

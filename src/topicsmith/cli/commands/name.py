@@ -4,10 +4,7 @@ from pathlib import Path
 
 from topicsmith.cli.app import command
 from topicsmith.cli.opening import open_topics
-from topicsmith.cli.options import (
-    ModelFile,
-    Output,
-)
+from topicsmith.cli.options import ModelFile, Output
 from topicsmith.cli.outputs import check_model
 from topicsmith.cli.printing import print_topics
 from topicsmith.errors import TopicsmithError

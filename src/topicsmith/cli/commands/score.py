@@ -6,15 +6,7 @@ from cyclopts import Parameter
 
 import topicsmith as ts
 from topicsmith.cli.app import command
-from topicsmith.cli.options import (
-    Cluster,
-    Data,
-    ModelFile,
-    Output,
-    Reading,
-    Table,
-    Threads,
-)
+from topicsmith.cli.options import Cluster, Data, ModelFile, Output, Reading, Table, Threads
 from topicsmith.cli.outputs import check_table
 from topicsmith.cli.printing import print_json
 from topicsmith.cli.rows import write_rows

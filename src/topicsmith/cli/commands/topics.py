@@ -5,12 +5,7 @@ from typing import Literal
 
 from topicsmith.cli.app import command
 from topicsmith.cli.opening import open_topics
-from topicsmith.cli.options import (
-    AlsoTo,
-    ModelFile,
-    Output,
-    Reading,
-)
+from topicsmith.cli.options import AlsoTo, ModelFile, Output, Reading
 from topicsmith.cli.outputs import check_table
 from topicsmith.cli.printing import deliver, print_topics
 from topicsmith.errors import TopicsmithError

@@ -4,14 +4,7 @@ from pathlib import Path
 
 from topicsmith.cli.app import command
 from topicsmith.cli.opening import open_topics
-from topicsmith.cli.options import (
-    ModelFile,
-    Output,
-    Reading,
-    Resume,
-    Seed,
-    Threads,
-)
+from topicsmith.cli.options import ModelFile, Output, Reading, Resume, Seed, Threads
 from topicsmith.cli.outputs import check_model
 from topicsmith.cli.printing import print_topics
 from topicsmith.cli.resuming import checkpointing
