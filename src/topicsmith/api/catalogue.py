@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
-from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 
@@ -71,4 +71,4 @@ CATALOGUE = {
 
 @cache
 def shipped_script(name: str) -> str:
-    return (files(__package__) / "scripts" / f"{name}.nomm").read_text(encoding="utf-8")
+    return (Path(__file__).parent / "scripts" / f"{name}.nomm").read_text(encoding="utf-8")

@@ -10,25 +10,34 @@ from collections.abc import Sequence
 from topicsmith.cli.interrupting import interruptible
 from topicsmith.errors import TopicsmithError
 
-_OBJECTS_PER_COLLECTION = 200_000
+_OBJECTS_PER_COLLECTION = 1_000_000
+_BLAS_SPIN = "18"  # as a power of two, in cycles
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     owns_process = arguments is None
-    if owns_process:  # collecting garbage, among imports and at exit, is a fifth of a small job
-        gc.set_threshold(_OBJECTS_PER_COLLECTION)
-        atexit.register(gc.freeze)
+    if owns_process:
+        _tune_process()
     with interruptible(owns_process):
-        _run(arguments)
+        _run(sys.argv[1:] if arguments is None else arguments)
 
 
-def _run(arguments: Sequence[str] | None) -> None:
+def _tune_process() -> None:
+    # Collecting garbage, among imports and at exit, is a fifth of a small job.
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    atexit.register(gc.freeze)
+    # OpenBLAS's idle threads would spin for a tenth of a second, on the cores that ours need.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", _BLAS_SPIN)
+
+
+def _run(arguments: Sequence[str]) -> None:
     from cyclopts import CycloptsError
 
-    from topicsmith.cli import commands  # noqa: F401 (importing registers them)
     from topicsmith.cli.app import app
+    from topicsmith.cli.commands import register
     from topicsmith.cli.help import complaint
 
+    register(arguments[0] if arguments else None)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # words can be in any script
     try:

@@ -4,8 +4,9 @@ import gzip
 import io
 import re
 import zlib
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any, cast
@@ -123,7 +124,12 @@ def read_text(path: Path) -> str:
 
 
 def encoding_of(content: bytes) -> str:
-    import chardet
+    # NUL and ESC mark the encodings that can pass for UTF-8: UTF-16, UTF-32 and ISO-2022.
+    if b"\0" not in content and b"\x1b" not in content:
+        with suppress(UnicodeError):
+            content.decode()
+            return "utf-8-sig" if content.startswith(BOM_UTF8) else "utf-8"
+    import chardet  # which loads its models of languages even for UTF-8
 
     return chardet.detect(content, max_bytes=max(len(content), 1))["encoding"] or "unknown"
 

@@ -1,7 +1,6 @@
 """Replace a file, or several, whole or not at all."""
 
 import os
-import secrets
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -82,7 +81,7 @@ class _Draft:
     def __init__(self, path: Path, private: bool = False) -> None:
         with _naming(path):
             self._target = Path(os.path.realpath(path))
-            self._path = self._target.with_name(f".{secrets.token_hex(8)}.partial")
+            self._path = self._target.with_name(f".{os.urandom(8).hex()}.partial")
             _refuse_unwritable(path, self._target.parent)
             mode = 0o600 if private else 0o666
             if self._target.exists() and not private:

@@ -89,8 +89,6 @@ def fit(
     """
     from topicsmith.api.choosing import auto_model, choose_model
     from topicsmith.api.elsewhere import cluster_of, shard_count, some_of, training_source
-    from topicsmith.api.topic_count import choose_topics
-    from topicsmith.api.trials import unfitted
 
     check_page(report, data, out, model, columns.vocabulary)
     check_model(out, data, model, columns.vocabulary)
@@ -124,6 +122,9 @@ def fit(
         if model == "auto":
             chosen = auto_model(corpus, chosen.n_topics, **priors, **options)
         if topics == "auto":
+            from topicsmith.api.topic_count import choose_topics
+            from topicsmith.api.trials import unfitted
+
             n_topics, curve = choose_topics(chosen, corpus, max(1, len(seeds)))
             note(curve_text(curve.to_dicts()))
             chosen = unfitted(chosen, n_topics)
