@@ -7,12 +7,13 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
-from numba import float32, njit
+from numpy import float32
 
 from benchmarks import corpora, lda_tools
 from benchmarks.common import print_head, print_row, timed
 from benchmarks.sweeps import CORPORA, TOPICS
 from topicsmith.engine.arrays import aligned_zeros
+from topicsmith.numerics.declare import kernel
 from topicsmith.numerics.span import part, prefetch, span
 from topicsmith.numerics.steps import steps
 from topicsmith.numerics.vector import (
@@ -30,14 +31,14 @@ from topicsmith.numerics.vector import (
 _MULTIPLY_CYCLES = 3  # on every x86-64 processor since 2017
 
 
-@njit
+@kernel
 def _squarings(n, x):
     for _ in steps(n, 1):
         x *= x
     return x
 
 
-@njit
+@kernel
 def _weigh_dense(words, table, width, coefficients, partial_sums):
     words, table = span(words), span(table)
     coefficients, partial_sums = span(coefficients), span(partial_sums)
@@ -50,7 +51,7 @@ def _weigh_dense(words, table, width, coefficients, partial_sums):
             store(partial_sums, k, sums)
 
 
-@njit
+@kernel
 def _weigh_sparse(words, bounds, lengths, keys, counts, coefficients, partial_sums):
     words, bounds, lengths, keys = span(words), span(bounds), span(lengths), span(keys)
     counts, coefficients, partial_sums = span(counts), span(coefficients), span(partial_sums)

@@ -5,6 +5,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 
+import numpy as np
 import pytest
 from confined import NOBODY, full_disk, ordinary_folder, ordinary_user, python
 
@@ -17,11 +18,16 @@ def double(number):
     return 2 * number
 
 
+@kernel
+def total(pair):
+    return (pair[0] * pair[1]).sum()  # which allocates
+
+
 def compiles(value=21):
     """Whether a kernel that a new run declared would have to be compiled."""
     declared = kernel(double)
     assert declared(value) == 2 * value
-    return bool(declared.stats.cache_misses)
+    return "declared" in vars(declared)
 
 
 @pytest.fixture
@@ -114,3 +120,23 @@ def test_runs_at_once_fill_one_cache(root):
     assert [run.returncode for run in runs] == [0, 0, 0], runs
     assert [compiles(1), compiles(1.5)] == [False, False]
     assert len(list(root.glob("*/*"))) == 2
+
+
+def test_a_kept_kernel_runs_without_numba_and_beside_it(root):
+    code = """
+import numpy as np
+from test_cache import total
+assert total((np.arange(4.0), 2)) == 12
+print("numba" in sys.modules)
+import numba
+assert numba.njit(lambda n: np.ones(n).sum())(3) == 3 == total((np.ones(3), 1))
+"""
+    runs = [python(code), python(code)]
+    assert [(run.returncode, run.stdout.strip()) for run in runs] == [(0, "True"), (0, "False")]
+
+
+def test_arrays_of_another_order_or_type_get_code_of_their_own(root):
+    table = np.arange(6.0).reshape(2, 3)
+    corner = kernel(lambda cells: cells[1, 0])
+    views = table, table.T, table[:, ::-1], table.astype(np.int32), np.broadcast_to(table, (2, 3))
+    assert [corner(view) for view in views] == [3, 1, 5, 3, 3]

@@ -1,14 +1,13 @@
 """`compare`, and choosing the number of topics."""
 
 import json
+import time
 from dataclasses import dataclass
 from functools import reduce
 
-import numba
 import numpy as np
 import polars as pl
 import pytest
-from numba.core import event
 from scipy import stats
 from scipy.special import gammaln
 
@@ -19,6 +18,9 @@ from topicsmith.api.topic_count import choose_topics
 from topicsmith.cli.rankings import curve_text, print_comparison
 from topicsmith.comparison.split import split
 from topicsmith.likelihood.scores import Outcome
+from topicsmith.numerics import keeping
+from topicsmith.numerics.declare import kernel
+from topicsmith.numerics.linking import linked
 
 
 @dataclass(eq=False, repr=False)
@@ -73,20 +75,20 @@ def test_figures_are_those_of_the_models_themselves(groups):
     )
 
 
-def test_compiling_is_not_counted_as_fitting(groups):
+def test_compiling_is_not_counted_as_fitting(groups, monkeypatch):
     class Compiling(Coins):
         def _learn(self, *_):
-            numba.njit(lambda x: x + 1)(1)
+            assert kernel(lambda x: x + 1)(1) == 2
 
-    class Clock(event.Listener):
-        on_start = on_end = lambda *_: now.append(now[-1] + 100)
+    def slowly(*arguments):
+        now.append(now[-1] + 100)
+        return linked(*arguments)
 
     now = [0.0]
-    with event.install_listener("numba:compile", Clock()), pytest.MonkeyPatch.context() as patch:
-        patch.setattr(event, "timer", lambda: now[-1])
-        patch.setattr(trials.time, "perf_counter", lambda: now[-1])
-        table = ts.compare(groups, [Compiling()])
-    assert now[-1] > 0 and table["fit_seconds"].drop_nulls().to_list() == [0]
+    monkeypatch.setattr(keeping, "linked", slowly)
+    monkeypatch.setattr(time, "perf_counter", lambda: now[-1])
+    table = ts.compare(groups, [Compiling()])
+    assert now[-1] > 0 and table["fit_seconds"].drop_nulls().to_list() == [pytest.approx(0)]
 
 
 def test_likelihoods_of_different_things_are_ranked_apart(groups, capsys):

@@ -10,8 +10,9 @@ import pytest
 from numba.core import event
 
 from topicsmith import notes
-from topicsmith.aside import aside, compile_aside
+from topicsmith.aside import aside
 from topicsmith.engine.workers import Team
+from topicsmith.numerics.declare import inlined, kernel
 
 MANY = 10**9
 PATIENCE = 30  # seconds; reached only if a test is failing
@@ -69,7 +70,16 @@ def test_ctrl_c_does_not_wait_for_a_teams_helper():
     released.set()
 
 
-def test_ctrl_c_while_compiling_is_heard_and_the_function_still_works():
+@inlined
+def _next(number):
+    return number + 1
+
+
+def _twice_the_next(number):
+    return 2 * _next(number)
+
+
+def test_ctrl_c_while_compiling_is_heard_and_the_function_still_works(monkeypatch, tmp_path):
     heard = threading.Event()
 
     class Interrupting(event.Listener):
@@ -81,14 +91,12 @@ def test_ctrl_c_while_compiling_is_heard_and_the_function_still_works():
         def on_end(self, _):
             pass
 
-    inner = numba.njit(lambda x: x + 1)
-    outer = numba.njit(lambda x: 2 * inner(x))
-    compile_aside(inner)
-    compile_aside(outer)
+    monkeypatch.setenv("TOPICSMITH_CACHE", str(tmp_path))
+    outer = kernel(_twice_the_next)
     with event.install_listener("numba:compile", Interrupting()):
         with pytest.raises(KeyboardInterrupt):
             outer(1)
         heard.set()
         with numba.core.compiler_lock.global_compiler_lock:  # free once the compiling has ended
-            assert outer.signatures
+            assert outer.declared.signatures
     assert outer(1) == 4

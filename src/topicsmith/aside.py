@@ -30,25 +30,6 @@ def aside(n_items: int, work: Callable[..., Result], /, *arguments: Any, **optio
     return awaited(lambda: work(*arguments, **options), interrupts=True)
 
 
-def compile_aside(dispatcher: Any) -> None:
-    """Make a Numba function compile where Ctrl-C cannot land.
-
-    Raised inside one of LLVM's callbacks it would be lost, and elsewhere it could leave Numba's
-    registries half filled. So the caller hears it, and the compiling runs on to its end.
-    """
-    from numba.core.compiler_lock import global_compiler_lock
-
-    lock: Any = global_compiler_lock
-    compile_here = dispatcher.compile
-
-    def compile(signature: Any) -> Any:
-        if lock.is_locked():  # by this thread, which is compiling a caller
-            return compile_here(signature)
-        return awaited(lambda: compile_here(signature))
-
-    dispatcher.compile = compile
-
-
 def awaited(work: Callable[[], Result], interrupts: bool = False) -> Result:
     """`work()` on another thread, which Ctrl-C leaves running unless it `interrupts`."""
     outcome = Future[Result]()

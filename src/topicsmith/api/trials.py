@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numba.core.event import install_timer
 
 from topicsmith import metrics
 from topicsmith.api.base import TextModel
@@ -21,6 +20,7 @@ from topicsmith.engine.units import as_units
 from topicsmith.errors import TopicsmithError
 from topicsmith.likelihood.scores import Outcome, Scores
 from topicsmith.notes import quiet
+from topicsmith.numerics.keeping import seconds_preparing
 from topicsmith.script.network import Loop, Unit
 
 
@@ -48,11 +48,9 @@ def scores_only_bags(model: TextModel) -> bool:
 
 def timed_fit(model: TextModel, parts: Split) -> float:
     """Seconds, without those spent compiling or loading kernels: only a first fit has them."""
-    compiling: list[float] = []
-    began = time.perf_counter()
-    with install_timer("numba:compiler_lock", compiling.append):
-        model.fit(parts.training)
-    return time.perf_counter() - began - sum(compiling)
+    began = time.perf_counter() - seconds_preparing()
+    model.fit(parts.training)
+    return time.perf_counter() - seconds_preparing() - began
 
 
 def scored(model: TextModel, parts: Split, as_sequence: bool = True) -> Scored:

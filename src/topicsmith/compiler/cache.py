@@ -11,7 +11,7 @@ from types import ModuleType
 from typing import Any
 
 from topicsmith.compiler import entry
-from topicsmith.numerics.keeping import keep_compiled
+from topicsmith.numerics.keeping import Kernel
 
 _lock = threading.Lock()
 
@@ -24,7 +24,7 @@ class Kernels:
 
     def __call__(self, name: str, arguments: Mapping[str, Any], **more: Any) -> Any:
         kernel = getattr(self._module, name)
-        code = kernel.py_func.__code__
+        code = kernel.function.__code__
         names = code.co_varnames[: code.co_argcount]
         return kernel(*(more[n] if n in more else arguments[n] for n in names))
 
@@ -46,7 +46,6 @@ def _module(name: str, source: str, purpose: str) -> ModuleType:
     linecache.cache[label] = len(source), None, source.splitlines(True), label  # for tracebacks
     exec(compile(source, label, "exec"), vars(module))
     for value in vars(module).values():
-        is_kernel = getattr(value, "targetoptions", {}).get("nogil")
-        if is_kernel and value.__module__ == name:
-            keep_compiled(value, purpose)
+        if isinstance(value, Kernel):
+            value.purpose = purpose
     return module

@@ -5,13 +5,17 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from numba import njit
-
+from topicsmith.numerics.declare import compiled
+from topicsmith.numerics.keeping import Kernel
 from topicsmith.numerics.span import span
 
 
-def entry(function: Callable[..., Any]) -> Any:
+def entry(function: Callable[..., Any]) -> Kernel:
     """Compile a kernel that takes arrays, and sees them as spans. Its numbers are annotated."""
+    return Kernel(function, _with_spans)
+
+
+def _with_spans(function: Callable[..., Any]) -> Any:
     lines, first_line = inspect.getsourcelines(function)
     tree = ast.parse("".join(lines))
     (definition,) = tree.body
@@ -22,7 +26,6 @@ def entry(function: Callable[..., Any]) -> Any:
     code = compile(
         ast.increment_lineno(tree, first_line - 1), function.__code__.co_filename, "exec"
     )
-    scope = function.__globals__
-    scope["span"] = span
+    scope = function.__globals__ | {"span": span}
     exec(code, scope)
-    return njit(nogil=True, error_model="numpy")(scope[function.__name__])
+    return compiled(scope[function.__name__])

@@ -15,7 +15,7 @@ from topicsmith.compiler.tidying import LINE_LENGTH, bracketed, laid_out, withou
 
 _IMPORTS = {
     "math": ("cos", "exp", "log", "sqrt", "tau"),
-    "numba": ("float32", "float64"),
+    "numpy": ("float32", "float64"),
     "topicsmith.compiler.entry": ("entry",),
     "topicsmith.numerics.declare": ("inlined",),
     "topicsmith.numerics.draw": ("BLOCK", "draw", "draw_by_logs", "locate", "locate_wide"),

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from numba import float32
+from numpy import float32
 from numpy.typing import NDArray
 
 from topicsmith.corpus.tokens import Offsets, Tokens, blocks

@@ -1,18 +1,39 @@
 """Declaring kernels, and the steps that they call: as LLVM instructions, or in Python."""
 
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
+from importlib import import_module
 from inspect import signature
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from numba import njit
-from numba.extending import intrinsic
+from topicsmith.numerics.deferred import DeferredFunction, DeferredModule
+from topicsmith.numerics.keeping import Kernel
 
-from topicsmith.numerics.keeping import keep_compiled
+_KINDS = "topicsmith.numerics.kinds"
+if TYPE_CHECKING:
+    from topicsmith.numerics import kinds as kinds
+else:
+    kinds = DeferredModule(_KINDS)
 
 # What Numba calls to emit the instructions: (context, builder, signature, arguments) -> value.
 Emitter = Callable[[Any, Any, Any, Any], Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile a hand-written function on first use, to run without the interpreter's lock."""
+    return cast(Function, Kernel(function, compiled))
+
+
+def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a function to be pasted into kernels. It cannot be called from Python."""
+    return step(function, forceinline=True)
+
+
+def step(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
+    """Compile a function for kernels to call, with these options of Numba's."""
+    options |= {"no_cpython_wrapper": True}
+    return cast(Callable[..., Any], DeferredFunction(function, partial(compiled, **options)))
 
 
 def operation(describe: Callable[..., tuple[Any, Emitter]]) -> Callable[..., Any]:
@@ -20,6 +41,19 @@ def operation(describe: Callable[..., tuple[Any, Emitter]]) -> Callable[..., Any
 
     The instructions are pasted at each use, which compiles far sooner than a jitted helper.
     """
+    return cast(Callable[..., Any], DeferredFunction(describe, _intrinsic))
+
+
+def compiled(function: Callable[..., Any], **options: Any) -> Any:
+    """Numba's dispatcher for a function."""
+    from numba import njit
+
+    import_module(_KINDS)
+    return njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+
+
+def _intrinsic(describe: Callable[..., tuple[Any, Emitter]]) -> Any:
+    from numba.extending import intrinsic
 
     @wraps(describe)
     def typer(_context: Any, *arguments: Any) -> tuple[Any, Emitter]:
@@ -31,19 +65,4 @@ def operation(describe: Callable[..., tuple[Any, Emitter]]) -> Callable[..., Any
     cast(Any, typer).__signature__ = declared.replace(
         parameters=[leading, *declared.parameters.values()]
     )
-    return cast(Callable[..., Any], intrinsic(typer))
-
-
-def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile a function to be pasted into kernels. It cannot be called from Python."""
-    options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(
-        Callable[..., Any], njit(forceinline=True, error_model="numpy", **options)(function)
-    )
-
-
-def kernel(function: Function) -> Function:
-    """Compile a hand-written function on first use, to run without the interpreter's lock."""
-    compiled = njit(nogil=True, error_model="numpy")(function)
-    keep_compiled(compiled, "numerical routines")
-    return cast(Function, compiled)
+    return intrinsic(typer)

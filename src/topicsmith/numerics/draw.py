@@ -4,7 +4,7 @@ from collections.abc import Callable
 from math import exp
 from typing import Any
 
-from numba import float32
+from numpy import float32
 
 from topicsmith.numerics.declare import inlined
 from topicsmith.numerics.masks import reaching

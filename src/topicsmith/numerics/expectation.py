@@ -3,7 +3,7 @@
 from math import log
 from typing import Any
 
-from numba import float32, float64
+from numpy import float32, float64
 
 from topicsmith.numerics.declare import inlined
 from topicsmith.numerics.exponents import exponent, mantissa, power_of_two

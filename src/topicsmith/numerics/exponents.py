@@ -2,17 +2,10 @@
 
 from typing import Any
 
-from llvmlite import ir
-from numba.core import cgutils
-
-from topicsmith.numerics.declare import Emitter, operation
-from topicsmith.numerics.vector import LANES, vector
+from topicsmith.numerics.declare import Emitter, kinds, operation
+from topicsmith.numerics.emitting import integers
 
 _BIAS, _MANTISSA_BITS = 127, 23
-
-
-def _integers(value: int) -> Any:
-    return ir.VectorType(cgutils.int32_t, LANES)([value] * LANES)
 
 
 @operation
@@ -20,11 +13,11 @@ def mantissa(value: Any) -> tuple[Any, Emitter]:
     """Positive lanes scaled by powers of two into [1, 2)."""
 
     def emit(_context: Any, builder: Any, _sig: Any, args: Any) -> Any:
-        low = _integers(2**_MANTISSA_BITS - 1)
+        low = integers(2**_MANTISSA_BITS - 1)
         bits = builder.and_(builder.bitcast(args[0], low.type), low)
-        return builder.bitcast(builder.or_(bits, _integers(_BIAS << _MANTISSA_BITS)), args[0].type)
+        return builder.bitcast(builder.or_(bits, integers(_BIAS << _MANTISSA_BITS)), args[0].type)
 
-    return vector, emit
+    return kinds.vector, emit
 
 
 @operation
@@ -32,11 +25,11 @@ def exponent(value: Any) -> tuple[Any, Emitter]:
     """The powers of two that `mantissa` takes out."""
 
     def emit(_context: Any, builder: Any, _sig: Any, args: Any) -> Any:
-        shift = _integers(_MANTISSA_BITS)
+        shift = integers(_MANTISSA_BITS)
         biased = builder.lshr(builder.bitcast(args[0], shift.type), shift)
-        return builder.sitofp(builder.sub(biased, _integers(_BIAS)), args[0].type)
+        return builder.sitofp(builder.sub(biased, integers(_BIAS)), args[0].type)
 
-    return vector, emit
+    return kinds.vector, emit
 
 
 @operation
@@ -44,8 +37,8 @@ def power_of_two(value: Any) -> tuple[Any, Emitter]:
     """2 ** value, for whole numbers from -127 (which gives zero) to 127."""
 
     def emit(_context: Any, builder: Any, _sig: Any, args: Any) -> Any:
-        bias = _integers(_BIAS)
+        bias = integers(_BIAS)
         biased = builder.add(builder.fptosi(args[0], bias.type), bias)
-        return builder.bitcast(builder.shl(biased, _integers(_MANTISSA_BITS)), args[0].type)
+        return builder.bitcast(builder.shl(biased, integers(_MANTISSA_BITS)), args[0].type)
 
-    return vector, emit
+    return kinds.vector, emit

@@ -1,72 +1,112 @@
-"""Keeping compiled kernels between runs, in place of Numba's `cache=True`.
+"""Kernels, which are compiled once for each kind of arguments and kept between runs.
 
-Numba's own cache misses changes to a callee in another file, fails on a full disk or a damaged
-entry, and lets two runs that compile one function for different types overwrite each other's.
+Numba's own cache needs Numba imported, misses changes to a callee in another file, fails on a full
+disk or a damaged entry, and lets two runs that compile one function overwrite each other's.
 """
 
 import hashlib
+import os
 import pickle
 import sys
+import threading
+import time
+from collections.abc import Callable, Hashable
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-import numba
-from numba.core.compiler import CompileResult
-from numba.core.dispatcher import Dispatcher
-from numba.core.extending import _Intrinsic
-from numba.core.runtime import rtsys
-from numba.core.serialize import dumps
+import numpy as np
 
-from topicsmith.aside import compile_aside
+from topicsmith.aside import awaited
 from topicsmith.notes import note
+from topicsmith.numerics.deferred import DeferredFunction
+from topicsmith.numerics.linking import MachineCode, linked, machine_code, toolchain
 from topicsmith.storage.cache import keep, recall
 from topicsmith.version import __version__
 
+# By NumPy's flags. As to Numba, an array that is in both orders is in C's.
+_ORDERS, _ORDER_FLAGS, _WRITEABLE_FLAG = "ACFC", 0x3, 0x400
+
+_SETTINGS = ("NUMBA_BOUNDSCHECK", "NUMBA_OPT", "NUMBA_CPU_", "NUMBA_ENABLE_AVX")  # change the code
+
+_lock = threading.Lock()
 _announced: set[str] = set()
+_preparing: list[float] = []
 
 
-class Keeper:
-    """What a Numba dispatcher asks before compiling, and tells afterwards."""
+def seconds_preparing() -> float:
+    """All that this process has spent on compiling and loading kernels."""
+    return sum(_preparing)
 
-    cache_path = None
 
-    def __init__(self, function: Any, purpose: str) -> None:
-        self._function, self._purpose = function, purpose
+class Kernel(DeferredFunction):
+    purpose = "numerical routines"
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        rtsys.initialize(context)  # all that kept code needs; `refresh` would import much more
-        if (kept := recall(self._key(signature, context))) is not None:
-            return CompileResult._rebuild(context, *pickle.loads(kept))  # type: ignore[no-untyped-call]
-        if self._purpose not in _announced:
-            _announced.add(self._purpose)
-            note(f"Compiling {self._purpose}: a few seconds, the first time only.")
-        return None
+    def __init__(self, function: Any, declare: Callable[[Any], Any]) -> None:
+        super().__init__(function, declare)
+        self._ready: dict[Hashable, Callable[..., Any]] = {}
 
-    def save_overload(self, signature: Any, result: Any) -> None:
-        if not result.library.has_dynamic_globals:  # addresses, which last for one run
-            keep(self._key(signature, result.target_context), dumps(result._reduce()))  # type: ignore[no-untyped-call]
+    def __call__(self, *arguments: Any) -> Any:
+        kinds = tuple(map(_kind, arguments))
+        return (self._ready.get(kinds) or self._prepare(kinds, arguments))(*arguments)
 
-    def _key(self, signature: Any, context: Any) -> str:
-        function = self._function
+    def _prepare(self, kinds: Hashable, arguments: tuple[Any, ...]) -> Callable[..., Any]:
+        with _lock:
+            began = time.perf_counter()
+            if kinds not in self._ready:
+                key = self._key(kinds)
+                kept = recall(key)
+                found = kept and linked(pickle.loads(kept), self.function.__name__)
+                self._ready[kinds] = found or self._compile(key, arguments)
+            _preparing.append(time.perf_counter() - began)
+        return self._ready[kinds]
+
+    def _compile(self, key: str, arguments: tuple[Any, ...]) -> Callable[..., Any]:
+        if self.purpose not in _announced:
+            _announced.add(self.purpose)
+            note(f"Compiling {self.purpose}: a few seconds, the first time only.")
+
+        def compile_and_keep() -> MachineCode:
+            keep(key, pickle.dumps(code := machine_code(self.declared, arguments)))
+            return code
+
+        # Raised inside one of LLVM's callbacks Ctrl-C would be lost, and elsewhere it could leave
+        # Numba's registries half filled. So the caller hears it, and compiling runs to its end.
+        code = awaited(compile_and_keep)
+        function: Callable[..., Any] | None = linked(code, self.function.__name__)
+        assert function is not None, code.needs
+        return function
+
+    def _key(self, kinds: Hashable) -> str:
+        function = self.function
         captured = [cell.cell_contents for cell in function.__closure__ or ()]
         which = function.__module__, function.__qualname__, function.__code__.co_firstlineno
-        built_for = signature, captured, context.codegen().magic_tuple()
-        return repr((which, built_for, _environment(), _sources(function.__module__)))
+        return repr((which, kinds, captured, _environment(), _sources(function.__module__)))
 
 
-def keep_compiled(dispatcher: Any, purpose: str) -> None:
-    if hasattr(dispatcher, "py_func"):  # it is a plain function under NUMBA_DISABLE_JIT
-        dispatcher._cache = Keeper(dispatcher.py_func, purpose)
-        compile_aside(dispatcher)
+def _kind(value: Any) -> Hashable:
+    """Equal for two arguments if Numba would give them one type."""
+    if isinstance(value, np.ndarray):
+        flags = value.flags.num
+        return value.dtype, value.ndim, _ORDERS[flags & _ORDER_FLAGS], flags & _WRITEABLE_FLAG
+    if isinstance(value, tuple):
+        return type(value), *map(_kind, value)
+    return _scalar_kind(type(value))
+
+
+@cache
+def _scalar_kind(kind: type) -> Hashable:
+    if issubclass(kind, int | float | np.number | np.bool_):
+        return np.dtype(kind).str
+    assert kind in (type(None), np.random.Generator), f"no kernel takes a {kind}"
+    return kind
 
 
 @cache
 def _environment() -> str:
-    config: Any = numba.config
-    settings = __version__, numba.__version__, sys.version, config.BOUNDSCHECK, config.OPT
-    helpers = sorted(Path(__file__).parent.glob("*.py"))
-    return repr(settings) + _hash(b"".join(path.read_bytes() for path in helpers))
+    settings = sorted(item for item in os.environ.items() if item[0].startswith(_SETTINGS))
+    helpers = b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py"))))
+    return _hash(repr((__version__, toolchain(), settings)).encode() + helpers)
 
 
 @cache
@@ -83,7 +123,7 @@ def _sources(name: str) -> list[str]:
         found[name] = _hash(text + repr(numbers).encode())
         for value in members.values():
             is_record = isinstance(value, type) and issubclass(value, tuple)
-            pasted = is_record or isinstance(value, Dispatcher | _Intrinsic)
+            pasted = is_record or isinstance(value, DeferredFunction)
             if pasted and value.__module__.startswith("topicsmith."):
                 waiting.append(value.__module__)
     return sorted(found.values())

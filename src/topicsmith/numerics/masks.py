@@ -2,13 +2,9 @@
 
 from typing import Any
 
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-
 from topicsmith.numerics.declare import Emitter, operation
-from topicsmith.numerics.span import INDEX, as_index
-from topicsmith.numerics.vector import read_lanes, spread
+from topicsmith.numerics.deferred import cgutils, ir, types
+from topicsmith.numerics.emitting import as_index, read_lanes, spread
 
 MASK_BITS = 64
 SEARCHED = 32
@@ -20,7 +16,7 @@ def differing(first: Any, first_index: Any, second: Any, second_index: Any) -> t
 
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
         left, right = (read_lanes(context, builder, sig, args, MASK_BITS, n) for n in (0, 2))
-        return builder.bitcast(builder.icmp_unsigned("!=", left, right), INDEX)
+        return builder.bitcast(builder.icmp_unsigned("!=", left, right), cgutils.intp_t)
 
     return types.int64, emit
 
@@ -36,7 +32,7 @@ def within(view: Any, index: Any, low: Any, high: Any) -> tuple[Any, Emitter]:
             for n in (2, 3)
         )
         inside = builder.icmp_unsigned("<", builder.sub(items, least), builder.sub(limit, least))
-        return builder.bitcast(inside, INDEX)
+        return builder.bitcast(inside, cgutils.intp_t)
 
     return types.int64, emit
 
@@ -49,7 +45,7 @@ def first_equal(view: Any, index: Any, value: Any) -> tuple[Any, Emitter]:
         items = read_lanes(context, builder, sig, args, SEARCHED)
         wanted = spread(builder, context.cast(builder, args[2], sig.args[2], view.dtype), SEARCHED)
         bits = builder.bitcast(builder.icmp_unsigned("==", items, wanted), ir.IntType(SEARCHED))
-        return builder.zext(builder.cttz(bits, cgutils.false_bit), INDEX)
+        return builder.zext(builder.cttz(bits, cgutils.false_bit), cgutils.intp_t)
 
     return types.int64, emit
 
@@ -60,7 +56,7 @@ def reaching(value: Any, limit: Any) -> tuple[Any, Emitter]:
 
     def emit(_context: Any, builder: Any, _sig: Any, args: Any) -> Any:
         bits = builder.bitcast(builder.fcmp_ordered(">=", *args), ir.IntType(value.lanes))
-        return builder.zext(bits, INDEX)
+        return builder.zext(bits, cgutils.intp_t)
 
     return types.int64, emit
 

@@ -2,12 +2,10 @@
 
 from typing import Any
 
-from llvmlite import ir
-from numba import types
-
-from topicsmith.numerics.declare import Emitter, operation
-from topicsmith.numerics.span import as_index
-from topicsmith.numerics.vector import LANES, read_lanes, spread, vector
+from topicsmith.numerics.declare import Emitter, kinds, operation
+from topicsmith.numerics.deferred import ir, types
+from topicsmith.numerics.emitting import as_index, read_lanes, spread
+from topicsmith.numerics.lanes import LANES
 
 _GOLDEN = 0x9E3779B97F4A7C15
 _ROUNDS = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB))
@@ -56,7 +54,7 @@ def uniforms(key: Any, starts: Any, index: Any, step: Any) -> tuple[Any, Emitter
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
         keys, onward = (spread(builder, as_index(context, builder, sig, args, n)) for n in (0, 3))
         positions = builder.add(read_lanes(context, builder, sig, args, at=1), onward)
-        kinds = (ir.VectorType(item, LANES) for item in (ir.IntType(32), ir.FloatType()))
-        return _fraction(builder, _splitmix64(builder, keys, positions), *kinds)
+        vectors = (ir.VectorType(item, LANES) for item in (ir.IntType(32), ir.FloatType()))
+        return _fraction(builder, _splitmix64(builder, keys, positions), *vectors)
 
-    return vector, emit
+    return kinds.vector, emit

@@ -5,46 +5,13 @@ nothing in an inner loop. They are bounds-checked whenever Numba's own arrays ar
 keep its array alive: make spans only of a kernel's arguments.
 """
 
-import operator
-from typing import Any, cast
+from typing import Any
 
-from llvmlite import ir
-from numba import config, types
-from numba.core import cgutils
-from numba.extending import lower_builtin, models, register_model, type_callable
-
-from topicsmith.numerics.declare import Emitter, operation
-
-INDEX = ir.IntType(64)
+from topicsmith.numerics.declare import Emitter, kinds, operation
+from topicsmith.numerics.deferred import cgutils, ir, types
+from topicsmith.numerics.emitting import address, as_index
 
 Span = Any  # exists only inside compiled code
-
-
-class SpanType(types.Type):
-    def __init__(self, dtype: Any) -> None:
-        self.dtype = dtype
-        super().__init__(name=f"span({dtype})")
-
-
-@register_model(SpanType)
-class _SpanModel(models.StructModel):
-    def __init__(self, manager: Any, kind: SpanType) -> None:
-        members = [("data", types.CPointer(kind.dtype)), ("length", types.int64)]
-        super().__init__(manager, kind, members)
-
-
-def as_index(context: Any, builder: Any, sig: Any, args: Any, position: int) -> Any:
-    """One of an operation's integer arguments, widened to 64 bits."""
-    return context.cast(builder, args[position], sig.args[position], types.int64)
-
-
-def address(context: Any, builder: Any, view: Any, index: Any, extent: Any = 1) -> Any:
-    """A pointer to `extent` items of a span, starting at `index`."""
-    if context.enable_boundscheck or cast(Any, config).BOUNDSCHECK:
-        extent = INDEX(extent) if isinstance(extent, int) else extent
-        room = builder.sub(builder.extract_value(view, 1), extent)
-        cgutils.do_boundscheck(context, builder, index, builder.add(room, INDEX(1)))
-    return builder.gep(builder.extract_value(view, 0), [index], inbounds=True)
 
 
 @operation
@@ -57,7 +24,7 @@ def span(array: Any) -> tuple[Any, Emitter]:
         source = context.make_array(array)(context, builder, args[0])
         return cgutils.make_anonymous_struct(builder, [source.data, source.nitems])
 
-    return SpanType(array.dtype), emit
+    return kinds.SpanType(array.dtype), emit
 
 
 @operation
@@ -123,42 +90,3 @@ def prefetch(view: Any, index: Any) -> tuple[Any, Emitter]:
 def claim(view: Any, index: Any) -> tuple[Any, Emitter]:
     """Like `prefetch`, but take the line from other cores, ready to write it."""
     return _prefetching(to_write=True)
-
-
-@type_callable(len)
-def _type_len(_context: Any) -> Any:
-    return lambda view: types.int64 if isinstance(view, SpanType) else None
-
-
-@lower_builtin(len, SpanType)
-def _len(_context: Any, builder: Any, _sig: Any, args: Any) -> Any:
-    return builder.extract_value(args[0], 1)
-
-
-@type_callable(operator.getitem)
-def _type_getitem(_context: Any) -> Any:
-    # Integers are read as 64-bit, so that index arithmetic has one type throughout.
-    def typer(view: Any, index: Any) -> Any:
-        if not isinstance(view, SpanType):
-            return None
-        return types.int64 if isinstance(view.dtype, types.Integer) else view.dtype
-
-    return typer
-
-
-@lower_builtin(operator.getitem, SpanType, types.Integer)
-def _getitem(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-    item = address(context, builder, args[0], as_index(context, builder, sig, args, 1))
-    return context.cast(builder, builder.load(item), sig.args[0].dtype, sig.return_type)
-
-
-@type_callable(operator.setitem)
-def _type_setitem(_context: Any) -> Any:
-    return lambda view, index, value: types.none if isinstance(view, SpanType) else None
-
-
-@lower_builtin(operator.setitem, SpanType, types.Integer, types.Any)
-def _setitem(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-    item = address(context, builder, args[0], as_index(context, builder, sig, args, 1))
-    builder.store(context.cast(builder, args[2], sig.args[2], sig.args[0].dtype), item)
-    return context.get_dummy_value()

@@ -3,12 +3,10 @@
 import sys
 from typing import Any
 
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-
 from topicsmith.numerics.declare import Emitter, inlined, operation
-from topicsmith.numerics.span import Span, address, as_index
+from topicsmith.numerics.deferred import cgutils, ir, types
+from topicsmith.numerics.emitting import address, as_index
+from topicsmith.numerics.span import Span
 
 _SPINS_BEFORE_YIELDING = 2000
 

@@ -5,93 +5,42 @@ on every processor. Vectors support `+ - * /` with each other and with numbers, 
 So do wide vectors, of twice the lanes, which serve loops over whole rows.
 """
 
-import operator
 from typing import Any
 
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import lower_builtin, models, register_model, type_callable
-
-from topicsmith.numerics.declare import Emitter, operation
+from topicsmith.numerics.declare import Emitter, kinds, operation
+from topicsmith.numerics.deferred import cgutils, ir, types
+from topicsmith.numerics.emitting import (
+    address,
+    as_index,
+    as_vector,
+    block,
+    floats,
+    integers,
+    read_lanes,
+    shuffle,
+    spread,
+)
 from topicsmith.numerics.lanes import LANES as LANES
 from topicsmith.numerics.lanes import WIDE as WIDE
 from topicsmith.numerics.lanes import padded as padded
-from topicsmith.numerics.span import INDEX, address, as_index
 
 Vector = Any  # exists only inside compiled code
-
-_FLOATS = ir.VectorType(ir.FloatType(), LANES)
-_INTEGERS = ir.VectorType(cgutils.int32_t, LANES)
-_ZEROS = _FLOATS([0.0] * LANES)
-
-
-class VectorType(types.Type):
-    def __init__(self, lanes: int) -> None:
-        self.lanes = lanes
-        super().__init__(name=f"vector({lanes})")
-
-
-vector, wide = VectorType(LANES), VectorType(WIDE)
-
-
-@register_model(VectorType)
-class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: VectorType) -> None:
-        super().__init__(manager, kind, ir.VectorType(ir.FloatType(), kind.lanes))
-
-
-def _shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
-    return builder.shuffle_vector(first, second, ir.VectorType(cgutils.int32_t, len(lanes))(lanes))
-
-
-def spread(builder: Any, value: Any, lanes: int = LANES) -> Any:
-    empty = ir.VectorType(value.type, lanes)(ir.Undefined)
-    return _shuffle(builder, builder.insert_element(empty, value, INDEX(0)), empty, [0] * lanes)
-
-
-def _as_vector(context: Any, builder: Any, sig: Any, args: Any, position: int) -> Any:
-    if isinstance(sig.args[position], VectorType):
-        return args[position]
-    number = context.cast(builder, args[position], sig.args[position], types.float32)
-    return spread(builder, number, (_vector_among(*sig.args, sig.return_type) or vector).lanes)
-
-
-def _vector_among(*kinds: Any) -> Any:
-    return next((kind for kind in kinds if isinstance(kind, VectorType)), None)
-
-
-def _block(
-    context: Any, builder: Any, sig: Any, args: Any, lanes: int = LANES, at: int = 0
-) -> tuple[Any, int]:
-    """Pointer to, and alignment of, the lanes at the (span, index) from argument `at` on."""
-    dtype = sig.args[at].dtype
-    first = address(
-        context, builder, args[at], as_index(context, builder, sig, args, at + 1), lanes
-    )
-    block = ir.VectorType(context.get_data_type(dtype), lanes)
-    return builder.bitcast(first, block.as_pointer()), dtype.bitwidth // 8
-
-
-def read_lanes(
-    context: Any, builder: Any, sig: Any, args: Any, lanes: int = LANES, at: int = 0
-) -> Any:
-    pointer, alignment = _block(context, builder, sig, args, lanes, at)
-    return builder.load(pointer, align=alignment)
 
 
 @operation
 def splat(value: Any) -> tuple[Any, Emitter]:
     """`value` in every lane."""
-    return vector, lambda context, builder, sig, args: _as_vector(context, builder, sig, args, 0)
+    return kinds.vector, lambda context, builder, sig, args: as_vector(
+        context, builder, sig, args, 0
+    )
 
 
 @operation
 def splat_wide(value: Any) -> tuple[Any, Emitter]:
-    return wide, lambda context, builder, sig, args: _as_vector(context, builder, sig, args, 0)
+    return kinds.wide, lambda context, builder, sig, args: as_vector(context, builder, sig, args, 0)
 
 
-def _loading(view: Any, kind: VectorType) -> tuple[Any, Emitter]:
+def _loading(view: Any, kind: Any) -> tuple[Any, Emitter]:
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
         lanes = read_lanes(context, builder, sig, args, kind.lanes)
         if view.dtype == types.float32:
@@ -105,12 +54,12 @@ def _loading(view: Any, kind: VectorType) -> tuple[Any, Emitter]:
 @operation
 def load(view: Any, index: Any) -> tuple[Any, Emitter]:
     """`view[index : index + LANES]`, converted to float32."""
-    return _loading(view, vector)
+    return _loading(view, kinds.vector)
 
 
 @operation
 def load_wide(view: Any, index: Any) -> tuple[Any, Emitter]:
-    return _loading(view, wide)
+    return _loading(view, kinds.wide)
 
 
 @operation
@@ -118,8 +67,8 @@ def store(view: Any, index: Any, value: Any) -> tuple[Any, Emitter]:
     """`view[index : index + LANES] = value`, for a span of float32."""
 
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        lanes = _as_vector(context, builder, sig, args, 2)
-        pointer, alignment = _block(context, builder, sig, args, lanes.type.count)
+        lanes = as_vector(context, builder, sig, args, 2)
+        pointer, alignment = block(context, builder, sig, args, lanes.type.count)
         builder.store(lanes, pointer, align=alignment)
         return context.get_dummy_value()
 
@@ -131,18 +80,18 @@ def store_whole(view: Any, index: Any, value: Any) -> tuple[Any, Emitter]:
     """Store lanes in a span of integers, dropping their fractions. Returns what was stored."""
 
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        pointer, alignment = _block(context, builder, sig, args)
-        whole = builder.fptosi(args[2], _INTEGERS)
+        pointer, alignment = block(context, builder, sig, args)
+        whole = builder.fptosi(args[2], integers(0).type)
         narrow = ir.VectorType(context.get_data_type(view.dtype), LANES)
         builder.store(builder.trunc(whole, narrow), pointer, align=alignment)
-        return builder.sitofp(whole, _FLOATS)
+        return builder.sitofp(whole, args[2].type)
 
-    return vector, emit
+    return kinds.vector, emit
 
 
 def _copying(lanes: int) -> tuple[Any, Emitter]:
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        pointer, alignment = _block(context, builder, sig, (args[2], args[1]), lanes)
+        pointer, alignment = block(context, builder, sig, (args[2], args[1]), lanes)
         builder.store(read_lanes(context, builder, sig, args, lanes), pointer, align=alignment)
         return context.get_dummy_value()
 
@@ -166,14 +115,16 @@ def gather(indices: Any, index: Any, view: Any) -> tuple[Any, Emitter]:
 
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
         first = as_index(context, builder, sig, args, 1)
-        result = _FLOATS(ir.Undefined)
+        result = floats(0.0).type(ir.Undefined)
         for lane in range(LANES):
-            where = address(context, builder, args[0], builder.add(first, INDEX(lane)))
-            item = address(context, builder, args[2], builder.zext(builder.load(where), INDEX))
-            result = builder.insert_element(result, builder.load(item), INDEX(lane))
+            where = address(context, builder, args[0], builder.add(first, cgutils.intp_t(lane)))
+            item = address(
+                context, builder, args[2], builder.zext(builder.load(where), cgutils.intp_t)
+            )
+            result = builder.insert_element(result, builder.load(item), cgutils.intp_t(lane))
         return result
 
-    return vector, emit
+    return kinds.vector, emit
 
 
 @operation
@@ -181,10 +132,10 @@ def where_equal(first: Any, second: Any, value: Any) -> tuple[Any, Emitter]:
     """`value` in the lanes where `first == second`, zero in the others."""
 
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        left, right, kept = (_as_vector(context, builder, sig, args, n) for n in range(3))
-        return builder.select(builder.fcmp_ordered("==", left, right), kept, _ZEROS)
+        left, right, kept = (as_vector(context, builder, sig, args, n) for n in range(3))
+        return builder.select(builder.fcmp_ordered("==", left, right), kept, floats(0.0))
 
-    return vector, emit
+    return kinds.vector, emit
 
 
 @operation
@@ -192,10 +143,10 @@ def at_most(value: Any, limit: Any) -> tuple[Any, Emitter]:
     """One in the lanes where `value <= limit`, zero in the others."""
 
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        below = builder.fcmp_ordered("<=", args[0], _as_vector(context, builder, sig, args, 1))
-        return builder.select(below, _FLOATS([1.0] * LANES), _ZEROS)
+        below = builder.fcmp_ordered("<=", args[0], as_vector(context, builder, sig, args, 1))
+        return builder.select(below, floats(1.0), floats(0.0))
 
-    return vector, emit
+    return kinds.vector, emit
 
 
 @operation
@@ -203,8 +154,10 @@ def count_at_most(value: Any, limit: Any) -> tuple[Any, Emitter]:
     """How many lanes hold `limit` or less."""
 
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        below = builder.fcmp_ordered("<=", args[0], _as_vector(context, builder, sig, args, 1))
-        return builder.ctpop(builder.zext(builder.bitcast(below, ir.IntType(value.lanes)), INDEX))
+        below = builder.fcmp_ordered("<=", args[0], as_vector(context, builder, sig, args, 1))
+        return builder.ctpop(
+            builder.zext(builder.bitcast(below, ir.IntType(value.lanes)), cgutils.intp_t)
+        )
 
     return types.int64, emit
 
@@ -212,22 +165,22 @@ def count_at_most(value: Any, limit: Any) -> tuple[Any, Emitter]:
 @operation
 def absolute(value: Any) -> tuple[Any, Emitter]:
     def emit(_context: Any, builder: Any, _sig: Any, args: Any) -> Any:
-        magnitude = _INTEGERS([2**31 - 1] * LANES)
+        magnitude = integers(2**31 - 1)
         return builder.bitcast(
-            builder.and_(builder.bitcast(args[0], _INTEGERS), magnitude), _FLOATS
+            builder.and_(builder.bitcast(args[0], magnitude.type), magnitude), args[0].type
         )
 
-    return vector, emit
+    return kinds.vector, emit
 
 
 @operation
 def larger(first: Any, second: Any) -> tuple[Any, Emitter]:
-    return vector, lambda _context, builder, _sig, args: _pick(builder, ">", *args)
+    return kinds.vector, lambda _context, builder, _sig, args: _pick(builder, ">", *args)
 
 
 @operation
 def smaller(first: Any, second: Any) -> tuple[Any, Emitter]:
-    return vector, lambda _context, builder, _sig, args: _pick(builder, "<", *args)
+    return kinds.vector, lambda _context, builder, _sig, args: _pick(builder, "<", *args)
 
 
 def _pick(builder: Any, comparison: str, first: Any, second: Any) -> Any:
@@ -242,15 +195,15 @@ def accumulate(view: Any, index: Any, a: Any, x: Any, b: Any, y: Any) -> tuple[A
     """
 
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        pointer, alignment = _block(context, builder, sig, args)
+        pointer, alignment = block(context, builder, sig, args)
         sums = builder.load(pointer, align=alignment)
         for factor, lanes in (args[2:4], args[4:6]):
             term = builder.fmul(spread(builder, factor), builder.fpext(lanes, sums.type))
             sums = builder.fadd(sums, term)
         builder.store(sums, pointer, align=alignment)
-        return builder.fptrunc(sums, _FLOATS)
+        return builder.fptrunc(sums, args[3].type)
 
-    return vector, emit
+    return kinds.vector, emit
 
 
 @operation
@@ -261,7 +214,7 @@ def lane_sum(value: Any) -> tuple[Any, Emitter]:
         total = args[0]
         while total.type.count > 1:
             total = _halved(builder, total)
-        return builder.extract_element(total, INDEX(0))
+        return builder.extract_element(total, cgutils.intp_t(0))
 
     return types.float32, emit
 
@@ -269,12 +222,12 @@ def lane_sum(value: Any) -> tuple[Any, Emitter]:
 @operation
 def folded(value: Any) -> tuple[Any, Emitter]:
     """The sum of a wide vector's halves."""
-    return vector, lambda _context, builder, _sig, args: _halved(builder, args[0])
+    return kinds.vector, lambda _context, builder, _sig, args: _halved(builder, args[0])
 
 
 def _halved(builder: Any, value: Any) -> Any:
     half = value.type.count // 2
-    low, high = (_shuffle(builder, value, value, list(range(n, n + half))) for n in (0, half))
+    low, high = (shuffle(builder, value, value, list(range(n, n + half))) for n in (0, half))
     return builder.fadd(low, high)
 
 
@@ -291,16 +244,16 @@ def each_lane_sum(view: Any, index: Any) -> tuple[Any, Emitter]:
     def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
         stored = read_lanes(context, builder, sig, args, LANES * LANES)
         rows = (range(LANES * j, LANES * (j + 1)) for j in (0, 4, 1, 5, 2, 6, 3, 7))
-        sums = [_shuffle(builder, stored, stored, list(lanes)) for lanes in rows]
+        sums = [shuffle(builder, stored, stored, list(lanes)) for lanes in rows]
         for low, apart in steps:
             high = [lane + apart for lane in low]
             sums = [
-                builder.fadd(_shuffle(builder, a, b, low), _shuffle(builder, a, b, high))
+                builder.fadd(shuffle(builder, a, b, low), shuffle(builder, a, b, high))
                 for a, b in zip(sums[::2], sums[1::2], strict=True)
             ]
         return sums[0]
 
-    return vector, emit
+    return kinds.vector, emit
 
 
 @operation
@@ -316,42 +269,7 @@ def running_sum(value: Any) -> tuple[Any, Emitter]:
     def emit(_context: Any, builder: Any, _sig: Any, args: Any) -> Any:
         total = args[0]
         for sources in steps:
-            total = builder.fadd(total, _shuffle(builder, total, total.type(0.0), sources))
+            total = builder.fadd(total, shuffle(builder, total, total.type(0.0), sources))
         return total
 
     return value, emit
-
-
-@type_callable(operator.getitem)
-def _type_lane(_context: Any) -> Any:
-    return lambda value, lane: types.float32 if isinstance(value, VectorType) else None
-
-
-@lower_builtin(operator.getitem, VectorType, types.Integer)
-def _lane(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-    lane = builder.and_(as_index(context, builder, sig, args, 1), INDEX(sig.args[0].lanes - 1))
-    return builder.extract_element(args[0], lane)
-
-
-def _define_arithmetic(instruction: str, *functions: Any) -> None:
-    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        left, right = (_as_vector(context, builder, sig, args, n) for n in (0, 1))
-        return getattr(builder, instruction)(left, right)
-
-    def typing(_context: Any) -> Any:
-        return lambda left, right: _vector_among(left, right)
-
-    for function in functions:
-        type_callable(function)(typing)
-        for pair in (
-            (VectorType, VectorType),
-            (VectorType, types.Number),
-            (types.Number, VectorType),
-        ):
-            lower_builtin(function, *pair)(emit)
-
-
-_define_arithmetic("fadd", operator.add, operator.iadd)
-_define_arithmetic("fsub", operator.sub, operator.isub)
-_define_arithmetic("fmul", operator.mul, operator.imul)
-_define_arithmetic("fdiv", operator.truediv, operator.itruediv)

@@ -9,15 +9,14 @@ So a document's length is an inverse temperature, and both machines anneal alike
 
 import math
 from collections.abc import Callable
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
-from numba import njit
 
 from topicsmith.binary.boltzmann.machine import Machine
 from topicsmith.engine.priors import Floats
 from topicsmith.engine.workers import even_stretches, map_quietly
-from topicsmith.numerics.declare import Function, kernel
+from topicsmith.numerics.declare import Function, kernel, step
 from topicsmith.numerics.span import Span, part, row, span
 
 _RUN = 256  # words between checks for overflow
@@ -28,8 +27,7 @@ _WORK_PER_GROUP, _LEAST_GROUP = 2**22, 4  # chains x words x units; chains
 
 def _reduction(function: Function) -> Function:
     """Compile a step that is free to reorder its sum or product, and so to use vectors."""
-    unwrapped: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, njit(fastmath={"reassoc", "contract"}, **unwrapped)(function))
+    return cast(Function, step(function, fastmath={"reassoc", "contract"}))
 
 
 class Landscape:

@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from numba import types
-
 from topicsmith.numerics.declare import Emitter, operation
+from topicsmith.numerics.deferred import types
 
 
 @operation

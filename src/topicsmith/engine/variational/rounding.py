@@ -7,7 +7,7 @@ would look far more even than any real assignment, and the priors would grow wit
 from typing import Any
 
 import numpy as np
-from numba import float32
+from numpy import float32
 from numpy.typing import NDArray
 
 from topicsmith.engine.evidence import Histogram

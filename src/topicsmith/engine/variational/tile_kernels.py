@@ -6,7 +6,7 @@ those parts too. A tile's beliefs start at `stride` times its first pair, and ar
 
 from typing import Any
 
-from numba import float32
+from numpy import float32
 
 from topicsmith.numerics.declare import inlined, kernel
 from topicsmith.numerics.random import random_bits
