@@ -49,7 +49,8 @@ def compiled(function: Callable[..., Any], **options: Any) -> Any:
     from numba import njit
 
     import_module(_KINDS)
-    return njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    return njit(**options)(function)
 
 
 def _intrinsic(describe: Callable[..., tuple[Any, Emitter]]) -> Any:

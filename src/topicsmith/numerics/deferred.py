@@ -6,7 +6,7 @@ A run that finds all its kernels kept never imports Numba, which would be a thir
 from collections.abc import Callable
 from functools import cached_property, update_wrapper
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 
 class DeferredModule:
@@ -31,7 +31,7 @@ class DeferredFunction:
     """To the kernels that call it, this is `declare(function)`, a function of Numba's."""
 
     def __init__(self, function: Any, declare: Callable[[Any], Any]) -> None:
-        update_wrapper(self, function)
+        update_wrapper(cast(Any, self), function)
         self.function, self._declare = function, declare
 
     @cached_property

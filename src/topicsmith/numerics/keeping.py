@@ -91,7 +91,8 @@ def _kind(value: Any) -> Hashable:
         return value.dtype, value.ndim, _ORDERS[flags & _ORDER_FLAGS], flags & _WRITEABLE_FLAG
     if isinstance(value, tuple):
         return type(value), *map(_kind, value)
-    return _scalar_kind(type(value))
+    kind: Any = type(value)
+    return _scalar_kind(kind)
 
 
 @cache
@@ -99,7 +100,7 @@ def _scalar_kind(kind: type) -> Hashable:
     if issubclass(kind, int | float | np.number | np.bool_):
         return np.dtype(kind).str
     assert kind in (type(None), np.random.Generator), f"no kernel takes a {kind}"
-    return kind
+    return kind.__name__
 
 
 @cache
