@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import Any, Self, cast
 
 import numpy as np
-from scipy.special import log_expit
 
 from topicsmith.api.anomalies import FindsAnomalies
 from topicsmith.api.base import Arrays, Header, seed_from
@@ -74,6 +73,8 @@ class WordPrediction(FindsAnomalies):
         return prediction.prediction_scores(self._log_odds, present, n_asked, seed, self.n_jobs)
 
     def _log_chances(self, corpus: Corpus, known: Tokens, mean_length: float) -> Floats:
+        from scipy.special import log_expit
+
         present = known.distinct()
 
         def predict(first: int, last: int) -> Floats:

@@ -2,8 +2,8 @@
 
 import numpy as np
 import polars as pl
-from scipy import sparse
 
+from topicsmith.engine.arrays import at_least
 from topicsmith.engine.fitted import Fitted
 from topicsmith.report.charts import clipped
 from topicsmith.report.topics import Branch
@@ -25,7 +25,8 @@ def super_topics(fit: Fitted, topics: pl.DataFrame, emit: bool, stops: int) -> l
     """
     labels = topic_labels(topics)
     overview = fit.training.overview
-    totals = {n: sparse.csr_array(overview.weights[None] @ t) for n, t in overview.expected.items()}
+    weights = overview.weights[None]
+    totals = {n: at_least(weights @ t.matrix(), 0) for n, t in overview.expected.items()}
     paths = fit.fold_in.local_counts(fit.encoding.network.nodes["thetas"], totals)[0]
     first = len(labels) - paths.shape[1] + stops
     branches = []

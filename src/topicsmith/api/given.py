@@ -6,13 +6,13 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from topicsmith.api.base import Arrays, Header
 from topicsmith.api.catalogue import shipped_script
 from topicsmith.corpus.counts import word_list
 from topicsmith.corpus.tokenizer import PRETOKENIZED
 from topicsmith.corpus.tokens import column_words
+from topicsmith.engine.arrays import at_least
 from topicsmith.engine.encoding import Encoding
 from topicsmith.engine.estimates import Estimates
 from topicsmith.engine.fitted import Fitted, SavedTraining
@@ -22,6 +22,7 @@ from topicsmith.engine.trace import Trace
 from topicsmith.likelihood import checks
 from topicsmith.script.check import read_network
 from topicsmith.script.shapes import resolve
+from topicsmith.storage.trees import POSITIVE
 
 _TOKENS = 1e12  # so many that the least prior on words adds nothing that float32 can see
 
@@ -51,10 +52,12 @@ def given_fit(phi: Any, alpha: Any, vocabulary: Iterable[str] | None = None) -> 
     encoding = Encoding(network, PRETOKENIZED, {"phi": words}, {}, {})
     shapes = resolve(network, {"n_topics": n_topics}, encoding.sizes(0))
     prior = np.clip(alpha, SMALLEST, LARGEST)
-    counts = sparse.csr_array(phi.T * (_TOKENS * np.maximum(prior / prior.sum(), SMALLEST)))
+    counts = at_least(phi.T * (_TOKENS * np.maximum(prior / prior.sum(), SMALLEST)), POSITIVE)
     priors = {"alpha": prior[None], "beta": np.full((1, 1), SMALLEST)}
     fold_in = FoldIn(Estimates(shapes, priors, {"phi": counts}, {}))
-    nothing = {name: sparse.csr_array((0, width)) for name, width in fold_in.output_shapes.items()}
+    nothing = {
+        name: at_least(np.zeros((0, width)), 0) for name, width in fold_in.output_shapes.items()
+    }
     training = SavedTraining(nothing, {"topic": np.zeros(0, dtype=np.int32)})
     return GivenFit(encoding, fold_in, training, Trace([0], [float("nan")]), phi, alpha)
 

@@ -7,6 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from topicsmith.corpus.corpus import Corpus
+from topicsmith.corpus.tokens import offsets
 from topicsmith.engine.encoding import Encoding
 from topicsmith.engine.estimates import Estimates, normalised
 from topicsmith.engine.fitted import Fitted
@@ -37,13 +38,15 @@ def topic_table(fitted: Fitted, n_words: int, relevance: float = 1.0) -> pl.Data
     emitter = fitted.encoding.network.topic_node
     vocabulary, topics = fitted.encoding.words[emitter.name], fitted.fold_in.topics
     # The prior is the same for all of a topic's words, so counts rank them as probabilities do.
-    by_topic = fitted.estimates.counts[emitter.name].tocsc()
+    table = fitted.estimates.counts[emitter.name]
+    order = np.argsort(table.indices.astype(np.min_scalar_type(table.shape[1])), kind="stable")
+    rows, starts = table.rows, offsets(np.bincount(table.indices, minlength=table.shape[1]))
     # Relevance is r log p(w | k) + (1 - r) log(p(w | k) / p(w)) (Sievert and Shirley 2014).
-    discounts = by_topic.sum(axis=1).astype(np.float64) ** (1 - relevance)
+    discounts = table.sum(axis=1) ** (1 - relevance)
     words = []
     for topic in topics:
-        cells = slice(by_topic.indptr[topic], by_topic.indptr[topic + 1])
-        counts, used = by_topic.data[cells], by_topic.indices[cells]
+        cells = order[starts[topic] : starts[topic + 1]]
+        counts, used = table.data[cells], rows[cells]
         scores = counts / discounts[used]
         if len(scores) > n_words:  # sort only those that can be among the best
             leading = scores >= np.partition(scores, -n_words)[-n_words]

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy import sparse
 
 from topicsmith.corpus.counts import check_claim, from_entries, word_list
 from topicsmith.corpus.files import read_lines, read_text
@@ -149,6 +148,8 @@ def _numbers(body: str, label: str, n_lines: int, width: int) -> Any:
 
 def _from_cells(entries: Any, label: str, n_documents: int, n_words: int) -> Any:
     """From lines of document, word and count, the first two numbered from 1."""
+    from scipy import sparse
+
     for what, size, numbers in zip(
         ("documents", "words"), (n_documents, n_words), entries.T, strict=False
     ):

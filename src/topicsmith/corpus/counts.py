@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy import sparse
 
 from topicsmith.corpus.roles import is_known, plain
 from topicsmith.corpus.tokens import offsets
 from topicsmith.errors import DataError
+from topicsmith.storage.sparse import is_scipy_matrix
 
 # Documents and words that never occur cost memory but take no room in the input.
 _MOST_UNSEEN = 2**21
@@ -19,7 +19,7 @@ _MOST_UNSEEN = 2**21
 
 def is_counts(source: Any) -> bool:
     """Is this a matrix, a frame of numbers with a column per word, or a gensim corpus?"""
-    if sparse.issparse(source):
+    if is_scipy_matrix(source):
         return True
     if isinstance(source, np.ndarray) and source.dtype != object:
         return source.dtype.kind in "biuf"
@@ -78,6 +78,8 @@ def check_claim(label: str, what: str, claimed: float, n_entries: int) -> None:
 
 def from_entries(label: str, entries: Any, lengths: Any, words: list[str] | None) -> Any:
     """The matrix whose rows hold `lengths` of the (word number, count) `entries` in turn."""
+    from scipy import sparse
+
     ids, counts = entries.T
     if len(wrong := ids[(ids < 0) | (ids != np.floor(ids))]):
         raise DataError(f"{label} has the word number {wrong[0]:g}; words are numbered from 0.")

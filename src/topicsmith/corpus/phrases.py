@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from scipy import sparse
 
 from topicsmith.corpus.tokens import Offsets, Tokens, numbering, offsets
 
@@ -18,6 +17,8 @@ _LEAST_NPMI = 0.5
 
 def count_pairs(tokens: Tokens, usable: NDArray[np.bool_]) -> Any:
     """Words x words, sparse: how often one usable word directly follows another."""
+    from scipy import sparse
+
     places, _ = _pairs(tokens, usable)
     cells = tokens.ids[places], tokens.ids[places + 1]
     return sparse.csr_array((np.ones(len(places), np.int32), cells), (len(usable), len(usable)))

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
-from scipy import sparse
 
 from topicsmith.errors import TopicsmithError
+from topicsmith.storage.sparse import Sparse
 
 MAX_TABLE_BYTES = 8 * 2**30
 _CACHE_LINE = 64
@@ -30,9 +30,9 @@ def allocate_scratch(needs: dict[str, tuple[str, int]]) -> dict[str, NDArray[Any
     return {name: aligned_zeros(length, dtype) for name, (dtype, length) in needs.items()}
 
 
-def at_least(table: Any, floor: float) -> Any:
+def at_least(table: Any, floor: float) -> Sparse:
     """A table as a sparse matrix, without its cells below `floor`."""
     (n_rows, width), cells = table.shape, table.ravel()
     kept = np.flatnonzero(cells >= floor)
     starts = np.searchsorted(kept, np.arange(n_rows + 1) * width).astype(np.int32)
-    return sparse.csr_array((cells[kept], (kept % width).astype(np.int32), starts), table.shape)
+    return Sparse(cells[kept], (kept % width).astype(np.int32), starts, table.shape)

@@ -4,7 +4,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from topicsmith.compiler.plan import table_shape
 from topicsmith.corpus.tokens import Offsets
@@ -15,6 +14,7 @@ from topicsmith.engine.priors import Priors, starting_priors
 from topicsmith.errors import DataError, TopicsmithError
 from topicsmith.script.network import Family, Kind, Network, Node
 from topicsmith.script.shapes import Shapes
+from topicsmith.storage.sparse import Sparse
 
 
 def refuse_unless_carried(network: Network) -> None:
@@ -42,12 +42,14 @@ class Carried:
     @cached_property
     def counts(self) -> dict[str, Any]:
         """Of the shared nodes."""
+        from scipy import sparse
+
         moved = {}
         for node in self._shapes.network.shared_nodes:
-            cells = self._earlier.estimates.counts[node.name].tocoo()
+            cells = self._earlier.estimates.counts[node.name]
             maps = self._components(node), self._outcomes(node)
             rows, columns = reversed(maps) if node.emits else maps
-            at = rows[cells.row], columns[cells.col]
+            at = rows[cells.rows], columns[cells.indices]
             moved[node.name] = sparse.csr_array((cells.data, at), self._shapes.counts_shape(node))
         return moved
 
@@ -91,8 +93,7 @@ class Carried:
         for name, new in later.items():
             old = before[name]
             parts = old.data, self._cells(name)[old.indices], old.indptr
-            moved = sparse.csr_array(parts, (old.shape[0], new.shape[1]))
-            expected[name] = sparse.vstack([moved, new], "csr")
+            expected[name] = Sparse.stacked([Sparse(*parts, (old.shape[0], new.shape[1])), new])
         return expected
 
     def _values(self, name: str) -> Offsets:

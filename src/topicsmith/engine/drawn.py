@@ -35,7 +35,9 @@ class Drawn:
                 start.draw_tokens(problem.text.ids, problem.text.starts, key, team, drawn)
                 return {network.text_loop.sampled[0].name: drawn.astype(np.int32)}
             # The fitted counts hold the sampler to the fit's own numbering of every variable.
-            known = {name: c.rint().astype(np.int64) for name, c in estimates.counts.items()}
+            known = {
+                name: c.matrix().rint().astype(np.int64) for name, c in estimates.counts.items()
+            }
             for counts in known.values():
                 counts.eliminate_zeros()
             sampler = Sampler(replace(problem, priors=priors, known=known), team, start)

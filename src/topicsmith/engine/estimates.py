@@ -11,14 +11,18 @@ from topicsmith.aside import aside
 from topicsmith.engine.priors import Floats, Priors
 from topicsmith.script.network import Kind, Node
 from topicsmith.script.shapes import Shapes
+from topicsmith.storage.sparse import Sparse
 
 
 @dataclass(frozen=True, eq=False)
 class Estimates:
     shapes: Shapes
     priors: Priors
-    counts: dict[str, Any]  # sparse; words x components if emitting, else components x outcomes
+    counts: dict[str, Sparse]  # words x components if emitting, else components x outcomes
     fitted: dict[str, dict[str, Any]]  # arrays by name, for each node that is not Dirichlet
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "counts", {n: Sparse.of(c) for n, c in self.counts.items()})
 
     def prior_rows(self, node: Node) -> Floats:
         """Each component's prior: components x outcomes, or components x 1 where symmetric."""
@@ -26,17 +30,14 @@ class Estimates:
         return rows
 
     def totals(self, node: Node) -> Floats:
-        # float32 loses a large topic's rare words.
-        counts = self.counts[node.name].astype(np.float64)
-        return np.asarray(counts.sum(axis=0 if node.emits else 1))
+        return np.asarray(self.counts[node.name].sum(axis=0 if node.emits else 1))
 
     def means(self, node: Node) -> Floats:
         """The posterior mean of every component: components x outcomes."""
         return aside(prod(self.counts[node.name].shape), self._means, node)
 
     def _means(self, node: Node) -> Floats:
-        counts = self.counts[node.name]
-        weights = (counts.T if node.emits else counts).astype(np.float64).toarray(order="C")
+        weights = self.counts[node.name].toarray(np.float64, transposed=node.emits)
         weights += self.prior_rows(node)
         return normalised(weights)
 

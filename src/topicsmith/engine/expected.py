@@ -1,15 +1,15 @@
 """What is inferred about each document: its use of the topics, and its own nodes' counts."""
 
 from math import prod
-from typing import Any
 
 from topicsmith.compiler.plan import table_shape
 from topicsmith.script.shapes import Shapes
+from topicsmith.storage.sparse import Sparse
 
 USE = "use"
 
-# Documents x cells, sparse: `USE` for the topics, and "<node>_expected" for each local node.
-Expected = dict[str, Any]
+# Documents x cells: `USE` for the topics, and "<node>_expected" for each local node.
+Expected = dict[str, Sparse]
 
 
 def output_widths(shapes: Shapes) -> dict[str, int]:

@@ -108,15 +108,18 @@ class LeftOut:
 
     @property
     def expected(self) -> Expected:
-        raise LeftOutError(
+        raise self._lack()
+
+    @property
+    def assignments(self) -> dict[str, NDArray[np.int32]]:
+        raise self._lack()
+
+    def _lack(self) -> LeftOutError:
+        return LeftOutError(
             f"This model was fitted to a large corpus ({self.overview.n_documents:,} documents), "
             "so holds nothing about each one, such as doc_topic_ or assignments_. "
             "Use `transform` or `label` on the documents."
         )
-
-    @property
-    def assignments(self) -> dict[str, NDArray[np.int32]]:
-        return self.expected
 
 
 AnyTraining = Training | SavedTraining | LeftOut

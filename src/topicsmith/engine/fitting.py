@@ -23,6 +23,7 @@ from topicsmith.engine.updates.unbounded import FIRST_ROOM
 from topicsmith.errors import DataError, TopicsmithError
 from topicsmith.script.network import Network, Unit
 from topicsmith.script.shapes import resolve
+from topicsmith.storage.sparse import Sparse
 
 
 def check_settings(network: Network, settings: Settings) -> None:
@@ -68,7 +69,7 @@ def update(earlier: Fitted, corpus: Corpus, settings: Settings) -> Fitted:
     encoding, documents = learn_encoding(network, corpus, earlier.encoding)
     n_live = earlier.estimates.shapes.n_unbounded
     problem = pose(encoding, documents, corpus, replace(settings, fixed_priors={}), n_live)
-    n_known = max(counts.data.sum(dtype=float) for counts in n_before.values())
+    n_known = max(counts.sum() for counts in n_before.values())
     if n_known + sum(len(own.ids) for own in problem.documents.tokens.values()) > MAX_TOKENS:
         raise DataError(f"A model can learn from at most {MAX_TOKENS:,} tokens in all.")
     carried = Carried(earlier, encoding, problem.shapes)
@@ -118,8 +119,8 @@ def concluded(
     estimates, trace, last_sweep = solution
     counts = dict(estimates.counts)
     for name, known in problem.known.items():
-        own = (counts[name] - known).maximum(0)
-        counts[name] = (own + earlier_counts.get(name, 0)).astype(np.float32)
+        own = (counts[name].matrix() - known).maximum(0)
+        counts[name] = Sparse.of((own + earlier_counts.get(name, 0)).astype(np.float32))
     estimates = replace(estimates, counts=counts)
     if problem.settings.pool is not None:  # the pools are not the user's documents
         priors = _with_shapes(estimates.priors, problem, _share_of_pool(problem, documents))

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from topicsmith.compiler.plan import combinations
 from topicsmith.corpus.tokens import Tokens, blocks
@@ -18,6 +17,7 @@ from topicsmith.engine.priors import Floats
 from topicsmith.engine.workers import map_quietly, map_stretches, thread_count
 from topicsmith.notes import progress
 from topicsmith.script.network import Family, Kind, Node, Unit
+from topicsmith.storage.sparse import Sparse
 
 # Expected counts below this many tokens are dropped, which keeps them sparse.
 NEGLIGIBLE = 1e-4
@@ -37,9 +37,7 @@ class FoldIn:
             return {name: at_least(found[name], NEGLIGIBLE) for name in self.output_shapes}
 
         results = map_stretches(kept, self._stretches(documents), n_jobs, "Inferring")
-        if len(results) == 1:
-            return results[0]
-        return {name: sparse.vstack([r[name] for r in results], "csr") for name in results[0]}
+        return {name: Sparse.stacked([r[name] for r in results]) for name in results[0]}
 
     def share_blocks(
         self, documents: Documents, n_jobs: int | None
@@ -76,7 +74,7 @@ class FoldIn:
             work += documents.of(loop).starts * per_token
         return list(blocks(work, _WORK_PER_BLOCK))
 
-    def shares(self, use: Any) -> Floats:
+    def shares(self, use: Sparse) -> Floats:
         """Documents x topics: the expected use of each topic, smoothed by the prior."""
         return self._shares(use.toarray())
 

@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from topicsmith.corpus.tokens import offsets
 from topicsmith.engine.assignments import Assignments
 from topicsmith.engine.estimates import Estimates
 from topicsmith.engine.layout import PADDING
 from topicsmith.engine.priors import SMALLEST
 from topicsmith.script.network import Node
 from topicsmith.script.shapes import resized
+from topicsmith.storage.sparse import Sparse
 
 
 def keep_live(estimates: Estimates, last_sweep: Assignments) -> tuple[Estimates, Assignments]:
@@ -41,7 +43,7 @@ def without_dead(estimates: Estimates, node: Node, uses: Any) -> tuple[Estimates
         priors=estimates.priors
         | {node.prior: np.maximum(estimates.priors[node.prior][:, live], SMALLEST)},
         counts=estimates.counts
-        | {n.name: estimates.counts[n.name][:, live].sorted_indices() for n in emitters},
+        | {n.name: _columns(estimates.counts[n.name], live) for n in emitters},
         fitted={
             name: {key: values[live] for key, values in arrays.items()}
             if name == node.name
@@ -50,3 +52,11 @@ def without_dead(estimates: Estimates, node: Node, uses: Any) -> tuple[Estimates
         },
     )
     return estimates, numbers
+
+
+def _columns(counts: Sparse, kept: Any) -> Sparse:
+    numbers = np.full(counts.shape[1], -1, dtype=np.int32)
+    numbers[kept] = np.arange(len(kept))
+    columns = numbers[counts.indices]
+    stays, shape = columns >= 0, (counts.shape[0], len(kept))
+    return Sparse(counts.data[stays], columns[stays], offsets(stays)[counts.indptr], shape)

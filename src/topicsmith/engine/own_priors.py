@@ -3,11 +3,11 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
 
 from topicsmith.corpus.tokens import Tokens
 from topicsmith.engine.estimates import Estimates
 from topicsmith.engine.priors import allowed
+from topicsmith.engine.special import softmax
 from topicsmith.engine.updates import logistic_normal
 
 _LOGISTIC_ROUNDS = 8

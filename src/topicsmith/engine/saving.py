@@ -61,7 +61,8 @@ def pack(fitted: Fitted) -> tuple[dict[str, Any], Arrays]:
     for folder, matrices in (("counts", estimates.counts), ("documents", training.expected)):
         for name, matrix in matrices.items():
             indices = matrix.indices.astype(np.min_scalar_type(matrix.shape[1]))
-            parts = zip(checked.SPARSE_PARTS, (matrix.data, indices, matrix.indptr), strict=True)
+            starts = matrix.indptr.astype(np.int32 if matrix.nnz <= MAX_TOKENS else np.int64)
+            parts = zip(checked.SPARSE_PARTS, (matrix.data, indices, starts), strict=True)
             arrays |= {f"{folder}/{name}/{part}": values for part, values in parts}
     return header, arrays
 

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy import sparse
 
 from topicsmith.corpus.tokens import Offsets
 from topicsmith.engine.encoding import Encoding
@@ -18,6 +17,8 @@ def seed_counts(
     seed_words: Sequence[Sequence[str]], encoding: Encoding, shapes: Shapes, frequency: Offsets
 ) -> dict[str, Any]:
     """Topic k starts with a third as many tokens of each of its seeds as the whole text has."""
+    from scipy import sparse
+
     network = shapes.network
     node, vocabulary = network.topic_node, encoding.words[network.topic_node.name]
     if network.open_node:

@@ -117,7 +117,7 @@ class Index:
             counts = checked.counts(arrays, f"search/{name}", (len(titles), len(names)))
             if counts.data.min(initial=1) < 1 or counts.data.max(initial=1) > MAX_TOKENS:
                 raise ValueError(f"the search index's {name} is not a table of counts")
-            return Table(names, counts.astype(np.int32))
+            return Table(names, counts.matrix().astype(np.int32))
 
         return cls(**{name: table(name) for name in _TABLES}, titles=titles, ids=ids)
 

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.read import read
@@ -99,6 +98,8 @@ class _Presence:
 
     def together(self, words: Offsets) -> Floats:
         """Words x words: how many windows hold both."""
+        from scipy import sparse
+
         n_runs = self.bounds[words + 1] - self.bounds[words]
         runs = ranges(self.bounds[words], n_runs)
         # Between two neighbouring edges, every window holds the same words.

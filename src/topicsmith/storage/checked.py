@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
+
+from topicsmith.storage.sparse import Sparse
 
 SPARSE_PARTS = ("data", "indices", "indptr")
 _LARGEST_COUNT = 1e15
@@ -34,21 +35,25 @@ def count(name: str, value: Any, most: float = _LARGEST_COUNT) -> int:
     return value
 
 
-def sparse_matrix(parts: tuple[Any, ...], shape: tuple[int, ...]) -> Any:
-    matrix = sparse.csr_array(parts, shape)
-    matrix.check_format(full_check=True)
-    if np.any(np.diff(matrix.indptr) < 0):  # SciPy does not look if the last start is 0
-        raise ValueError("a sparse matrix's rows overlap")
-    return matrix
-
-
-def counts(arrays: Mapping[str, NDArray[Any]], name: str, shape: tuple[int, ...]) -> Any:
-    """The sparse matrix whose parts are under this name."""
-    data, indices, starts = (arrays[f"{name}/{part}"] for part in SPARSE_PARTS)
+def sparse_matrix(parts: tuple[Any, ...], shape: tuple[int, ...]) -> Sparse:
+    """From the arrays that `SPARSE_PARTS` names."""
+    (data, indices, starts), (n_rows, width) = parts, (count("a size", n) for n in shape)
     if data.dtype.kind not in "iuf" or {indices.dtype.kind, starts.dtype.kind} - set("iu"):
-        raise ValueError(f"{name} is not a table of counts")
-    matrix = sparse_matrix((data, indices, starts), shape)
-    if not np.all((matrix.data >= 0) & (matrix.data <= _LARGEST_COUNT)):
+        raise ValueError("a sparse matrix holds values of the wrong type")
+    starts = starts.astype(np.int64)
+    is_whole = starts.shape == (n_rows + 1,) and data.shape == indices.shape == (starts[-1],)
+    if not is_whole or starts[0] or np.any(starts[1:] < starts[:-1]):
+        raise ValueError("a sparse matrix's rows overlap, or do not match its cells")
+    if len(indices) and not 0 <= indices.min() <= indices.max() < width:
+        raise ValueError("a sparse matrix has a cell outside it")
+    indices = indices.astype(np.int64) if indices.dtype == np.uint64 else indices
+    return Sparse(data, indices, starts, (n_rows, width))
+
+
+def counts(arrays: Mapping[str, NDArray[Any]], name: str, shape: tuple[int, ...]) -> Sparse:
+    """The sparse matrix whose parts are under this name."""
+    matrix = sparse_matrix(tuple(arrays[f"{name}/{part}"] for part in SPARSE_PARTS), shape)
+    if not 0 <= matrix.data.min(initial=0) <= matrix.data.max(initial=0) <= _LARGEST_COUNT:
         raise ValueError(f"{name} is not a table of counts")
     return matrix
 

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy import sparse
+
+from topicsmith.storage.sparse import is_scipy_matrix
 
 _ITEMS_PER_CALL = 2**22  # Ctrl-C is heard only between calls
 _ROWS_PER_CALL = 2**14
@@ -44,7 +45,7 @@ def _pieces(value: Any) -> Iterator[Any]:
         yield str(value.dtype), len(value)
         for first in range(0, len(value), _ROWS_PER_CALL):
             yield _hashes(value.slice(first, _ROWS_PER_CALL))
-    elif isinstance(value, sparse.csr_array):
+    elif is_scipy_matrix(value) and value.format == "csr":
         yield from _pieces((value.shape, value.indptr, value.indices, value.data))
     elif isinstance(value, Path) and value.is_file():
         yield value

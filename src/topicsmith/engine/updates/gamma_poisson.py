@@ -8,11 +8,11 @@ that are not zero. CRT(n, a) is the number of tables that n customers open in a 
 from typing import Any
 
 import numpy as np
-from scipy.special import gammaln
 
 from topicsmith.engine.chain import Chain
 from topicsmith.engine.evidence import Evidence, shared_evidence
 from topicsmith.engine.priors import LARGEST, SMALLEST, Floats
+from topicsmith.engine.special import gammaln
 from topicsmith.engine.updates.base import Update
 from topicsmith.engine.updates.draws import log_gamma, seat_tables
 from topicsmith.notes import note

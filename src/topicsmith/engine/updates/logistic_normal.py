@@ -8,10 +8,10 @@ around softmax(eta) draws exactly as softmax(eta) does.
 from typing import Any
 
 import numpy as np
-from scipy.special import log_softmax, softmax
 
 from topicsmith.engine.priors import SMALLEST, Floats, default_value, prior_table
 from topicsmith.engine.sampler import Sampler
+from topicsmith.engine.special import log_softmax, softmax
 from topicsmith.engine.updates.base import Update, refuse_many_pairs
 from topicsmith.script.network import Node
 from topicsmith.storage.trees import Arrays, shaped

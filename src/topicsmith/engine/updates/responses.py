@@ -4,13 +4,12 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy import sparse
-from scipy.special import log_softmax
 
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.series import as_text
 from topicsmith.engine.priors import Floats
 from topicsmith.engine.sampler import Sampler
+from topicsmith.engine.special import log_softmax
 from topicsmith.engine.units import numbers
 from topicsmith.engine.updates.base import Update, refuse_many_pairs
 from topicsmith.errors import DataError, listing
@@ -184,6 +183,8 @@ class Links(_Regression):
 
 def _link_matrix(corpus: Corpus, column: str) -> Any:
     """Symmetric. Links name documents by their id if there are ids, and else by row from 0."""
+    from scipy import sparse
+
     entries, ids = corpus.entries(column, corpus.tokenizer), corpus.find_column("id")
     names = map(str, range(len(corpus))) if ids is None else as_text(ids).to_list()
     targets = entries.renumber(entries.lookup({name: row for row, name in enumerate(names)}))

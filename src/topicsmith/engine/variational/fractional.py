@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import digamma, gammaln
 
 from topicsmith.compiler.plan import table_shape
 from topicsmith.engine.arrays import aligned_zeros
 from topicsmith.engine.evidence import Evidence, Histogram, Restricted
 from topicsmith.engine.priors import Floats, Priors, allowed, kernel_arrays
 from topicsmith.engine.problem import Problem
+from topicsmith.engine.special import digamma, gammaln
 from topicsmith.engine.variational.rounding import rounded
 from topicsmith.engine.workers import even_stretches
 from topicsmith.numerics.vector import LANES, padded

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import gammaln
 
 from topicsmith.engine.priors import Floats
+from topicsmith.engine.special import gammaln
 from topicsmith.engine.variational.tile_kernels import ONE
 from topicsmith.engine.variational.tiled import Tiled
 from topicsmith.numerics.declare import kernel

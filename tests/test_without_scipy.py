@@ -1,0 +1,35 @@
+"""What stands in for SciPy where its import would be felt gives SciPy's answers."""
+
+import numpy as np
+import pytest
+from scipy import sparse, special
+
+from topicsmith.engine import special as ours
+from topicsmith.storage.sparse import Sparse
+
+
+@pytest.mark.parametrize("name", ["gammaln", "digamma"])
+def test_special_functions(name):
+    function, exact = getattr(ours, name), getattr(special, name)
+    values = np.concatenate([np.geomspace(1e-30, 1e30, 600), np.arange(1, 601) / 20]).reshape(2, -1)
+    assert function(values.T) == pytest.approx(exact(values.T), rel=1e-14, abs=1e-14)
+    assert function(3) == pytest.approx(exact(3))
+    assert function(values.astype(np.float32)).dtype == np.float32
+
+
+@pytest.mark.parametrize("name", ["softmax", "log_softmax"])
+@pytest.mark.parametrize("axis", [0, 1])
+def test_shares_from_logs(name, axis):
+    logs = np.array([[1000, 999, -np.inf], [-2, 0, 3.5]])
+    assert getattr(ours, name)(logs, axis) == pytest.approx(getattr(special, name)(logs, axis))
+
+
+def test_a_sparse_table_is_its_dense_one():
+    dense = np.random.default_rng(0).poisson(0.3, (300, 7))
+    parts = [Sparse.of(sparse.csr_array(part)) for part in (dense[:9], dense[9:9], dense[9:])]
+    whole = Sparse.stacked(parts)
+    table = Sparse(whole.data, whole.indices.astype(np.uint8), whole.indptr, whole.shape)
+    for found in table.toarray(), table.toarray(transposed=True).T, table.matrix().toarray():
+        assert np.array_equal(found, dense)
+    for axis in None, 0, 1:
+        assert np.array_equal(table.sum(axis), dense.sum(axis))
