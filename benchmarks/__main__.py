@@ -40,19 +40,21 @@ BENCHMARKS = {
     "pages": ("pages", "run"),
     "scaling": ("scaling", "run"),
     "everything": ("everything.table", "run"),
+    "large-fits": ("everything.table", "run_large_fits"),
 }
 
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
 parser.add_argument("--data", type=Path, required=True, help="the folder of corpora")
 parser.add_argument("--mallet", type=Path, help="the prefix of a conda-forge install of MALLET")
-parser.add_argument("--rows", default="", help="a regular expression: these rows of `everything`")
+parser.add_argument("--rows", default="", help="a regex: rows of `everything`, `large-fits`")
 parser.add_argument("only", nargs="*", help=f"any of {', '.join(BENCHMARKS)}; all by default")
 arguments = parser.parse_args()
 further = {
     "sweeps": [arguments.mallet],
     "left-to-right": [arguments.mallet],
     "everything": [arguments.rows],
+    "large-fits": [arguments.rows],
 }
 
 with ts.quiet():

@@ -15,7 +15,7 @@ _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "
 _FUNCTION_WORDS = ["the", "of", "and", "to", "in", "is", "that", "for", "with", "was"]
 _FUNCTION_SHARE = 0.3  # of the words written; they are not counted as tokens
 _COMMON_SHARE = 0.25  # of a topic's tokens, from words that all topics share
-_TOPICS_PER_DOCUMENT = 4
+_TOPICS_PER_DOCUMENT, _AUTHORS_PER_TOPIC = 4, 500
 _SLOTS = 2**16  # a word is drawn by looking up a random slot
 
 
@@ -59,6 +59,23 @@ class Synthetic:
         return folder
 
     def table(self, n_tokens: int, seed: int) -> pl.DataFrame:
+        return self._documents(n_tokens, seed).drop("topic")
+
+    def posts(self, n_tokens: int, seed: int) -> pl.DataFrame:
+        """With an author, a tag, a number and a time, each of which tells of the main topic."""
+        table, rng = self._documents(n_tokens, seed), np.random.default_rng([2, seed])
+        topics = table["topic"].to_numpy()
+        authors = topics * _AUTHORS_PER_TOPIC + rng.integers(_AUTHORS_PER_TOPIC, size=len(topics))
+        labels, days = topics + rng.normal(size=(2, len(topics)))
+        return table.select(
+            "text",
+            authors=pl.concat_list("u" + pl.Series(authors).cast(str)),
+            tags=pl.concat_list(pl.format("t{}", "topic")),
+            label=labels,
+            time=pl.from_epoch(pl.Series(86_400 * (19_000 + days)).cast(int)),
+        )
+
+    def _documents(self, n_tokens: int, seed: int) -> pl.DataFrame:
         rng = np.random.default_rng([1, seed])
         n_docs, n_written = n_tokens // self.mean_length, int(n_tokens / (1 - _FUNCTION_SHARE))
         lengths = rng.multinomial(n_written, rng.dirichlet(np.full(n_docs, 4.0)))
@@ -74,7 +91,8 @@ class Synthetic:
         spelt = pl.Series(self.words + _FUNCTION_WORDS + rare).gather(words)
         texts = pl.DataFrame({"id": pl.Series(documents).set_sorted(), "text": spelt})
         joined = texts.group_by("id", maintain_order=True).agg(pl.col("text").str.join(" "))
-        return joined.with_columns(id=pl.format(f"{seed}-{{}}", "id"))
+        main_topics = own_topics[joined["id"].to_numpy(), 0]
+        return joined.with_columns(id=pl.format(f"{seed}-{{}}", "id"), topic=main_topics)
 
     def recovery(self, vocabulary: list[str], topic_word: np.ndarray) -> float:
         """The share of planted topics that a fitted one matches, at a cosine of 0.9 or more."""

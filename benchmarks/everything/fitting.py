@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import polars as pl
 
@@ -23,6 +23,7 @@ from benchmarks.everything.fit_peers import PEERS, Task, earlier_posts
 from benchmarks.everything.rows import Entry, Folders, Race, Row, command, script
 from benchmarks.latent import likelihood_of_machine
 from benchmarks.quality import perplexity
+from benchmarks.synthetic import Synthetic
 from topicsmith.api.catalogue import CATALOGUE
 from topicsmith.api.choosing import DEFAULT_TOPICS, choose_model
 
@@ -38,6 +39,8 @@ STAND_INS = {
 LONG_TEXT = re.compile("^(lda|hdp|background|correlated|multi-grain)|pachinko$|pfa")  # its models
 GRAPH_WORDS = 60  # pyAgrum's time grows with their square; `chordal` has ours at 20,000
 _PEER_SECONDS = 0.8  # about, of a slow peer's sweeps
+_MILLION = 1_111_111  # with the tenth that is held out
+_POSTS, _ARTICLES = (Synthetic(DEFAULT_TOPICS, 10_000, length) for length in (15, 200))
 _TRIAL_SWEEPS, _WARM_UP_SWEEPS = 6, 32
 
 
@@ -67,6 +70,8 @@ TABLES = {
     "2,000 airline tweets": _airline_tweets,
     "15,000 disaster tweets": _disaster_tweets,
     "1,028 German articles": _german_news,
+    "a million tokens of synthetic posts": lambda _: _POSTS.posts(_MILLION, 0),
+    "a million tokens of synthetic articles": lambda _: _ARTICLES.posts(_MILLION, 0).select("text"),
 }
 
 
@@ -104,12 +109,24 @@ class Input:
 
 
 def rows(folders: Folders) -> Iterator[Row]:
-    small, short, long = TABLES
+    small, short, long, *_ = TABLES
     for name in CATALOGUE:
         for title in small, long if LONG_TEXT.search(name) else short:
-            shown = title + f", {GRAPH_WORDS} words" * (_peer_of(name) == "chordal")
-            yield Row(f"fit {name}", "Python", shown, partial(_in_python, folders, name, title))
-            yield Row(f"fit {name}", "command", shown, partial(_by_command, folders, name, title))
+            yield _row(folders, name, title, "Python")
+            yield _row(folders, name, title, "command")
+
+
+def large_rows(folders: Folders) -> Iterator[Row]:
+    """In Python alone: a command's own costs would be lost in the fit's."""
+    *_, short, long = TABLES
+    for name in CATALOGUE:
+        yield _row(folders, name, long if LONG_TEXT.search(name) else short, "Python")
+
+
+def _row(folders: Folders, name: str, title: str, through: Literal["Python", "command"]) -> Row:
+    shown = title + f", {GRAPH_WORDS} words" * (_peer_of(name) == "chordal")
+    race = _in_python if through == "Python" else _by_command
+    return Row(f"fit {name}", through, shown, partial(race, folders, name, title))
 
 
 def _peer_of(name: str) -> str:

@@ -2,19 +2,18 @@
 
 import re
 import sys
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 from statistics import geometric_mean
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from benchmarks.common import print_head, print_row, print_target
+from benchmarks.everything import applying, finding, fitting
 from benchmarks.everything.measuring import Measurement, measure
 from benchmarks.everything.rows import Folders, Row
 
-# Modules of this package, each with `rows(folders: Folders) -> Iterator[Row]`.
-GROUPS = ("fitting", "applying", "finding")
 _N_GAPS = 10
 
 
@@ -25,17 +24,25 @@ class _Result(NamedTuple):
 
 
 def run(data: Path, pattern: str = "") -> None:
+    _run("Everything", data, pattern, fitting.rows, applying.rows, finding.rows)
+
+
+def run_large_fits(data: Path, pattern: str = "") -> None:
+    """Kept apart, since slow peers run few of their sweeps there, and the text is not real."""
+    _run("Large fits", data, pattern, fitting.large_rows)
+
+
+def _run(title: str, data: Path, pattern: str, *groups: Callable[[Folders], Iterator[Row]]) -> None:
     """Only the rows whose "feature, through, input" the regular expression is found in."""
     sys.dont_write_bytecode = False  # the peers' scripts must find theirs, as ours does
     print_head(
-        "Everything: seconds, and peak MB of a process or MB added by a call",
+        f"{title}: seconds, and peak MB of a process or MB added by a call",
         *("Feature", "Through", "Input", "Peer", "Its seconds", "Ours", "Ratio"),
         *("Its MB", "Ours", "Quality", "Its", "Ours"),
     )
     with TemporaryDirectory() as scratch:
         folders = Folders(data, Path(scratch))
-        groups = (import_module(f"{__package__}.{name}").rows(folders) for name in GROUPS)
-        rows = (row for group in groups for row in group if re.search(pattern, str(row)))
+        rows = (row for group in groups for row in group(folders) if re.search(pattern, str(row)))
         results = {str(row): _race(row) for row in rows}
     if not results:
         raise SystemExit(f"No row matches {pattern!r}.")
