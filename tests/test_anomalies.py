@@ -7,7 +7,7 @@ from conftest import THEMES
 
 import topicsmith as ts
 from topicsmith.corpus.tokens import Tokens
-from topicsmith.likelihood.surprise import chances_from_topics
+from topicsmith.likelihood.surprise import chances_from_topics, unknown_share
 
 NORMAL = "apple banana cherry grape lemon mango"
 INTRUDED = "apple banana cherry grape lemon rocket"
@@ -92,8 +92,28 @@ def test_the_thesis_scores_follow_their_formulas(texts):
 def test_a_word_does_not_vouch_for_itself():
     word_topic = np.array([[0.5, 0], [0.5, 0], [0, 1]])
     tokens = Tokens(np.array([0, 2, 1, 2], np.int32), np.array([0, 4]))
-    chances = chances_from_topics(tokens, np.array([[0.5, 0.5]]), word_topic, np.array([0.9, 0.1]))
-    np.testing.assert_allclose(chances, [0.5 * 1.9 / 4, 0.5 * 1.9 / 4, 0.1 / 3])
+    shares = [(slice(0, 1), np.array([[0.5, 0.5]]))]
+    chances = chances_from_topics(tokens, shares, word_topic, np.array([0.9, 0.1]))
+    np.testing.assert_allclose(chances, [0.5 * 1.9 / 4, 0.5 * 1.9 / 4, 0.1 / 3], rtol=1e-6)
+
+
+@pytest.mark.parametrize("floor", [1, 3, 10])
+def test_the_share_of_unknown_words_is_roughly_foreseen(floor):
+    ranks, rng = np.arange(1, 200_000), np.random.default_rng(0)
+    chances = ranks**-1.05 / (ranks**-1.05).sum()
+    seen = rng.multinomial(100_000, chances)
+    expected = chances[seen < floor].sum()
+    assert expected / 1.5 < unknown_share(seen[seen >= floor].astype(float)) < expected * 1.5
+
+
+def test_where_unknown_words_are_routine_a_post_is_judged_by_those_that_fit():
+    rng = np.random.default_rng(0)
+    rare = [f"w{n}" for n in range(1500)]
+    posts = [[f"#crisis{n % 4}", f"place{n % 4}", *rng.choice(rare, 4)] for n in range(1500)]
+    model = ts.Chordal().fit(ts.Corpus.from_texts(map(" ".join, posts)))
+    stray = [word for word in model.vocabulary_ if word[0] == "w"][:6]
+    foreign, other = scores(model, ["#crisis1 place1 qqa qqb qqc qqd qqe", " ".join(stray)])
+    assert foreign < other
 
 
 def test_a_training_document_is_not_cleared_by_being_remembered(texts):

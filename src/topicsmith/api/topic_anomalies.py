@@ -30,14 +30,10 @@ class TopicAnomalies(TopicModel, FindsAnomalies):
         return n_docs, -n_docs * np.expm1(-totals / n_docs), totals.sum() / n_docs
 
     def _log_chances(self, corpus: Corpus, known: Tokens, mean_length: float) -> Floats:
-        word_topic = np.ascontiguousarray(self.topic_word_.T)
         sizes = self.topics(1)["size"].to_numpy()
-        chances = [
-            chances_from_topics(known.run(rows.start, rows.stop), shares, word_topic, sizes)
-            for rows, shares in self._share_blocks(corpus)
-        ]
+        chances = chances_from_topics(known, self._share_blocks(corpus), self.topic_word_.T, sizes)
         # In a document of the usual length, so that its own length plays no part.
-        rates = np.maximum(np.concatenate(chances) * mean_length, _LEAST_CHANCE)
+        rates = np.maximum(chances * mean_length, _LEAST_CHANCE)
         return np.asarray(np.log(-np.expm1(-rates)))
 
 
