@@ -6,7 +6,7 @@ from scipy.special import logsumexp, softmax
 from scipy.stats import chisquare
 
 import topicsmith as ts
-from topicsmith.binary.boltzmann import chains, summits, training
+from topicsmith.binary.boltzmann import chains, gibbs, summits, training
 from topicsmith.binary.boltzmann.fitted import FittedMachine
 from topicsmith.binary.boltzmann.levelling import Leveller
 from topicsmith.binary.boltzmann.machine import Machine
@@ -87,6 +87,20 @@ def test_a_sweep_preserves_the_distribution_of_the_units(counts):
 
 
 @both_kinds
+@pytest.mark.parametrize(("n_words", "spread"), [(70, 0.3), (70, 6), (2500, 1)])
+def test_a_steep_sweep_in_single_precision_climbs_as_exact_heights_do(counts, n_words, spread):
+    machine = random_machine(n_words, 6, counts, spread)
+    landscape, sampler = chains.Landscape(machine), gibbs.Sampler(machine)
+    expected, states, heights = bits(6), bits(6), np.empty(64)
+    for unit in range(6):
+        is_uphill = landscape.neighbours(expected)[:, unit] > landscape.heights(expected)
+        expected[is_uphill, unit] = 1 - expected[is_uphill, unit]
+    sampler.sweep(states, np.full(64, 1e9), np.arange(64), gibbs.table(64, sampler.width), heights)
+    assert np.array_equal(states, expected)
+    assert np.allclose(heights, landscape.heights(states), rtol=2e-6, atol=1e-5)
+
+
+@both_kinds
 @pytest.mark.parametrize("n_rounds", [0, 1])  # more would leave the chains little to estimate
 def test_annealing_agrees_with_enumeration_within_its_error(counts, n_rounds, monkeypatch):
     monkeypatch.setattr(summits, "_N_ROUNDS", n_rounds)
@@ -127,13 +141,15 @@ def test_training_levels_such_a_state(counts):
     visible[0, :300] = 1  # a long document in that state
     tokens = Tokens.from_counts(visible if counts else (visible > 0) * 1, None)
     learner = training._Learner(tokens, 20, counts, 100, np.random.default_rng(0))
-    learner.machine = machine = with_summit(counts)
+    machine = learner.machine
+    for name in "weights", "word_bias", "unit_bias":
+        getattr(machine, name)[:] = getattr(with_summit(counts), name)
     machine.word_bias[0] += 7 * counts
 
     corners = np.array([np.ones(20), np.zeros(20)])
     before = -np.diff(chains.Landscape(machine).heights(corners))
     for _ in range(30):
-        learner.step(tokens, 1)
+        learner.step(np.arange(len(tokens)), 1)
     assert -np.diff(chains.Landscape(machine).heights(corners)) < 0.5 * before
 
 
@@ -157,7 +173,7 @@ def test_neighbours_have_the_heights_of_the_energy(counts):
 
 
 def test_annealing_ignores_threads_and_owns_up_to_few_chains(monkeypatch):
-    monkeypatch.setattr(chains, "_WORK_PER_GROUP", 2400)  # two groups
+    monkeypatch.setattr(gibbs, "_WORK_PER_GROUP", 20_000)  # two groups
     machine, visible = random_machine(8, 30, False), bits(8)[:3]
     one, two = (scores(machine, visible, "auto", n_samples=20, n_jobs=n) for n in (1, 2))
     assert np.array_equal(one.values, two.values)

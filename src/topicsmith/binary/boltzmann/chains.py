@@ -1,4 +1,4 @@
-"""Gibbs sampling of the units with the words summed out, which mixes better than alternating.
+"""The heights of the units' states, and chains that move among them.
 
 Without the words, p(h) is proportional to exp(s F(h)). With x = exp(b + W h) by word,
 
@@ -13,16 +13,16 @@ from typing import cast
 
 import numpy as np
 
+from topicsmith.binary.boltzmann.gibbs import Sampler, table
 from topicsmith.binary.boltzmann.machine import Machine
 from topicsmith.engine.priors import Floats
-from topicsmith.engine.workers import even_stretches, map_quietly
+from topicsmith.engine.workers import map_quietly
 from topicsmith.numerics.declare import Function, kernel, step
-from topicsmith.numerics.span import Span, part, row, span
+from topicsmith.numerics.span import Span, part, span
 
 _RUN = 256  # words between checks for overflow
 _TILE = 1024  # words, so that a table of them stays in cache
 _LARGEST_LOG = 600.0
-_WORK_PER_GROUP, _LEAST_GROUP = 2**22, 4  # chains x words x units; chains
 
 
 def _reduction(function: Function) -> Function:
@@ -37,20 +37,20 @@ class Landscape:
         self.machine = machine
         self._weights, self._bias = np.ascontiguousarray(machine.weights.T), machine.word_bias
         self._up = np.exp(self._weights)
-        self._down = 1 / self._up
+        self._down, self._sampler = 1 / self._up, Sampler(machine)
 
     def sweep(
         self, states: Floats, scales: Floats, rng: np.random.Generator, n_jobs: int | None = 1
     ) -> Floats:
         """Redraw every unit of every chain in place. Returns each chain's F."""
-        return self._run(states, scales, rng, n_jobs, None)
+        sampler, keys = self._sampler, rng.integers(2**63, size=len(states))
 
-    def dream(
-        self, states: Floats, scales: Floats, rng: np.random.Generator, n_jobs: int | None
-    ) -> tuple[Floats, Floats]:
-        """`sweep`, and chains x words: the probability of each, given the new units."""
-        chances = np.empty((len(states), len(self._bias)))
-        return self._run(states, scales, rng, n_jobs, chances), chances
+        def redraw(first: int, last: int) -> Floats:
+            own, rates = slice(first, last), table(last - first, sampler.width)
+            sampler.sweep(states[own], scales[own], keys[own], rates, np.empty(last - first))
+            return self.heights(states[own])
+
+        return np.concatenate(map_quietly(redraw, sampler.groups(len(states)), n_jobs))
 
     def heights(self, states: Floats) -> Floats:
         """F of each state."""
@@ -77,29 +77,6 @@ class Landscape:
             return np.asarray(masses + shifts[:, None] + (more + lasts @ bias[split:]))
 
         return heights
-
-    def _run(
-        self,
-        states: Floats,
-        scales: Floats,
-        rng: np.random.Generator,
-        n_jobs: int | None,
-        chances: Floats | None,
-    ) -> Floats:
-        machine, noise = self.machine, rng.logistic(size=states.shape)
-        tables = self._up, self._down, machine.unit_bias, machine.counts
-
-        def redraw(first: int, last: int) -> Floats:
-            own, masses = states[first:last], np.empty(last - first)
-            rates, shifts = self._rates(own, self._bias, self._weights)
-            _sweep(own, scales[first:last], noise[first:last], rates, *tables, masses)
-            if chances is not None:
-                totals = rates.sum(axis=1, keepdims=True) if machine.counts else 1 + rates
-                np.divide(rates, totals, out=chances[first:last])
-            return np.asarray(masses + shifts + own @ machine.unit_bias)
-
-        step = max(_WORK_PER_GROUP // self._up.size, _LEAST_GROUP)
-        return np.concatenate(map_quietly(redraw, even_stretches(len(states), step), n_jobs))
 
     def _masses(self, rates: Floats, factors: Floats) -> Floats:
         """The words' part of F, for each row of x times each row of factors."""
@@ -145,43 +122,6 @@ def _log_product(rates: Span, factors: Span) -> float:
         else:
             product *= run
     return total + math.log(product)
-
-
-@_reduction
-def _log_sum(rates: Span, factors: Span) -> float:
-    total = 0.0
-    for w in range(len(rates)):
-        total += rates[w] * factors[w]
-    return math.log(total)
-
-
-@kernel
-def _sweep(
-    states: Floats,
-    scales: Floats,
-    noise: Floats,
-    rates: Floats,
-    up: Floats,
-    down: Floats,
-    unit_bias: Floats,
-    counts: bool,
-    masses: Floats,
-) -> None:
-    n_units, width = up.shape
-    ones = np.ones(width)
-    for chain in range(len(states)):
-        own = row(span(rates), chain, width)
-        mass = _log_sum(own, span(ones)) if counts else _log_product(own, span(ones))
-        for j in range(n_units):
-            is_on = states[chain, j] > 0
-            factors = row(span(down), j, width) if is_on else row(span(up), j, width)
-            other = _log_sum(own, factors) if counts else _log_product(own, factors)
-            gain = other - mass + (-unit_bias[j] if is_on else unit_bias[j])
-            if scales[chain] * gain > noise[chain, j]:
-                states[chain, j], mass = 1 - states[chain, j], other
-                for w in range(width):
-                    own[w] *= factors[w]
-        masses[chain] = mass
 
 
 @kernel
