@@ -11,8 +11,8 @@ from scipy import sparse
 
 import topicsmith as ts
 from topicsmith.corpus import tokens as tokens_module
-from topicsmith.corpus import words as words_module
-from topicsmith.corpus.words import FEW_WORDS
+from topicsmith.corpus.tokenizer import PRETOKENIZED, Tokenizer
+from topicsmith.corpus.words import FEW_BYTES
 
 
 def words_of(text, **options):
@@ -39,7 +39,7 @@ def words_of(text, **options):
 )
 def test_tokenising(text, words):
     assert words_of(text) == words.split()
-    assert words_of(text + " " * 6 * FEW_WORDS + ".") == words.split()
+    assert words_of(text + " " * FEW_BYTES + ".") == words.split()
 
 
 def test_no_row_is_dropped():
@@ -171,13 +171,45 @@ BITS = [
 @given(st.lists(st.lists(st.sampled_from(BITS), max_size=20).map("".join), max_size=6))
 def test_a_text_is_tokenised_the_same_alone_or_with_others(texts):
     rules = ts.Corpus.from_texts(texts).tokenizer
-    among_many = ts.Corpus.tokenized_by(rules, texts + [""] * 2 * FEW_WORDS).token_lists()
+    among_many = ts.Corpus.tokenized_by(rules, texts + [""] * FEW_BYTES).token_lists()
     alone = [ts.Corpus.tokenized_by(rules, [text]).token_lists()[0] for text in texts]
     assert among_many[: len(texts)] == alone
 
 
-def test_every_character_is_normalised_the_same_in_few_texts_or_many():
+ADDRESS = (
+    r"(?:https?|ftp)://\S*|(?-u:\b)(?:www\.|pic\.twitter\.com/)\S+"
+    r"|[\w.+-]+@[\w-]+\.[\w.-]+|(?-u:\B)@\w+"
+)
+PICTURE = r"\p{Extended_Pictographic}\p{Emoji_Modifier}?"
+WORD = rf"[a-z]+n't|#?\w+|\p{{Regional_Indicator}}{{2}}|{PICTURE}(?:\u200d{PICTURE})*"
+TRIVIAL = r"^#?(?:[\d_\p{M}\p{Cf}]+|[\p{Latin}\p{Cyrillic}\p{Greek}])$"
+
+
+def test_words_are_what_regular_expressions_find():
+    bits = [*"abnt é#@@:/..'\n\t\x1c\0\x85_-+1٣я\u0483中😀🏽\u200d🇩🇪❤", "n't", "a@b.c", "www."]
+    bits += ["http://", "https://", "ftp://", "pic.twitter.com/", "pic.twit"]
+    rng = np.random.default_rng(0)
+    picks = rng.integers(len(bits), size=(20_000, 12)).tolist()
+    texts = pl.Series(["".join(bits[n] for n in own) for own in picks])
+    words = texts.str.replace_all(ADDRESS, " ").str.extract_all(WORD)
+    for rules, expected in (
+        (Tokenizer(keep_trivial=True), words),
+        (Tokenizer(), words.list.filter(~pl.element().str.contains(TRIVIAL))),
+        (PRETOKENIZED, texts.str.extract_all(r"\S+")),
+    ):
+        corpus = ts.Corpus.tokenized_by(rules, texts)
+        assert corpus.token_lists() == expected.to_list()
+        assert corpus.vocabulary == sorted(set(corpus.vocabulary))
+
+
+def test_every_character_is_folded_and_classified():
     known = [c for c in map(chr, range(0x20000)) if unicodedata.category(c) not in ("Cn", "Cs")]
-    texts = [f"a{character}B" for character in known]
-    in_polars = words_module._normalise(pl.Series(texts)).to_list()
-    assert in_polars == list(map(words_module._normalise_text, texts))
+    texts = [f"a{c}B" for c in known if c not in "\u00ad\ufeff\ufe0e\ufe0f\u2060™℠®©’"]
+    cased = pl.Series(texts).str.normalize("NFKC").to_list()
+    folded = pl.Series(map(str.casefold, cased)).str.normalize("NFKC").str.to_lowercase()
+    expected = folded.str.replace_all(ADDRESS, " ").str.extract_all(WORD).to_list()
+    assert ts.Corpus.tokenized_by(Tokenizer(keep_trivial=True), texts).token_lists() == expected
+
+
+def test_a_character_newer_than_python_is_folded():
+    assert words_of("\ua7dca\ua7dc") == ["\u019ba\u019b"]

@@ -52,7 +52,7 @@ def test_a_page_marks_words_and_not_whole_sentences():
 
 def test_rules_saved_without_segmenting_never_segment():
     saved = ts.Corpus.from_texts([ENGLISH] * 50 + ["東京の公園"]).tokenizer.to_json()
-    assert "segment" not in saved
+    assert saved.pop("segment") is False
     corpus = ts.Corpus.tokenized_by(Tokenizer.from_json(saved), ["東京の公園"])
     assert corpus.token_lists() == [["東京の公園"]]
 

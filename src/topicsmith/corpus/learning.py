@@ -117,11 +117,11 @@ def _learn_tokenizer(held: Held, options: WordOptions) -> Tokenizer:
     if segment := needs_segmenting(counts.words, pl.Series(counts.tokens)):
         held.change(segmented)
         counts = held.total(WordCounts.of_pieces)
-    rules, usable = choose_rules(
+    rules = choose_rules(
         counts.words, pl.Series(counts.tokens), languages, options.stop_words, options.stem, segment
     )
-    if options.phrases:
-        pairs = held.total(partial(_pairs, counts.words, usable))
+    if options.phrases and not rules.keep_trivial:
+        pairs = held.total(partial(_pairs, counts.words, rules.usable(counts.words)))
         rules = replace(rules, phrases=choose_phrases(pairs, counts.words, counts.tokens))
     held.change(rules.refine)
     return rules

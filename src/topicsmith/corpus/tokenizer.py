@@ -1,6 +1,5 @@
 """The rules that turn text into tokens: learnt from a corpus, then carried by its models."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
@@ -13,14 +12,11 @@ from numpy.typing import NDArray
 from topicsmith.corpus import stop_words as lists
 from topicsmith.corpus.phrases import Phrase, join_phrases
 from topicsmith.corpus.segmenting import recomposed
+from topicsmith.corpus.spelling import are_trivial
 from topicsmith.corpus.tokens import Tokens
-from topicsmith.corpus.words import FEW_WORDS, LATIN, Pieces, find_words, segmented, split_on_spaces
+from topicsmith.corpus.words import Pieces, find_words, segmented, split_on_spaces
 from topicsmith.errors import TopicsmithError
 from topicsmith.storage.checked import strings
-
-# Numbers, underscores, and lone letters of an alphabet.
-_TRIVIAL = r"^#?(?:[\d_\p{M}\p{Cf}]+|[\p{Latin}\p{Cyrillic}\p{Greek}])$"
-_TRIVIAL_IN_LATIN = re.compile(r"#?(?:[\d_]+|\w)")
 
 
 @dataclass(frozen=True)
@@ -42,8 +38,7 @@ class Tokenizer:
         return self.refine(segmented(pieces) if self.segment else pieces)
 
     def to_json(self) -> dict[str, Any]:
-        rules = ((own.name, getattr(self, own.name)) for own in fields(self))
-        return {key: rule for key, rule in rules if key != "segment" or rule}
+        return {rule.name: getattr(self, rule.name) for rule in fields(self)}
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> "Tokenizer":
@@ -62,18 +57,11 @@ class Tokenizer:
             too_common=tuple(strings("too_common", rules.too_common, distinct=False)),
         )
 
-    def _usable(self, spellings: pl.Series) -> NDArray[np.bool_]:
-        if len(spellings) > FEW_WORDS:
-            dropped = spellings.is_in(self.stop_words).to_numpy()
-        else:
-            words, stop_words = spellings.to_list(), self._stop_set
-            dropped = np.array([word in stop_words for word in words], np.bool_)
-            if not self.keep_trivial and LATIN.fullmatch("".join(words)):
-                dropped |= np.array([*map(_TRIVIAL_IN_LATIN.fullmatch, words)], np.bool_)
-                return ~dropped
-        if not self.keep_trivial:
-            dropped = dropped | spellings.str.contains(_TRIVIAL).to_numpy()
-        return ~dropped
+    def usable(self, spellings: pl.Series) -> NDArray[np.bool_]:
+        """Which are neither stop words nor trivial."""
+        words = spellings.to_list()
+        dropped = np.frombuffer(bytes(map(self._stop_set.__contains__, words)), np.bool_)
+        return ~dropped if self.keep_trivial else ~(dropped | are_trivial(words))
 
     @cached_property
     def _stop_set(self) -> frozenset[str]:
@@ -85,7 +73,7 @@ class Tokenizer:
         return pieces.expand(self._filter(pieces.words))
 
     def _filter(self, words: Tokens) -> Tokens:
-        words = words.keep(self._usable(words.vocabulary))
+        words = words.keep(self.usable(words.vocabulary))
         if not self.stem:
             return words
         import Stemmer
@@ -105,8 +93,8 @@ def choose_rules(
     stop_words: Iterable[str],
     stem: bool,
     segment: bool,
-) -> tuple[Tokenizer, NDArray[np.bool_]]:
-    """All rules but phrases, for texts with these words; and which words may be in a phrase."""
+) -> Tokenizer:
+    """All rules but phrases, for texts with these words."""
     own = set(map(lists.fold, [stop_words] if isinstance(stop_words, str) else stop_words))
     own = set(map(recomposed, own)) if segment else own
     if languages is None:
@@ -116,10 +104,10 @@ def choose_rules(
         _require_stemmer(language)
     dropped = tuple(sorted(own.union(*map(lists.function_words, languages))))
     rules = Tokenizer(language=language, stop_words=dropped, stem=stem, segment=segment)
-    if not (usable := rules._usable(words)).any():
+    if not any(rules.usable(some).any() for some in (words.tail(100), words)):
         # Function words and numbers are all that this corpus has to tell its texts apart.
         rules = replace(rules, stop_words=tuple(sorted(own)), keep_trivial=True)
-    return rules, usable
+    return rules
 
 
 def _require_stemmer(language: str | None) -> None:

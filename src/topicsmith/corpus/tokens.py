@@ -1,6 +1,6 @@
 """A column of documents as word numbers."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise, repeat
 from typing import Any
@@ -11,11 +11,13 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from topicsmith.aside import aside
+from topicsmith.corpus import token_kernels
 from topicsmith.errors import DataError
 
 MAX_TOKENS = 2**31 - 1  # counts are 32-bit
 MAX_DOCUMENT = 100_000_000  # tokens
 BLOCK_TOKENS = 2**16
+_TOKENS_PER_ITEM = 64  # as `aside` counts work: these kernels are quick
 NO_WORDS = pl.Series(dtype=pl.String)
 
 Ids = NDArray[np.int32]
@@ -43,20 +45,11 @@ class Tokens:
         return cls._sorted(*number_lists(lists))
 
     @classmethod
-    def from_few(cls, lists: Sequence[Sequence[str]]) -> "Tokens":
-        """From lists of words, none empty, that are too few to be worth handing to Polars."""
-        words = sorted(set().union(*lists))
-        index = numbering(words)
-        ids = np.array([index[word] for items in lists for word in items], dtype=np.int32)
-        lengths = np.array([*map(len, lists)], dtype=np.int64)
-        return cls(ids, offsets(lengths), pl.Series(words, dtype=pl.String))
-
-    @classmethod
     def concatenated(cls, parts: list["Tokens"], vocabulary: pl.Series) -> "Tokens":
         """Empties `parts` as it goes, so that no token is held twice."""
         if len(parts) == 1:
             return cls(parts[0].ids, parts.pop().starts, vocabulary)
-        _refuse_large_corpus(n_tokens := sum(len(part.ids) for part in parts))
+        refuse_large_corpus(n_tokens := sum(len(part.ids) for part in parts))
         ids, starts = np.empty(n_tokens, np.int32), np.zeros(sum(map(len, parts)) + 1, np.int64)
         last = len(starts) - 1
         while parts:
@@ -107,23 +100,22 @@ class Tokens:
 
     def renumber(self, new_ids: NDArray[Any], vocabulary: pl.Series = NO_WORDS) -> "Tokens":
         """Give word `w` the number `new_ids[w]`, dropping its tokens if that is negative."""
-        new_ids = new_ids.astype(np.int32)
-        if new_ids.min(initial=0) >= 0:
-            return Tokens(new_ids[self.ids], self.starts, vocabulary)
-        if len(self.ids) <= BLOCK_TOKENS:
-            return self._renumbered(new_ids, vocabulary)
-        ids, starts = np.empty(len(self.ids), dtype=np.int32), np.zeros_like(self.starts)
-        for first, last in blocks(self.starts):
-            block = self.run(first, last)._renumbered(new_ids)
-            starts[first : last + 1] = starts[first] + block.starts
-            ids[starts[first] : starts[last]] = block.ids
-        ids.resize(starts[-1], refcheck=False)
+        ids, starts = np.empty(len(self.ids), np.int32), np.empty(len(self.starts), np.int64)
+        numbers = new_ids.astype(np.int32, copy=False)
+        ids.resize(self._apply(token_kernels.renumber, numbers, ids, starts), refcheck=False)
         return Tokens(ids, starts, vocabulary)
 
-    def _renumbered(self, new_ids: Ids, vocabulary: pl.Series = NO_WORDS) -> "Tokens":
-        numbers = new_ids.take(self.ids)
-        kept = numbers >= 0
-        return Tokens(numbers.compress(kept), offsets(kept)[self.starts], vocabulary)
+    def expanded(self, words: "Tokens") -> "Tokens":
+        """With each token replaced by the document of `words` that has its number."""
+        ids, starts = np.empty(0, np.int32), np.empty(len(self.starts), np.int64)
+        if n_tokens := self._apply(token_kernels.expand, words.ids, words.starts, ids, starts):
+            refuse_large_corpus(n_tokens)
+            ids = np.empty(n_tokens + 1, np.int32)
+            self._apply(token_kernels.expand, words.ids, words.starts, ids, starts)
+        return Tokens(ids[:n_tokens], starts, words.vocabulary)
+
+    def _apply(self, kernel: Callable[..., Any], *arguments: Any) -> Any:
+        return aside(len(self.ids) // _TOKENS_PER_ITEM, kernel, self.ids, self.starts, *arguments)
 
     def keep(self, wanted: NDArray[np.bool_]) -> "Tokens":
         """Only the words for which `wanted` is true."""
@@ -160,11 +152,7 @@ class Tokens:
         return sums
 
     def word_counts(self, n_words: int) -> Offsets:
-        counts = np.zeros(n_words, dtype=np.int64)
-        step = max(BLOCK_TOKENS, n_words)  # bincount copies its input to 64 bits
-        for start in range(0, len(self.ids), step):
-            counts += np.bincount(self.ids[start : start + step], minlength=n_words)
-        return counts
+        return self.frequencies(n_words)[0]
 
     def matrix(self, n_words: int | None = None, dtype: type = np.float64) -> Any:
         """Documents x words, sparse, with an entry of one for each token. It shares `ids`."""
@@ -186,15 +174,11 @@ class Tokens:
         ids, starts = counts.indices.astype(np.int32), counts.indptr.astype(np.int64)
         return Tokens(ids, starts, self.vocabulary)
 
-    def frequencies(self) -> tuple[Offsets, Offsets]:
+    def frequencies(self, n_words: int | None = None) -> tuple[Offsets, Offsets]:
         """For each word: how many tokens it has, and how many documents hold it."""
-        tokens, documents = np.zeros((2, len(self.vocabulary)), dtype=np.int64)
-        for first, last in blocks(self.starts, 16 * max(BLOCK_TOKENS, len(tokens))):
-            by_word = self.run(first, last).matrix(dtype=np.bool_).tocsc()
-            tokens += np.diff(by_word.indptr)
-            by_word.sum_duplicates()
-            documents += np.diff(by_word.indptr)
-        return tokens, documents
+        tallies = np.zeros((len(self.vocabulary) if n_words is None else n_words, 3), np.int32)
+        self._apply(token_kernels.count, tallies)
+        return tallies[:, 0].astype(np.int64), tallies[:, 1].astype(np.int64)
 
 
 def numbering(names: Iterable[str]) -> dict[str, int]:
@@ -235,7 +219,7 @@ def blocks(starts: Offsets, size: int = BLOCK_TOKENS) -> Iterator[tuple[int, int
     return pairwise(sorted({0, *cuts.tolist(), len(starts) - 1}))
 
 
-def _refuse_large_corpus(n_tokens: int) -> None:
+def refuse_large_corpus(n_tokens: int) -> None:
     if n_tokens > MAX_TOKENS:
         raise DataError(f"A corpus may hold at most {MAX_TOKENS:,} tokens.")
 
@@ -251,7 +235,7 @@ def refuse_long_documents(starts: Offsets) -> None:
 def number_lists(lists: pl.Series) -> tuple[Ids, Offsets, pl.Series]:
     """Flatten lists of strings to (ids, starts, the distinct strings in order of appearance)."""
     lengths = lists.list.len().fill_null(0)
-    _refuse_large_corpus(int(lengths.cast(pl.Int64).sum()))
+    refuse_large_corpus(int(lengths.cast(pl.Int64).sum()))
     items = lists.explode(empty_as_null=False, keep_nulls=False).cast(pl.String)
     ids, distinct = aside(len(items), number_items, items)
     return ids, offsets(lengths.to_numpy()), distinct
