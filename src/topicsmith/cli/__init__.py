@@ -31,21 +31,11 @@ def _tune_process() -> None:
 
 
 def _run(arguments: Sequence[str]) -> None:
-    from cyclopts import CycloptsError
-
-    from topicsmith.cli.app import app
-    from topicsmith.cli.commands import register
-    from topicsmith.cli.help import complaint
-
-    register(arguments[0] if arguments else None)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # words can be in any script
     try:
-        app(arguments, result_action="return_value", print_error=False, exit_on_error=False)
+        _dispatch(arguments)
         sys.stdout.flush()
-    except CycloptsError as error:
-        print(complaint(error), file=sys.stderr)
-        sys.exit(2)
     except TopicsmithError as error:
         sys.exit(f"Error: {error}")
     except MemoryError:
@@ -57,3 +47,16 @@ def _run(arguments: Sequence[str]) -> None:
         sys.exit(
             f"Error: {error.strerror}: {error.filename}." if error.filename else f"Error: {error}"
         )
+
+
+def _dispatch(arguments: Sequence[str]) -> None:
+    from topicsmith.cli.commands import NAMES, find
+    from topicsmith.cli.plain import plain_arguments
+
+    if arguments and arguments[0] in NAMES:
+        command = find(arguments[0])
+        if (plain := plain_arguments(command, arguments[1:])) is not None:
+            return command(*plain.args, **plain.kwargs)
+    from topicsmith.cli.app import run
+
+    return run(arguments)
