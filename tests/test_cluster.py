@@ -30,6 +30,7 @@ from topicsmith.engine import fitting
 from topicsmith.engine.encoding import learn_encoding
 from topicsmith.engine.estimates import Estimates
 from topicsmith.storage import checkpoint
+from topicsmith.storage.sparse import Sparse
 
 
 @pytest.fixture(scope="module")
@@ -388,7 +389,7 @@ def test_counts_may_pass_32_bits_in_all_but_not_in_one_topic(corpus):
     with pytest.raises(ts.DataError, match=r"`phi` has 3,000,00.* Counts are 32-bit"):
         change(counts, [state.tally._replace(changes={"phi": others})])
     large = sparse.csr_array(np.full((n_words, 4), [[1e8], *[[3]] * (n_words - 1)], np.float32))
-    totals = Estimates(problem.shapes, {}, {"phi": large}, {}).totals(network.topic_node)
+    totals = Estimates(problem.shapes, {}, {"phi": Sparse.of(large)}, {}).totals(network.topic_node)
     assert totals.tolist() == [1e8 + 3 * (n_words - 1)] * 4
     with pytest.raises(ts.TopicsmithError, match="at least 19 shards"):
         cuts.marks(10**10, 8)

@@ -25,6 +25,7 @@ from topicsmith.likelihood.correlated import Effort
 from topicsmith.likelihood.replicates import combine
 from topicsmith.script.check import read_network
 from topicsmith.script.shapes import resolve
+from topicsmith.storage.sparse import Sparse
 
 MORE = range(*map(int, os.environ.get("TOPICSMITH_NETWORKS", "0:0").split(":")))
 # Chosen by structure alone, to cover the most with the fewest kernels.
@@ -40,7 +41,7 @@ def with_random_counts(script, corpus, sizes=None, priors=None, normals=None):
         node: rng.gamma(0.3, 20, (shapes.components(node), shapes.outcomes(node)))
         for node in network.shared_nodes
     }
-    counts = {n.name: sparse.csr_array(t.T if n.emits else t) for n, t in tables.items()}
+    counts = {n.name: Sparse.of(sparse.csr_array(t.T if n.emits else t)) for n, t in tables.items()}
     priors = starting_priors(shapes, check_fixed(network, priors or {}))
     fitted = {
         name: {

@@ -5,6 +5,7 @@ import pytest
 from scipy import sparse, special
 
 from topicsmith.engine import special as ours
+from topicsmith.engine.averaging import plus
 from topicsmith.storage.sparse import Sparse
 
 
@@ -33,3 +34,13 @@ def test_a_sparse_table_is_its_dense_one():
         assert np.array_equal(found, dense)
     for axis in None, 0, 1:
         assert np.array_equal(table.sum(axis), dense.sum(axis))
+
+
+def test_snapshots_add_up_even_as_their_table_grows():
+    rng, total, expected = np.random.default_rng(0), None, np.zeros((9, 8))
+    for shape in (6, 5), (6, 5), (6, 8), (9, 8):
+        dense = rng.poisson(0.6, shape)
+        expected[: shape[0], : shape[1]] += dense
+        total = plus(Sparse.of(sparse.csr_array(dense)), total)
+    assert np.array_equal(total.toarray(), expected)
+    assert total.nnz == np.count_nonzero(expected)

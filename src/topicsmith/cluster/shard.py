@@ -64,7 +64,7 @@ def start(n_threads: int, problem: Problem, topics: Any) -> tuple[Shard, State]:
         topics = np.require(topics, requirements="A")
     with team_for(_with_threads(problem, n_threads)) as team:
         sampler = Sampler(problem, team, warm_start(topics))
-    return Shard(sampler.stripped()), _state(sampler, sampler.snapshots(), is_watched=True)
+    return Shard(sampler.stripped()), _state(sampler, _counts(sampler), is_watched=True)
 
 
 def advance(turn: Round, n_threads: int, shard: Shard, before: State, counts: Counts) -> State:
@@ -81,7 +81,7 @@ def advance(turn: Round, n_threads: int, shard: Shard, before: State, counts: Co
     if sampler.network.text_loop.distinct and turn.n_done + turn.n_sweeps >= LEARN_FROM:
         sampler.rng = np.random.default_rng([sampler.problem.settings.seed, turn.n_done])
         Repeats(sampler).step(settled=True)
-    changes = {name: table.snapshot() - counts[name] for name, table in sampler.tables.items()}
+    changes = {name: own - counts[name] for name, own in _counts(sampler).items()}
     return _state(sampler, changes, turn.is_watched, seconds)
 
 
@@ -104,7 +104,7 @@ def restored(shard: Shard, arrays: Arrays) -> State:
     if sampler.network.text_loop.distinct:
         Repeats(sampler).restore(arrays[_REPEATS])
     sampler.restore_values(arrays)
-    return _state(sampler, sampler.snapshots(), is_watched=True)
+    return _state(sampler, _counts(sampler), is_watched=True)
 
 
 def assignments(shard: Shard, state: State) -> Values:
@@ -116,6 +116,10 @@ def assignments(shard: Shard, state: State) -> Values:
 
 def _with_threads(problem: Problem, n_threads: int) -> Problem:
     return replace(problem, settings=replace(problem.settings, n_jobs=n_threads))
+
+
+def _counts(sampler: Sampler) -> Counts:
+    return {name: table.matrix() for name, table in sampler.snapshots().items()}
 
 
 def _alone(shard: Shard, state: State | None) -> Sampler:

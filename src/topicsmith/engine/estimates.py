@@ -21,9 +21,6 @@ class Estimates:
     counts: dict[str, Sparse]  # words x components if emitting, else components x outcomes
     fitted: dict[str, dict[str, Any]]  # arrays by name, for each node that is not Dirichlet
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "counts", {n: Sparse.of(c) for n, c in self.counts.items()})
-
     def prior_rows(self, node: Node) -> Floats:
         """Each component's prior: components x outcomes, or components x 1 where symmetric."""
         rows: Floats = self.priors[node.prior][self.shapes.group_of(node)]

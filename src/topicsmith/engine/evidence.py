@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import digamma, gammaln
 
 from topicsmith.compiler.plan import table_shape
 from topicsmith.engine.priors import LARGEST, SMALLEST, Floats, Priors, default_value
+from topicsmith.engine.special import digamma, gammaln
 from topicsmith.numerics.histogram import SMALL
 from topicsmith.script.network import Node
 from topicsmith.script.shapes import Shapes

@@ -218,7 +218,8 @@ class Sampler(Chain):
         for name, table in self._sparse_tables().items():
             counted = table.snapshot()
             lists = like(saved["lists"][name], counted, 1)
-            if not np.array_equal(lists.indptr, counted.indptr) or (lists != counted).nnz:
+            is_aligned = np.array_equal(lists.indptr, counted.indptr)
+            if not is_aligned or (lists.matrix() != counted.matrix()).nnz:
                 raise ValueError("its counts are not those of its assignments")
             table.hold(lists)
         self.skip_to(n_sweeps)

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from topicsmith.compiler.gibbs import is_tabulated
 from topicsmith.compiler.plan import Plan, table_shape
@@ -14,6 +13,7 @@ from topicsmith.numerics.masks import SEARCHED
 from topicsmith.numerics.vector import LANES
 from topicsmith.script.network import Family, Node
 from topicsmith.script.shapes import Shapes
+from topicsmith.storage.sparse import Sparse
 
 
 def affordable_plan(shapes: Shapes, strategy: str, n_docs: int) -> Plan:
@@ -41,7 +41,7 @@ class DenseTable:
         self._emits = node.emits
 
     def hold(self, known: Any) -> None:
-        """Fill an empty table from a matrix like a snapshot."""
+        """Fill an empty table from a SciPy matrix like a snapshot."""
         table, cells = self.arrays["counts"].reshape(self.n_rows, self.width), known.tocoo()
         table[cells.row, cells.col] = cells.data
         if self._emits:
@@ -49,7 +49,7 @@ class DenseTable:
         else:
             table[:, -1] = known.sum(axis=1)
 
-    def snapshot(self) -> Any:
+    def snapshot(self) -> Sparse:
         """The counts without their totals: a sparse matrix, with words as rows if it has any."""
         n_rows, n_columns = self.shape
         counts = self.arrays["counts"][: n_rows * self.width]
@@ -58,7 +58,7 @@ class DenseTable:
         cells = np.flatnonzero(filled)
         rows = cells // self.width
         starts = offsets(np.bincount(rows, minlength=n_rows))
-        return sparse.csr_array((counts[cells], cells - rows * self.width, starts), self.shape)
+        return Sparse(counts[cells], cells - rows * self.width, starts, self.shape)
 
 
 class SparseTable:
@@ -81,7 +81,7 @@ class SparseTable:
         self.arrays["keys"][cells], self.arrays["counts"][cells] = known.indices, known.data
         self.arrays["totals"][:] = known.sum(axis=0)
 
-    def snapshot(self) -> Any:
+    def snapshot(self) -> Sparse:
         cells = np.flatnonzero(self.arrays["counts"] != 0)
         keys, counts = (self.arrays[name][cells] for name in ("keys", "counts"))
-        return sparse.csr_array((counts, keys, offsets(self.arrays["lengths"])), self.shape)
+        return Sparse(counts, keys, offsets(self.arrays["lengths"]), self.shape)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from topicsmith.engine.averaging import plus
 from topicsmith.engine.chain import Chain
 from topicsmith.engine.estimates import Estimates
 from topicsmith.engine.evidence import improved
@@ -81,6 +82,9 @@ def train(sampler: Chain, updates: dict[str, Update], warm: bool) -> tuple[Estim
         shared = (node.name for node in sampler.network.shared_nodes if n_samples)
         sums = {name: shaped(sums[name], sums[name].shape, low=0) for name in shared}
         restore_chain(sampler, updates, chain, done)
+        for name, total in sums.items():
+            if total.shape[1] > sampler.shapes.counts_shape(sampler.network.nodes[name])[1]:
+                raise ValueError("its sums are wider than its counts")
         trace.restore(traced)
 
     with (
@@ -108,20 +112,13 @@ def train(sampler: Chain, updates: dict[str, Update], warm: bool) -> tuple[Estim
                 trace.log_joint.append(_assess(sampler, updates, snapshots, learnt * settled))
             if averaging:
                 n_samples += 1
-                sums = {name: _plus(counts, sums.get(name)) for name, counts in snapshots.items()}
+                sums = {name: plus(counts, sums.get(name)) for name, counts in snapshots.items()}
             if last is None and schedule.has_levelled(trace):
                 averaged = schedule.n_averaged(done)
                 last = done + averaged
-    means = {name: (total / n_samples).astype(np.float32) for name, total in sums.items()}
+    means = {n: replace(s, data=(s.data / n_samples).astype(np.float32)) for n, s in sums.items()}
     fitted = {name: result for name, update in updates.items() if (result := update.result())}
     return Estimates(sampler.shapes, sampler.priors, means, fitted), trace
-
-
-def _plus(counts: Any, total: Any) -> Any:
-    if total is None:
-        return counts.astype(np.float64)
-    total.resize(counts.shape)  # an unbounded size may have grown
-    return total + counts
 
 
 def _assess(

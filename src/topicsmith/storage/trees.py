@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topicsmith.storage.checked import sparse_matrix
-from topicsmith.storage.sparse import is_scipy_matrix
+from topicsmith.storage.sparse import Sparse
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -20,7 +20,7 @@ def flatten(tree: Any, arrays: Arrays) -> Any:
         name = str(len(arrays))
         arrays[name] = np.asarray(tree)
         return {"array" if isinstance(tree, np.ndarray) else "scalar": name}
-    if is_scipy_matrix(tree):
+    if isinstance(tree, Sparse):
         parts = tree.data, tree.indices, tree.indptr, list(map(int, tree.shape))
         return {"sparse": flatten(parts, arrays)}
     if isinstance(tree, Mapping):
@@ -41,7 +41,7 @@ def unflatten(flat: Any, arrays: Arrays) -> Any:
         return {key: unflatten(value, arrays) for key, value in dict(content).items()}
     if kind == "sparse":
         *parts, shape = unflatten(content, arrays)
-        return sparse_matrix(tuple(parts), tuple(shape)).matrix()
+        return sparse_matrix(tuple(parts), tuple(shape))
     return arrays[content] if kind == "array" else arrays[content][()]
 
 
@@ -79,4 +79,4 @@ def shaped(
 
 
 def _numbers(value: Any) -> NDArray[Any]:
-    return np.asarray(value.data if is_scipy_matrix(value) else value)
+    return np.asarray(value.data if isinstance(value, Sparse) else value)
