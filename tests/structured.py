@@ -53,6 +53,22 @@ def pachinko(n_super, n_topics, text, hierarchical=False):
     return Told(script, priors, {"text": text}, story, {"n_super": n_super, "n_topics": n_topics})
 
 
+def levels(n_super, n_topics, text):
+    alpha, alphas, gamma = ramp(n_super), ramp(n_super, n_topics)[:, ::-1], ramp(3)
+
+    def story(urns):
+        for doc, word in tokens(text):
+            upper = urns.draw("upper", ("theta", doc), alpha)
+            lower = urns.draw("lower", ("thetas", doc, upper), alphas[upper])
+            level = urns.draw("level", ("zeta", upper, lower), gamma)
+            emitter = ["root", ("super-topic", upper), ("topic", lower)][level]
+            urns.observe(word, emitter, flat(BETA, text))
+
+    script = shipped_script("hierarchical-pachinko-1")
+    priors = {"alpha": alpha, "alphas": alphas, "gamma": gamma, "beta": BETA}
+    return Told(script, priors, {"text": text}, story, {"n_super": n_super, "n_topics": n_topics})
+
+
 def author_topic():
     text, authors = [[0, 1], [1, 0], [1]], [[2, 0, 1], [1, 2], [2]]
 
@@ -303,6 +319,8 @@ STRUCTURES = {
     "pachinko": (pachinko(2, 3, [[0, 1, 0], [], [1]]), _CHAINED),
     "hierarchical": (pachinko(2, 2, [[0, 1, 0]], hierarchical=True), _CHAINED),
     "hierarchical, two documents": (pachinko(1, 2, [[0, 1], [1, 0]], hierarchical=True), _CHAINED),
+    "levels": (levels(2, 2, [[0, 1], [], [0]]), _GENERAL),
+    "levels, 9 topics": (levels(2, 9, [[0, 1]]), _GENERAL),
     "author-topic": (author_topic(), _CHAINED),
     "biterm": (
         biterm(3, [[0, 0, 1, 2], [], [1]], [(0, 0), (0, 1), (0, 1), (0, 2), (1, 2), (1, 1)]),

@@ -48,7 +48,7 @@ def write_sampler(module: Module, plan: Plan, loop: Loop) -> None:
         with seating.rounds(code):
             seating.prefetch_tokens(code, loop)
             _test_staying(code, m)
-            with mixture.each_seat(code, "movers"):
+            with mixture.marked_seats(code, "movers"):
                 _open_seat(code, "partial_sums")
                 code("arrivals[seat] = locate_wide(partial_sums, reach, targets[seat])")
             _move(module, code, m)
@@ -126,7 +126,7 @@ def _test_staying(code: Code, m: Mixture) -> None:
 
 
 def _move(module: Module, code: Code, m: Mixture) -> None:
-    with mixture.each_seat(code, "movers"):
+    with mixture.marked_seats(code, "movers"):
         _open_seat(code, "others", "coefficients", "without_one", *_INTEGERS)
         _open_prior(code, m)
         mixture.open_token(code, m)

@@ -13,19 +13,19 @@ from typing import Any
 
 import numpy as np
 
-from topicsmith.compiler import patterns, private, seating, terms
-from topicsmith.compiler.plan import Plan, table_shape
+from topicsmith.compiler import emitters, patterns, private, seating, terms
+from topicsmith.compiler.plan import Plan
 from topicsmith.compiler.private import write_commit
 from topicsmith.compiler.scratch import Extents, Scratch
 from topicsmith.compiler.writer import Code, Module
-from topicsmith.numerics.vector import LANES, WIDE, padded
+from topicsmith.numerics.vector import LANES, padded
 from topicsmith.script.network import Draw, Kind, Loop
 from topicsmith.script.shapes import Shapes
 
 __all__ = ["constants", "scratch", "write_commit", "write_sampler"]
 
 
-SEATS = LANES  # their random targets are drawn as one vector
+SEATS = LANES
 # What each seat holds. x is padded to `height` and y to `width`; `reach` has room for either.
 _HELD = {
     "pairs": ("float32", ("height", "width")),
@@ -54,11 +54,12 @@ def scratch(shapes: Shapes, loop: Loop, extents: Extents) -> Scratch:
         for n, (dtype, shape) in _HELD.items()
     }
     each |= private.seat_scratch(shapes, loop.draws[:-1], extents.longest[loop.name])
-    each["each_emitter"] = "int32", 2 * padded(table_shape(shapes, loop.emission.node)[1], WIDE)
-    each |= {"seat_joined": ("int64", 1), "seat_found": ("int64", 1), "targets": ("float32", 1)}
-    each["seat_lanes"] = "float32", LANES
+    each |= emitters.seat_scratch(shapes, loop) | {
+        "seat_joined": ("int64", 1),
+        "seat_found": ("int64", 1),
+    }
     single = {"lanes_left": ("float64", LANES), "ones": ("float32", reach)}
-    return seating.scratch(SEATS, each) | single
+    return seating.drawing_scratch(each) | single
 
 
 def constants(shapes: Shapes, loop: Loop) -> dict[str, Any]:
@@ -80,7 +81,7 @@ def write_sampler(module: Module, plan: Plan, loop: Loop) -> None:
     code(f"height = {_height(loop)}")
     code(f"reach, n_first = {'max(height, width), width + height' if exits else 'height, width'}")
     code("n_running = width + reach")
-    code(f"n_copied = ({loop.emission.node.name}_width + WIDE - 1) & -WIDE")
+    emitters.set_strides(code, loop)
     if exits:
         code("fill(ones, 1.0)")
     seated = private.seated_documents(code, plan.network, loop.draws[:-1], views)
@@ -90,16 +91,17 @@ def write_sampler(module: Module, plan: Plan, loop: Loop) -> None:
         with seating.rounds(code):
             seating.prefetch_tokens(code, loop)
             with each_seat():
-                _take_up_word(code, loop)
+                private.remember(code, loop)
+                emitters.take_up_words(code, loop)
                 _count_token(code, loop, exits, "-")
             with each_seat():
                 _weigh_first(code, loop, exits)
-            _draw_targets(code, "key")
+            seating.draw_targets(code, "key")
             with each_seat():
                 code("seat_found[seat] = min(locate(running, n_first, targets[seat]), n_first - 1)")
             with each_seat():
                 _weigh_second(code, exits)
-            _draw_targets(code, "random_bits(key, -1)")
+            seating.draw_targets(code, "random_bits(key, -1)")
             with each_seat():
                 _choose_second(code, loop, exits)
             with each_seat():
@@ -120,29 +122,17 @@ def _height(loop: Loop) -> str:
 
 
 def _views(loop: Loop, exits: bool) -> dict[str, str]:
-    word, n_upper = loop.name, terms.n_choices(loop.sampled[0])
+    n_upper = terms.n_choices(loop.sampled[0])
     views = {n: f"row(each_{n}, seat, {' * '.join(shape)})" for n, (_, shape) in _HELD.items()}
-    return views | {
-        f"{word}_emitted": "row(each_emitter, 2 * seat, n_copied)",
-        f"{word}_overall": "row(each_emitter, 2 * seat + 1, n_copied)",
-        "n_upper": n_upper,
-        # The length of a row of `seconds`: most documents have far fewer entries than the longest.
-        "n_second": "reach" if exits else f"({n_upper} + LANES - 1) & -LANES",
-    }
-
-
-def _take_up_word(code: Code, loop: Loop) -> None:
-    word, phi = loop.name, loop.emission.node.name
-    private.remember(code, loop)
-    code(f"""
-        # Tokens are sorted by word, so a private copy of one word's row is enough.
-        shared = part({phi}_counts, {word}_ids[i] * {phi}_width, n_copied)
-        source = choose(seat_word[seat] == {word}_ids[i], {word}_emitted, shared)
-        seat_word[seat], next_row = {word}_ids[i], {word}_ids[i + 2] * {phi}_width
-        for k in steps(n_copied, WIDE):
-            prefetch({phi}_counts, next_row + k)
-            copy_wide(source, k, {word}_emitted)
-    """)
+    return (
+        views
+        | emitters.seat_views(loop)
+        | {
+            "n_upper": n_upper,
+            # A row of `seconds`: most documents have far fewer entries than the longest.
+            "n_second": "reach" if exits else terms.rounded_up(n_upper),
+        }
+    )
 
 
 def _prepare(code: Code, loop: Loop, draw: Draw) -> None:
@@ -161,11 +151,10 @@ def _set_share(code: Code, loop: Loop) -> None:
 
 def _load_document(code: Code, loop: Loop, exits: bool) -> None:
     upper, lower = loop.sampled
-    x, y, phi = terms.choice(upper), lower.name, loop.emission.node.name
-    code(f"""
+    x, y = terms.choice(upper), lower.name
+    emitters.load_totals(code, loop)
+    code("""
         seat_joined[seat] = 0  # the row that its last token went to
-        for k in steps({phi}_width, LANES):
-            copy_lanes(row({phi}_counts, {loop.name}_size, {phi}_width), k, {loop.name}_overall)
         fill(part(seconds, 0, n_first * n_second), 0.0)
         fill(leaving, 0.0)
         fill(message, 0.0)
@@ -192,10 +181,7 @@ def _load_document(code: Code, loop: Loop, exits: bool) -> None:
 
 def _count_token(code: Code, loop: Loop, exits: bool, sign: str) -> None:
     x, y = terms.choice(loop.sampled[0]), loop.sampled[1].name
-    terms.read_token(code, loop, loop.draws)
-    terms.count(code, loop, loop.draws[:-1], f"{sign}= 1", terms.private_row)
-    for name in ("emitted", "overall"):
-        code(f"{loop.name}_{name}[{terms.component(loop.emission)}] {sign}= 1")
+    emitters.recount(code, loop, f"{sign}= 1")
     _set_share(code, loop)
     code(f"cell, n_xy = {x} * width + {y}_value, {y}_tally[{y}_value]")
     code(f"now = float32(n_xy) + {y}_pseudo[{y}_value]")
@@ -213,14 +199,6 @@ def _count_token(code: Code, loop: Loop, exits: bool, sign: str) -> None:
     """)
 
 
-def _running_sums(code: Code, length: str, weight: str, start: str = "") -> None:
-    code(f"""
-        for k in steps({length}, LANES):
-            sums += {weight}
-            store(running, {start}k, sums)
-    """)
-
-
 def _weigh_first(code: Code, loop: Loop, exits: bool) -> None:
     def likelihood(offset: str) -> str:
         return private.likelihood(loop, loop.emission, terms.from_lane(f"{loop.name}_{offset} + k"))
@@ -233,21 +211,17 @@ def _weigh_first(code: Code, loop: Loop, exits: bool) -> None:
         joined_row, left_row, sums = row(pairs, joined, width), row(pairs, left, width), splat(0)
     """)
     caught_up = "accumulate(message, k, gained, load(joined_row, k), lost, load(left_row, k))"
-    _running_sums(code, "width", f"{caught_up} * {likelihood('shift')}")
+    seating.running_sums(code, "width", f"{caught_up} * {likelihood('shift')}")
     if exits:
-        _running_sums(code, "height", f"load(leaving, k) * {likelihood('exit')}", "width + ")
+        seating.running_sums(code, "height", f"load(leaving, k) * {likelihood('exit')}", "width + ")
     code("store(seat_lanes, seat * LANES, sums)")
-
-
-def _draw_targets(code: Code, key: str) -> None:
-    code(f"store(targets, 0, uniforms({key}, seat_start, 0, step) * each_lane_sum(seat_lanes, 0))")
 
 
 def _weigh_second(code: Code, exits: bool) -> None:
     """Given y, weigh x. If the token left at x instead, weigh y."""
     factors = "choose(seat_found[seat] < width, shares, ones)" if exits else "shares"
     code(f"options, factors, sums = row(seconds, seat_found[seat], n_second), {factors}, splat(0)")
-    _running_sums(code, "n_second", "load(options, k) * load(factors, k)")
+    seating.running_sums(code, "n_second", "load(options, k) * load(factors, k)")
     code("store(seat_lanes, seat * LANES, sums)")
 
 

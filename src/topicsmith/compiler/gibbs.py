@@ -62,7 +62,8 @@ def scratch(plan: Plan, shapes: Shapes, extents: Extents) -> Scratch:
     for node in plan.network.local_nodes:
         n_rows, width = table_shape(shapes, node)
         needs.append({f"{node.name}_counts": ("int32", n_rows * width)})
-    return merge(*needs)
+    widths = (table_shape(shapes, node)[1] for node in plan.network.shared_nodes)
+    return merge(*needs, {"scrap": ("int32", max(widths, default=0))})
 
 
 @lru_cache(maxsize=64)

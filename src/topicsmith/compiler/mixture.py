@@ -89,7 +89,7 @@ def open_token(code: Code, m: Mixture) -> None:
 
 
 @contextmanager
-def each_seat(code: Code, bits: str) -> Iterator[None]:
+def marked_seats(code: Code, bits: str) -> Iterator[None]:
     """Loop over the seats that have a bit set."""
     code(f"waiting = {bits}")
     with code.block("while waiting != 0"):

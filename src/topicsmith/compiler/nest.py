@@ -125,22 +125,31 @@ class Decode(Nest):
     ) -> None:
         super().__init__(code, loop, held)
         self._in_lanes = in_lanes  # their combinations were padded to whole vectors
+        self._free = [variable for variable in loop.sampled if variable.name not in held]
 
     def innermost(self, variable: Variable, path: Path) -> bool:
         size = terms.n_choices(variable)
-        with self.code.block(f"if 0 <= drawn < {size}"):
-            self.code(f"{terms.choice(variable)} = drawn")
-            self._store(path)
+        self.code(f"{terms.choice(variable)} = drawn")
+        self._store(path, f"(drawn >= 0) & (drawn < {size})")
         self.code(f"drawn -= {terms.rounded_up(size) if variable.name in self._in_lanes else size}")
         return True
 
     def leaf(self, path: Path) -> None:
-        with self.code.block("if drawn == 0"):
-            self._store(path)
+        self._store(path, "drawn == 0")
         self.code("drawn -= 1")
 
-    def _store(self, path: Path) -> None:
-        for variable in self.loop.sampled:
-            if variable.name not in self.held:
-                value = terms.choice(variable) if path.is_drawn(variable) else "0"
-                self.code(f"{terms.stored(self.loop, variable)} = {value}")
+    def write(self) -> None:
+        for variable in self._free:
+            self.code(f"{variable.name}_drawn = {terms.stored(self.loop, variable)}")
+        super().write()
+        for variable in self._free:
+            self.code(f"{terms.stored(self.loop, variable)} = {variable.name}_drawn")
+
+    def _store(self, path: Path, test: str) -> None:
+        self.code(f"hit = {test}")
+        for variable in self._free:
+            value, kept = (
+                terms.choice(variable) if path.is_drawn(variable) else "0",
+                f"{variable.name}_drawn",
+            )
+            self.code(f"{kept} = choose(hit, {value}, {kept})")

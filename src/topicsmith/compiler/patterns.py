@@ -69,6 +69,45 @@ def runs_in_lanes(shapes: Shapes, loop: Loop, variable: Variable) -> bool:
     return len({draw.inputs for draw in loop.emissions}) == 1
 
 
+def crosses(shapes: Shapes, loop: Loop) -> bool:
+    """Is the last variable z drawn from a shared table given y, which could run in lanes?
+
+    For each z, the values of y must pick successive components, or all the same one.
+    """
+    if len(loop.draws) < 3 or loop.emissions != loop.draws[-1:] or not has_own_components(loop):
+        return False
+    *_, lower, last, emission = loop.draws
+    hidden = [variable.name for variable in loop.sampled if variable.kind is Kind.HIDDEN]
+    nodes = [draw.node for draw in loop.draws]
+    if (
+        [variable.name for variable in loop.sampled[-2:]] != [lower.output, last.output]
+        or any(variable.guard for variable in loop.variables)
+        or any(nodes.count(draw.node) > 1 or not draw.node.counted for draw in loop.draws[-3:])
+        or last.node.local
+        or last.group
+        or last.inputs[-1:] != (lower.output,)
+        or not set(last.inputs) <= set(hidden)
+        or lower.output in last.inputs[:-1]
+    ):
+        return False
+    index = np.broadcast_arrays(
+        shapes.component(emission, shapes.grids), shapes.grids[lower.output]
+    )[0]
+    axis = -loop.axes.index(lower.output) - 1
+    rises = np.diff(index, axis=axis)
+    return rises.size > 0 and bool(
+        np.all((rises == 0).all(axis=axis) | (rises == 1).all(axis=axis))
+    )
+
+
+def has_own_components(loop: Loop) -> bool:
+    """Do the token's own hidden values alone pick the component that emits it?"""
+    inputs = loop.sources(loop.emission.inputs)
+    own = {v.name for v in loop.variables if v.kind is Kind.HIDDEN}
+    others = (v for v in (*loop.context, *loop.variables) if v.name in inputs - own)
+    return all(variable.kind is Kind.COMPUTED for variable in others)
+
+
 @dataclass(frozen=True)
 class Split:
     """Each pair (x, y) picks component `y + shift` where `onward[x, y]`, and else `x + exit`."""

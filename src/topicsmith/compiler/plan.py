@@ -28,6 +28,7 @@ class Plan:
     strategies: tuple[Strategy, ...]  # for `network.all_loops`
     in_lanes: frozenset[str]  # variables whose values are weighed a vector at a time
     with_exits: frozenset[str]  # eliminated loops whose first variable can pick a component itself
+    crossed: frozenset[str]  # loops whose last variable but one runs in lanes, if enumerated
 
     def strategy(self, loop: Loop) -> Strategy:
         return self.strategies[self.network.all_loops.index(loop)]

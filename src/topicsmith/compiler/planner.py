@@ -21,6 +21,7 @@ def make_plan(shapes: Shapes, forced: str = "auto") -> Plan:
         tuple(Strategy(forced) if forced in found else found[0] for found in choices),
         frozenset(name for options in loops.values() for name in options.in_lanes),
         frozenset(name for name, o in loops.items() if o.split and not o.split.onward.all()),
+        frozenset(name for name, options in loops.items() if options.crosses),
     )
 
 
@@ -32,6 +33,7 @@ class Options:
         per_token = () if loop is shapes.network.head else loop.sampled
         self.in_lanes = {v.name for v in per_token if patterns.runs_in_lanes(shapes, loop, v)}
         self.split = patterns.split(shapes, loop)
+        self.crosses = len(per_token) > 1 and not self.in_lanes and patterns.crosses(shapes, loop)
 
     def strategies(self) -> list[Strategy]:
         """Those that apply, best first."""
@@ -72,4 +74,6 @@ class Options:
             return sum(sizes[:-1]) + (vectors if lanes else sizes)[-1]
         typical_lists = dict.fromkeys(shapes.network.list_columns, TYPICAL_ENTRIES)
         total = combinations(shapes, self._loop, typical_lists)
+        if self.crosses:
+            return total // sizes[-2] * vectors[-2]
         return -(-total * vectors[-1] // sizes[-1]) if lanes else total

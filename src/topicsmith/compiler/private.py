@@ -8,7 +8,7 @@ from topicsmith.compiler import seating, terms
 from topicsmith.compiler.plan import Plan, table_shape
 from topicsmith.compiler.scratch import Scratch
 from topicsmith.compiler.writer import Code, Module
-from topicsmith.script.network import Draw, Family, Loop, Network, Node, Variable
+from topicsmith.script.network import Draw, Family, Kind, Loop, Network, Node, Variable
 from topicsmith.script.shapes import Shapes
 
 _OVERLAY = ("counts", "width", "copies", "slots", "copied")
@@ -40,7 +40,11 @@ def _local_nodes(network: Network, draws: Sequence[Draw]) -> list[Node]:
 
 
 def _forget_document(code: Code, network: Network, draws: Sequence[Draw]) -> None:
-    terms.count_document(code, network, _local_nodes(network, draws), "= 0")
+    local = _local_nodes(network, draws)
+    single = [node for node in local if not network.first_draw(node).inputs]
+    for node in single:
+        code(f"fill(part({node.name}_counts, 0, {node.name}_width), 0)")
+    terms.count_document(code, network, [node for node in local if node not in single], "= 0")
     for node in shared_nodes(draws):
         code(f"discard({node.name}_overlay)")
 
@@ -130,14 +134,15 @@ def commit_counts(
     source: Callable[[Loop, Variable], str],
     change: str,
 ) -> None:
-    """Change those of the token's cells in shared tables that `share` owns."""
+    """Change the token's cells in the shared tables: in `scrap`, unless `share` owns the row."""
+
+    def owned_row(node: Node, number: str) -> str:
+        owners = f"{node.name}_owners"
+        code(f"owned = ({owners}[share] <= {number}) & ({number} < {owners}[share + 1])")
+        return f"choose(owned, {terms.table_row(node, number)}, scrap)"
+
     terms.read_token(code, loop, draws, source)
-    for draw in draws:
-        owners = f"{draw.node.name}_owners"
-        with terms.if_drawn(code, loop, draw):
-            for number, column in terms.cells(draw):
-                with code.block(f"if {owners}[share] <= {number} < {owners}[share + 1]"):
-                    code(f"{terms.table_row(draw.node, number)}[{column}] {change}")
+    terms.count(code, loop, draws, change, owned_row)
 
 
 def has_moved(loop: Loop) -> str:
@@ -159,21 +164,21 @@ def write_commit(module: Module, plan: Plan, loop: Loop) -> None:
     if not draws:
         code("pass")
         return define_commit(module, loop, code)
-    with code.block("for doc in range(first, last)"), code.block(terms.tokens_of(loop)):
-        if (draw := loop.emission).node.counted:
-            soon = f"{draw.output}_ids[i + 24] * {draw.node.name}_width"
-            code(f"prefetch({draw.node.name}_counts, {soon})")
-        with code.block(f"if {has_moved(loop)}"):
+    masks = (
+        f"differing({v.name}_previous, start - base, {v.name}_state, start)" for v in loop.sampled
+    )
+    code(f"doc = first\nstop = {loop.name}_starts[last]")
+    with code.block("for start in range(base, stop, MASK_BITS)"):
+        for n, mask in enumerate(masks):
+            code(f"moved {'|=' if n else '='} {mask}")
+        with code.block("while moved != 0"):
+            code("""
+                i, moved = start + lowest_bit(moved), moved & (moved - 1)
+                if i >= stop:
+                    break
+            """)
+            if loop.context or any(variable.kind is Kind.ENTRY for variable in loop.sampled):
+                code(f"while {loop.name}_starts[doc + 1] <= i:\n    doc += 1")
             commit_counts(code, loop, draws, before, "-= 1")
             commit_counts(code, loop, draws, terms.stored, "+= 1")
     return define_commit(module, loop, code)
-
-
-def prefetch_next_word(code: Code, loop: Loop) -> None:
-    for draw in loop.emissions:
-        if draw.node.counted:
-            node = draw.node.name
-            code(f"""
-                for k in steps(min({node}_width, 256), 16):
-                    prefetch({node}_counts, {draw.output}_ids[i + 2] * {node}_width + k)
-            """)

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 
 from topicsmith.compiler.scratch import Scratch
 from topicsmith.compiler.writer import Code
+from topicsmith.numerics.vector import LANES
 from topicsmith.script.network import Loop
 
 _words = re.compile(r"\w+").findall
@@ -21,6 +22,11 @@ def scratch(n_seats: int, each: Scratch | None = None) -> Scratch:
     places = ("seat_doc", "seat_start", "seat_length", "seat_word")
     held = {name: (dtype, n_seats * length) for name, (dtype, length) in (each or {}).items()}
     return held | dict.fromkeys(places, ("int64", n_seats + 1))
+
+
+def drawing_scratch(each: Scratch) -> Scratch:
+    """For LANES seats, whose random targets are drawn as one vector."""
+    return scratch(LANES, each | {"targets": ("float32", 1), "seat_lanes": ("float32", LANES)})
 
 
 @contextmanager
@@ -71,6 +77,20 @@ def each_seat(code: Code, views: Mapping[str, str], in_round: bool = True) -> It
         for line in opening:
             code(line)
         code.lines += body
+
+
+def draw_targets(code: Code, key: str) -> None:
+    """For LANES seats: a random share of the total that each has left in `seat_lanes`."""
+    code(f"store(targets, 0, uniforms({key}, seat_start, 0, step) * each_lane_sum(seat_lanes, 0))")
+
+
+def running_sums(code: Code, length: str, weight: str, start: str = "") -> None:
+    """Add each vector of `weight` to `sums`, keeping the steps in `running` for `locate`."""
+    code(f"""
+        for k in steps({length}, LANES):
+            sums += {weight}
+            store(running, {start}k, sums)
+    """)
 
 
 def prefetch_tokens(code: Code, loop: Loop) -> None:

@@ -180,15 +180,15 @@ def _test_staying(code: Code, m: Mixture) -> None:
 
 
 def _draw(code: Code, m: Mixture) -> None:
-    with mixture.each_seat(code, "movers & ~smoothed"):
+    with mixture.marked_seats(code, "movers & ~smoothed"):
         _open_seat(code, "partial_sums")
         mixture.open_token(code, m)
         _open_row(code, m)
-        code("""
-            found = locate(partial_sums, (n_listed + LANES - 1) & -LANES, targets[seat])
+        code(f"""
+            found = locate(partial_sums, {terms.rounded_up("n_listed")}, targets[seat])
             arrivals[seat] = topics[min(found, n_listed - 1)]
         """)
-    with mixture.each_seat(code, "smoothed"):
+    with mixture.marked_seats(code, "smoothed"):
         _open_seat(code, "coefficients", "partial_sums")
         mixture.open_token(code, m)
         code("""
@@ -202,7 +202,7 @@ def _draw(code: Code, m: Mixture) -> None:
 
 def _move(code: Code, m: Mixture) -> None:
     code("repeated = 0")
-    with mixture.each_seat(code, "movers"):
+    with mixture.marked_seats(code, "movers"):
         _open_seat(code, "coefficients", "in_doc", "gained")
         mixture.open_token(code, m)
         code(f"""
@@ -220,19 +220,19 @@ def _move(code: Code, m: Mixture) -> None:
             repeated |= (({m.word}_ids[i + 1] == word) & (new != old)) << seat
         """)
     code("# Tokens are sorted by word, so a row is needed again only if the word repeats.")
-    with mixture.each_seat(code, "repeated"):
+    with mixture.marked_seats(code, "repeated"):
         code(f"""
             i = seat_start[seat] + step
             word, old, new = {m.word}_ids[i], {m.topic}_previous[i - base], {m.topic}_state[i]
         """)
         _open_row(code, m)
-        code("""
+        code(f"""
             if not private:
                 for k in steps(n_listed, LANES):
                     copy_lanes(topics, k, private_topics)
                     copy_lanes(counts, k, private_row)
                 seat_word[seat] = word
-            room = (n_listed + LANES - 1) & -LANES
+            room = {terms.rounded_up("n_listed")}
             copy_lanes(shifts, 0, part(private_row, room, LANES))  # zeros
             seat_used[seat] = transfer(private_topics, private_row, n_listed, old, new)
         """)

@@ -60,6 +60,20 @@ def if_drawn(code: Code, loop: Loop, draw: Draw) -> Iterator[None]:
         yield
 
 
+@contextmanager
+def counting(code: Code, loop: Loop, draw: Draw, change: str) -> Iterator[str]:
+    """Like `if_drawn`, but where it can it yields a change of one or none, and spares a branch."""
+    needed = loop.sources(draw.inputs)
+    # Where its guard fails, a computed index may lie outside the table.
+    strays = any(v.guard and v.kind is Kind.COMPUTED and v.name in needed for v in loop.variables)
+    if draw.guard and change in ("+= 1", "-= 1") and not strays:
+        code(f"amount = int(bool({condition(loop, draw.guard)}))")
+        yield f"{change[:2]} amount"
+        return
+    with if_drawn(code, loop, draw):
+        yield change
+
+
 def derive(code: Code, loop: Loop, variable: Variable) -> None:
     """Compute a variable's value from what came before it, if it is not itself the choice."""
     name, column = variable.name, variable.column
@@ -125,9 +139,9 @@ def count(
     """Apply `change`, such as "+= 1", to each draw's count and total."""
     for draw in draws:
         if draw.node.counted:
-            with if_drawn(code, loop, draw):
+            with counting(code, loop, draw, change) as own_change:
                 for number, column in cells(draw):
-                    code(f"{row_of(draw.node, number)}[{column}] {change}")
+                    code(f"{row_of(draw.node, number)}[{column}] {own_change}")
 
 
 def count_document(code: Code, network: Network, nodes: Sequence[Node], change: str) -> None:

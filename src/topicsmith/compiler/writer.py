@@ -36,7 +36,7 @@ _IMPORTS = {
     "topicsmith.numerics.vector": (
         *("LANES", "WIDE", "absolute", "accumulate", "copy_lanes", "copy_wide", "each_lane_sum"),
         *("folded", "gather", "lane_sum", "larger", "load", "load_wide", "smaller", "splat"),
-        *("splat_wide", "store", "where_equal"),
+        *("count_at_most", "running_sum", "splat_wide", "store", "where_equal"),
     ),
 }
 _IMPORTED = {name for names in _IMPORTS.values() for name in names}
