@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
-from scipy import sparse, special
+from scipy import sparse, special, stats
 
 from topicsmith.engine import special as ours
 from topicsmith.engine.averaging import plus
+from topicsmith.likelihood.replicates import _student
 from topicsmith.storage.sparse import Sparse
 
 
@@ -23,6 +24,11 @@ def test_special_functions(name):
 def test_shares_from_logs(name, axis):
     logs = np.array([[1000, 999, -np.inf], [-2, 0, 3.5]])
     assert getattr(ours, name)(logs, axis) == pytest.approx(getattr(special, name)(logs, axis))
+
+
+@pytest.mark.parametrize("freedom", [1, 2, 7, 63, 5000])
+def test_students_bound(freedom):
+    assert _student(freedom) == pytest.approx(stats.t.ppf(0.975, freedom), rel=2e-5)
 
 
 def test_a_sparse_table_is_its_dense_one():

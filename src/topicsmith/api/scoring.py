@@ -11,6 +11,7 @@ from topicsmith.api.base import TextModel, row_table, seed_from
 from topicsmith.api.elsewhere import table_on
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.tokens import Offsets, Tokens
+from topicsmith.engine.special import gammaln
 from topicsmith.engine.workers import thread_count
 from topicsmith.errors import TopicsmithError, did_you_mean, listing, whole_number
 from topicsmith.likelihood.scores import Floats, Outcome, Request, Scores
@@ -137,7 +138,7 @@ class Scoring(TextModel):
         scores = self._log_likelihood(corpus, known, request)
         n_charged = n_unknown = tokens.lengths - known.lengths
         if self._outcome is Outcome.PRESENCE and n_unknown.any():
-            n_charged = np.diff(tokens.keep(numbers < 0).counts().indptr)
+            n_charged = tokens.keep(numbers < 0).distinct().lengths
         return scores.plus(self._cost_of_unknown(n_charged, tokens.lengths)), n_unknown
 
     def _cost_of_unknown(self, n_unknown: Offsets, lengths: Offsets) -> Floats | float:
@@ -164,8 +165,6 @@ def score_table(
 
 def _log_orders(tokens: Tokens) -> Floats:
     """The log of how many different orders each document's tokens can stand in."""
-    from scipy.special import gammaln  # slow to import
-
     keys, repeats = np.unique(tokens.keys(), return_counts=True)
     alike = np.bincount(keys >> 32, gammaln(repeats + 1), len(tokens))
     return np.asarray(gammaln(tokens.lengths + 1) - alike)

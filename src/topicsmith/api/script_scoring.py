@@ -82,11 +82,11 @@ class ScriptScoring(TopicAnomalies):
         return given_columns(self._fit.encoding.network)
 
     def _log_likelihood(self, corpus: Corpus, known: Tokens, request: Request) -> Scores:
-        from topicsmith.likelihood.generated import Generated
+        from topicsmith.likelihood.structures import Urned
 
-        if isinstance(scorer := self._scorer, Generated):
-            return self._score_text(self._encoded(corpus, known), request)
-        return scorer.log_likelihood(known, request)
+        if isinstance(scorer := self._scorer, Urned):
+            return scorer.log_likelihood(known, request)
+        return self._score_text(self._encoded(corpus, known), request)
 
     def _encoded(self, corpus: Corpus, known: Tokens) -> Documents:
         """With every known word: fitting skips a text that has nothing to copy; scoring may not."""

@@ -1,10 +1,12 @@
 """The likelihood of held-out documents if words were independent, which any model should beat."""
 
 import numpy as np
-from scipy.special import gammaln
 
 from topicsmith.corpus.tokens import Offsets, Tokens
+from topicsmith.engine.special import gammaln
 from topicsmith.likelihood.scores import Floats, Outcome
+
+_ZOOMS = 5
 
 
 def unigram(outcome: Outcome, training: Tokens, held_out: Tokens) -> Floats:
@@ -28,12 +30,13 @@ def unigram(outcome: Outcome, training: Tokens, held_out: Tokens) -> Floats:
 
 def _likeliest_prior(counts: Offsets) -> float:
     """The symmetric Dirichlet prior under which these counts are likeliest."""
-    from scipy.optimize import minimize_scalar  # slow to import, and a plain fit never needs it
-
-    def surprise(log_prior: float) -> float:
-        prior = np.exp(log_prior)
-        total = len(counts) * prior
-        words = (gammaln(counts + prior) - gammaln(prior)).sum()
-        return float(gammaln(total + counts.sum()) - gammaln(total) - words)
-
-    return float(np.exp(minimize_scalar(surprise, bounds=(-7, 12), method="bounded").x))
+    values, times = np.unique(counts, return_counts=True)
+    low, high = -7.0, 12.0
+    for _ in range(_ZOOMS):  # each narrows the range of its log to a sixteenth
+        logs = np.linspace(low, high, 33)
+        priors = np.exp(logs)
+        words = (gammaln(values + priors[:, None]) - gammaln(priors)[:, None]) @ times
+        totals = len(counts) * priors
+        best = int(np.argmax(words + gammaln(totals) - gammaln(totals + counts.sum())))
+        low, high = logs[max(best - 1, 0)], logs[min(best + 1, 32)]
+    return float(priors[best])

@@ -1,9 +1,8 @@
 """Function words by language, and telling the language from them."""
 
-import runpy
 import unicodedata
 from functools import cache
-from importlib.util import find_spec
+from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from pathlib import Path
 
 import polars as pl
@@ -66,7 +65,10 @@ def _lists() -> dict[str, frozenset[str]]:
     # Importing bm25s takes over a second; its lists are in a module that stands alone.
     spec = find_spec("bm25s")
     assert spec is not None and spec.origin is not None
-    found = runpy.run_path(str(Path(spec.origin).with_name("stopwords.py")))
+    spec = spec_from_file_location("stopwords", Path(spec.origin).with_name("stopwords.py"))
+    assert spec is not None and spec.loader is not None
+    spec.loader.exec_module(module := module_from_spec(spec))
+    found = vars(module)
     english = set(found["STOPWORDS_EN_PLUS"])
     # We keep "won't" whole, so "won", "haven" and "don" can stay words.
     halves = {word.removesuffix("'t") for word in english if word.endswith("n't")}

@@ -114,9 +114,9 @@ def _variational_method(problem: Problem, warm: bool) -> Method | None:
 
 def _n_distinct(problem: Problem) -> float:
     """About how many distinct words the documents have between them."""
-    text = problem.text
+    text, shapes = problem.text, problem.shapes
     sample = text.take(np.arange(0, len(text), max(1, len(text.ids) // _SAMPLED_TOKENS)))
-    n_found = int(np.count_nonzero(np.diff(np.sort(sample.keys()), prepend=-1)))
+    n_found = sample.counts(shapes.outcomes(shapes.network.topic_node)).nnz
     return n_found * len(text.ids) / max(1, len(sample.ids))
 
 

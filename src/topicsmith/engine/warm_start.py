@@ -64,9 +64,18 @@ class WarmStart:
         """For each document, the one topic that best explains all its words."""
         logs, best = np.log(self._phi[:, : self._n_topics]), np.zeros(len(text), dtype=np.uint16)
         for first, last in blocks(text.starts + np.arange(len(text) + 1)):
-            counts = text.run(first, last).counts(len(logs))
-            best[first:last] = (counts.astype(np.float32) @ logs).argmax(axis=1)
+            totals = np.zeros((last - first, self._n_topics), dtype=np.float32)
+            _add_rows(text.ids, text.starts[first:], logs, totals)
+            best[first:last] = totals.argmax(axis=1)
         return best
+
+
+@kernel
+def _add_rows(ids: Any, starts: Any, by_word: Any, totals: Any) -> None:
+    for doc in range(len(totals)):
+        for i in range(starts[doc], starts[doc + 1]):
+            for k in range(totals.shape[1]):
+                totals[doc, k] += by_word[ids[i], k]
 
 
 @kernel

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import gammaln
 
 from topicsmith.corpus.tokens import Offsets, Tokens
+from topicsmith.engine.special import gammaln
 from topicsmith.likelihood.bags import Bags
 from topicsmith.likelihood.scores import Floats, Outcome, Request, Scores
 from topicsmith.likelihood.urn import METHODS, Urn

@@ -1,13 +1,15 @@
 """An estimate and its standard error, from independent unbiased estimates of a probability."""
 
+from functools import cache
+
 import numpy as np
-from scipy.special import ndtri, stdtrit
 
 from topicsmith.likelihood.scores import Floats, Scores
 
 # Beyond this deviation of their logs, the mean hangs on replicates too rare to have been seen.
 WIDEST_SPREAD = 1.0
 BATCHES = 16  # of one document's samples, whose scatter gives the standard error
+_NORMAL = 1.959963984540054  # 95% of a normal distribution is within this many deviations
 
 
 def combine(logs: Floats, method: str, mixing: bool = True) -> Scores:
@@ -20,7 +22,7 @@ def combine(logs: Floats, method: str, mixing: bool = True) -> Scores:
     seen = weights.std(axis=1, ddof=1) / mean / np.sqrt(n)
     # A few skewed weights mostly understate their variance, so ask their logs as well.
     log_normal = np.minimum(np.sqrt(np.expm1(np.minimum(spread, 20) ** 2) / n), spread)
-    errors = np.maximum(seen, log_normal) * stdtrit(n - 1, 0.975) / ndtri(0.975)
+    errors = np.maximum(seen, log_normal) * _student(n - 1) / _NORMAL
     return Scores.estimated(best + np.log(mean), errors, method, mixing & (spread <= WIDEST_SPREAD))
 
 
@@ -33,3 +35,11 @@ def from_weights(logs: Floats, method: str) -> Scores:
     sums = np.logaddexp.reduceat(logs, cuts[:-1])
     found = combine((sums - np.log(np.diff(cuts)))[None], method)
     return found.plus(np.logaddexp.reduce(sums) - np.log(len(logs)) - found.values)
+
+
+@cache
+def _student(freedom: int) -> float:
+    """The same bound for Student's t: arctan(t / sqrt(freedom)) has density cos^(freedom - 1)."""
+    angles = np.linspace(0, np.pi / 2, 2**14)
+    masses = np.cumsum(np.cos((angles[1:] + angles[:-1]) / 2) ** (freedom - 1))
+    return float(np.sqrt(freedom) * np.tan(np.interp(0.95 * masses[-1], masses, angles[1:])))

@@ -1,15 +1,20 @@
 """Choosing how to score a script's text, from its structure alone."""
 
+from typing import TYPE_CHECKING, TypeAlias
+
 from topicsmith.engine.encoding import Documents
 from topicsmith.engine.fitted import Fitted
 from topicsmith.errors import TopicsmithError
 from topicsmith.likelihood.dirichlet import Admixture
-from topicsmith.likelihood.generated import Generated
 from topicsmith.likelihood.poisson import GammaPoisson
 from topicsmith.likelihood.scores import Floats, Request, Scores
 from topicsmith.script.network import Family, Kind, Network, Node, Unit
 
-Scorer = Admixture | GammaPoisson | Generated
+if TYPE_CHECKING:
+    from topicsmith.likelihood.generated import Generated
+
+Urned = Admixture | GammaPoisson  # which need only the text
+Scorer: TypeAlias = "Urned | Generated"
 
 
 def choose_scorer(fitted: Fitted, prior: Floats | None = None) -> Scorer:
@@ -17,6 +22,8 @@ def choose_scorer(fitted: Fitted, prior: Floats | None = None) -> Scorer:
     network, estimates = fitted.encoding.network, fitted.estimates
     node = _share_node(network)
     if node is None or node.prior_per_document:
+        from topicsmith.likelihood.generated import Generated  # slow to import
+
         direct = node is not None and node.family is Family.LOGISTIC_NORMAL
         return Generated(estimates, estimates.means(network.topic_node), direct)
     phi, learnt = fitted.parameters[network.topic_node.name], estimates.fitted.get(node.name, {})
@@ -27,7 +34,7 @@ def choose_scorer(fitted: Fitted, prior: Floats | None = None) -> Scorer:
 
 
 def score_text(scorer: Scorer, network: Network, documents: Documents, request: Request) -> Scores:
-    if not isinstance(scorer, Generated):
+    if isinstance(scorer, Urned):
         return scorer.log_likelihood(documents.of(network.text_loop), request)
     if request.method == "exact" and not scorer.independent:
         raise TopicsmithError(

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import gammaln
 
 from topicsmith.corpus.tokens import Tokens
+from topicsmith.engine.special import gammaln
 from topicsmith.errors import TopicsmithError
 from topicsmith.likelihood import annealing, exact_counts, exact_presence, particles, seating
 from topicsmith.likelihood.bags import Bags, Block

@@ -89,7 +89,7 @@ def _search(problem: Problem, team: Team) -> NDArray[np.float32] | None:
             gains = merge_gains(state, ALPHA, word_prior(len(text.ids), n_words, state.n_topics))
             seeded = state.merge(*best_merges(gains, state.n_topics - fewer, seeded))[seeded]
             sweep([ALPHA] * _SWEEPS_PER_MERGE)
-    return state.word_topic().take([*seeded, *np.setdiff1d(np.arange(n_topics), seeded)], axis=1)
+    return state.word_topic().take([*seeded, *np.delete(np.arange(n_topics), seeded)], axis=1)
 
 
 def _plant_seeds(state: Tiled, problem: Problem, share: float) -> NDArray[np.int64]:

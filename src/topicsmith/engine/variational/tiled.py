@@ -71,7 +71,7 @@ class Tiled:
         """Add each source topic to its target in turn, and return the others' new numbers."""
         numbers = np.arange(self.n_topics)
         width, self.n_topics = len(self.totals), self.n_topics - len(sources)
-        tail = np.setdiff1d(np.arange(len(sources)) + self.n_topics, sources)
+        tail = np.setdiff1d(numbers[self.n_topics :], sources, assume_unique=True)
         gaps = sources[sources < self.n_topics]
         numbers[tail] = gaps
         moves = np.concatenate([sources, tail]), np.concatenate([targets, gaps])

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.special import gammaln, xlogy
 
 from topicsmith.likelihood.classic.posterior import Chain, Document
 from topicsmith.likelihood.replicates import from_weights
@@ -64,6 +63,8 @@ def _summed(_: Document, shapes: Floats, chances: Floats, count: int) -> Floats:
 
 def _sampled(d: Document, shapes: Floats, chances: Floats, count: int) -> Floats:
     """One importance sample of how the word's tokens are shared, from their expected shares."""
+    from scipy.special import gammaln, xlogy
+
     shares = shapes * chances
     shares /= shares.sum(axis=1, keepdims=True)
     x = d.rng.multinomial(count, shares)

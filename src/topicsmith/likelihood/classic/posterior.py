@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import gammaln
 
 from topicsmith.likelihood.discrete import search, zero_truncated_poisson
 from topicsmith.likelihood.products import Integers
@@ -39,6 +38,8 @@ class Document:
 
     def log_given_factors(self, logs: Floats) -> Floats:
         """log p(document | l), for each row of log l."""
+        from scipy.special import gammaln
+
         largest = logs.max(axis=1, keepdims=True)
         relative = np.exp(logs - largest)
         log_rates = np.log(np.maximum(relative @ self.phi.T, 1e-300)) + largest

@@ -8,7 +8,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import digamma, gammaln, xlogy, zeta
 
 from topicsmith.likelihood.classic.posterior import Chain, Document, log_expm1
 from topicsmith.likelihood.discrete import search, unit
@@ -48,6 +47,8 @@ def upper_bounded(document: Document, n_samples: int) -> Scores:
 
 def eubo(d: Document, n_samples: int) -> Scores:
     """The posterior mean of log p(x, l) / Q(x, l). Being sampled, it can fall below the truth."""
+    from scipy.special import gammaln, xlogy
+
     shared, moments, sizes = _posterior_sums(d, n_samples, min(BATCHES, n_samples))
     q = _upper(shared, moments, sizes)
     xi, constant = q.shares, -gammaln(d.counts + 1).sum()
@@ -63,6 +64,8 @@ def eubo(d: Document, n_samples: int) -> Scores:
 
 def _lower(d: Document) -> tuple[Proposal, float]:
     """Coordinate ascent, from the shares that the factors' prior means give."""
+    from scipy.special import digamma, gammaln
+
     shares = d.phi * d.r * d.p
     shares /= shares.sum(axis=1, keepdims=True)
     n_tokens, bound = d.counts.astype(np.float64), -np.inf
@@ -102,6 +105,8 @@ def _posterior_sums(d: Document, n_samples: int, n_batches: int) -> tuple[Floats
 
 def _upper(shared: Floats, moments: Floats, sizes: Integers) -> Proposal:
     """Solves log a - digamma(a) = log E[l] - E[log l] for each shape a (Minka 2002)."""
+    from scipy.special import digamma, zeta
+
     x, (mean, mean_log, _) = shared.sum(axis=0), moments.sum(axis=0) / sizes.sum()
     gap = np.maximum(np.log(mean) - mean_log, 1e-6)
     shapes = 1 / (gap * np.where(gap < 1, 2, 1))
@@ -122,12 +127,16 @@ def _untruncated(means: Floats) -> Floats:
 
 def _log_prior_over(d: Document, q: Proposal, logs: Floats, factors: Floats) -> Floats:
     """log p(l_k) / Q(l_k)."""
+    from scipy.special import gammaln
+
     scales = d.p / (1 - d.p)
     constant = gammaln(q.shapes) + q.shapes * np.log(q.scales) - gammaln(d.r) - d.r * np.log(scales)
     return np.asarray((d.r - q.shapes) * logs - factors / scales + factors / q.scales + constant)
 
 
 def _importance(d: Document, q: Proposal, n_samples: int, method: str) -> Scores:
+    from scipy.special import gammaln
+
     weights = []
     if d.binary:
         for n in d.pieces(n_samples):
