@@ -112,6 +112,7 @@ def test_pooling_the_words_of_a_wide_model_changes_little(corpus, monkeypatch):
     assert fold_in.pooled_loops(model._fit.estimates.shapes) == {"word"}
     pooled = model.transform(documents)
     monkeypatch.setattr(fold_in, "POOL_FROM", 10**6)
+    del vars(model._fit.fold_in)["_prepared"]
     separate = model.transform(documents)
     assert pooled[-2:] == pytest.approx(separate[-2:], abs=1e-4)
     assert 0 < np.abs(pooled - separate).sum(axis=1).mean() / 2 < 0.1

@@ -15,6 +15,7 @@ from topicsmith.api.topic_report import Reporting
 from topicsmith.aside import aside
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.tokenizer import Tokenizer
+from topicsmith.corpus.tokens import Offsets
 from topicsmith.engine import saving
 from topicsmith.engine.expected import USE
 from topicsmith.engine.fitted import Fitted, LeftOut, Overview
@@ -125,7 +126,11 @@ class TopicModel(Reporting):
         return self._fit.trace.sweeps[-1]
 
     def _share_blocks(self, corpus: Corpus) -> Iterator[tuple[slice, Floats]]:
-        return self._fit.fold_in.share_blocks(self._fit.encoding.encode(corpus), self.n_jobs)
+        return self._shares_and_unknown(corpus)[0]
+
+    def _shares_and_unknown(self, corpus: Corpus) -> tuple[Iterator[tuple[slice, Floats]], Offsets]:
+        documents = self._fit.encoding.encode(corpus)
+        return self._fit.fold_in.share_blocks(documents, self.n_jobs), documents.n_unknown
 
     def _topic_table(self, n_words: int) -> pl.DataFrame:
         return results.topic_table(self._fit, n_words)

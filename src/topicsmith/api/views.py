@@ -16,7 +16,7 @@ from topicsmith.api.display import TopicTable
 from topicsmith.api.elsewhere import table_on
 from topicsmith.api.inputs import training_corpus
 from topicsmith.corpus.corpus import Corpus
-from topicsmith.corpus.tokens import blocks
+from topicsmith.corpus.tokens import Offsets, blocks
 from topicsmith.errors import TopicsmithError, real_number, whole_number
 from topicsmith.likelihood.scores import Floats
 
@@ -83,20 +83,16 @@ class HasTopics(TextModel):
             return table_on(client, self, "label", documents)
         corpus = self._new_corpus(documents)
         topic, probability = np.zeros(len(corpus), dtype=np.int64), np.zeros(len(corpus))
-        for rows, shares in self._share_blocks(corpus):
+        share_blocks, n_unknown = self._shares_and_unknown(corpus)
+        for rows, shares in share_blocks:
             topic[rows], probability[rows] = shares.argmax(axis=1), shares.max(axis=1)
-        n_tokens, n_known = corpus.unpruned.lengths, self._known(corpus).lengths
-        columns = {
-            "topic": topic,
-            "probability": probability,
-            "n_tokens": n_tokens,
-            "n_unknown": n_tokens - n_known,
-        }
-        table = row_table(corpus, columns)
-        if not n_known.all():
-            labelled = pl.when(pl.Series(n_known > 0))
-            table = table.with_columns(labelled.then(pl.col("topic", "probability")))
-        return self._named(table)
+        n_tokens = corpus.unpruned.lengths
+        labels = {"topic": pl.Series(topic), "probability": pl.Series(probability)}
+        if len(wordless := (n_tokens == n_unknown).nonzero()[0]):
+            labels = {name: column.scatter(wordless, None) for name, column in labels.items()}
+        return self._named(
+            row_table(corpus, labels | {"n_tokens": n_tokens, "n_unknown": n_unknown})
+        )
 
     def coherence(
         self,
@@ -130,6 +126,10 @@ class HasTopics(TextModel):
         cells = np.arange(len(corpus) + 1) * self._count_topics()
         for first, last in blocks(cells, _CELLS_PER_BLOCK):
             yield slice(first, last), self.transform(corpus[first:last])
+
+    def _shares_and_unknown(self, corpus: Corpus) -> tuple[Iterator[tuple[slice, Floats]], Offsets]:
+        """`_share_blocks`, and how many tokens of each document the model does not know."""
+        return self._share_blocks(corpus), corpus.unpruned.lengths - self._known(corpus).lengths
 
     def _count_topics(self) -> int:
         return len(self._topic_table(1))

@@ -3,6 +3,7 @@
 from typing import Any
 
 from topicsmith.numerics.declare import kernel
+from topicsmith.numerics.masks import lowest_bit
 
 
 @kernel
@@ -48,3 +49,30 @@ def count(ids: Any, starts: Any, tallies: Any) -> None:
             tallies[word, 0] += 1
             tallies[word, 1] += tallies[word, 2] != doc
             tallies[word, 2] = doc
+
+
+@kernel
+def bag(
+    ids: Any, starts: Any, tallies: Any, bits: Any, words: Any, repeats: Any, new_starts: Any
+) -> int:
+    """Write each document's distinct `words`, in order, and return how many there are in all.
+
+    `bits` has a bit for each word that is tallied, and then one for each 64 of those.
+    """
+    n_found = new_starts[0] = 0
+    upper = len(tallies) // 64 + 1
+    for doc in range(len(starts) - 1):
+        for i in range(starts[doc], starts[doc + 1]):
+            tallies[ids[i]] += 1
+            bits[ids[i] >> 6] |= 1 << (ids[i] & 63)
+            bits[upper + (ids[i] >> 12)] |= 1 << (ids[i] >> 6 & 63)
+        for high in range(upper, len(bits)):
+            while bits[high]:
+                low = (high - upper) * 64 + lowest_bit(bits[high])
+                word = low * 64 + lowest_bit(bits[low])
+                words[n_found], repeats[n_found], tallies[word] = word, tallies[word], 0
+                n_found += 1
+                bits[low] &= bits[low] - 1
+                bits[high] &= bits[high] - (bits[low] == 0)
+        new_starts[doc + 1] = n_found
+    return n_found

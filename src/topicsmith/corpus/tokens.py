@@ -136,6 +136,8 @@ class Tokens:
 
     def run(self, first: int, last: int) -> "Tokens":
         """Documents `first` to `last - 1`, without copying their tokens."""
+        if first == 0 and last == len(self.starts) - 1:
+            return self
         starts = self.starts[first : last + 1]
         return Tokens(self.ids[starts[0] : starts[-1]], starts - starts[0], self.vocabulary)
 
@@ -161,18 +163,24 @@ class Tokens:
 
     def counts(self, n_words: int | None = None) -> Any:
         """The sparse matrix of counts, documents by words."""
-        return aside(len(self.ids), self._counts, n_words)
+        words, repeats = self.bags()
+        parts: Any = repeats, words.ids, words.starts.astype(np.int32)
+        return sparse.csr_array(parts, shape=(len(self), n_words or len(self.vocabulary)))
 
-    def _counts(self, n_words: int | None) -> Any:
-        matrix = self.matrix(n_words, np.int32).tocsc()  # transposing sorts in linear time
-        matrix.sum_duplicates()
-        return matrix.tocsr()
+    def bags(self) -> tuple["Tokens", Ids]:
+        """Each document's words once, in ascending order, and how many times it has each."""
+        n_words = int(self.ids.max(initial=0)) + 1
+        ids, repeats = np.empty(len(self.ids), np.int32), np.empty(len(self.ids), np.int32)
+        starts = np.empty(len(self.starts), np.int64)
+        bits = np.zeros(n_words // 64 + n_words // 4096 + 2, np.int64)
+        tallies = np.zeros(n_words, np.int32)
+        n_found = self._apply(token_kernels.bag, tallies, bits, ids, repeats, starts)
+        ids.resize(n_found, refcheck=False)
+        repeats.resize(n_found, refcheck=False)
+        return Tokens(ids, starts, self.vocabulary), repeats
 
     def distinct(self) -> "Tokens":
-        """Each document's words once, in ascending order."""
-        counts = self.counts()
-        ids, starts = counts.indices.astype(np.int32), counts.indptr.astype(np.int64)
-        return Tokens(ids, starts, self.vocabulary)
+        return self.bags()[0]
 
     def frequencies(self, n_words: int | None = None) -> tuple[Offsets, Offsets]:
         """For each word: how many tokens it has, and how many documents hold it."""

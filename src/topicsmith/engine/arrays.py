@@ -1,11 +1,13 @@
 """Memory for the kernels to work in, and their results made sparse."""
 
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from topicsmith.errors import TopicsmithError
+from topicsmith.numerics.lanes import padded
 from topicsmith.storage.sparse import Sparse
 
 MAX_TABLE_BYTES = 8 * 2**30
@@ -21,13 +23,26 @@ def aligned_zeros(length: int, dtype: DTypeLike) -> NDArray[Any]:
 
 
 def allocate_scratch(needs: dict[str, tuple[str, int]]) -> dict[str, NDArray[Any]]:
-    n_bytes = sum(length * np.dtype(dtype).itemsize for dtype, length in needs.values())
+    _refuse_vast(sum(length * np.dtype(dtype).itemsize for dtype, length in needs.values()))
+    return {name: aligned_zeros(length, dtype) for name, (dtype, length) in needs.items()}
+
+
+def allocate_floats(lengths: dict[str, int]) -> dict[str, NDArray[np.float32]]:
+    """Aligned zeros for one thread, all cut from one block."""
+    starts = [0, *accumulate(padded(length, _CACHE_LINE // 4) for length in lengths.values())]
+    _refuse_vast(4 * starts[-1])
+    block = aligned_zeros(starts[-1], np.float32)
+    return {
+        name: block[at : at + n] for (name, n), at in zip(lengths.items(), starts, strict=False)
+    }
+
+
+def _refuse_vast(n_bytes: int) -> None:
     if n_bytes > MAX_TABLE_BYTES:
         raise TopicsmithError(
             f"The longest document would need {n_bytes / 2**30:,.0f} GB of working memory under "
             "this model. Split it, or use smaller sizes."
         )
-    return {name: aligned_zeros(length, dtype) for name, (dtype, length) in needs.items()}
 
 
 def at_least(table: Any, floor: float) -> Sparse:

@@ -20,6 +20,7 @@ from topicsmith.script.authors import author_column
 
 if TYPE_CHECKING:
     from topicsmith.engine.assignments import LastSweep
+    from topicsmith.engine.drawn import Drawn
 
 # Past either size, a model's file leaves out what it knows of each training document.
 MOST_KEPT_TOKENS, MOST_KEPT_SHARES = 50_000_000, 200_000_000
@@ -57,7 +58,7 @@ class Training:
 
     fold_in: FoldIn
     documents: Documents
-    last_sweep: "LastSweep | None"
+    last_sweep: "LastSweep | Drawn | None"
     n_jobs: int | None
 
     @cached_property
@@ -66,6 +67,10 @@ class Training:
 
     @cached_property
     def assignments(self) -> dict[str, NDArray[np.int32]]:
+        from topicsmith.engine.drawn import Drawn  # a loaded model needs no sampler
+
+        if isinstance(self.last_sweep, Drawn):
+            return self.last_sweep.given(lambda: self.expected)
         return {} if self.last_sweep is None else self.last_sweep.in_input_order()
 
     @property

@@ -1,6 +1,7 @@
 """Inferring documents' own nodes and topic shares, with the shared nodes fixed."""
 
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 
 from topicsmith.compiler.plan import combinations
 from topicsmith.corpus.tokens import Tokens, blocks
+from topicsmith.engine import inference
 from topicsmith.engine.arrays import at_least
 from topicsmith.engine.encoding import Documents
 from topicsmith.engine.estimates import Estimates, normalised
@@ -33,7 +35,7 @@ class FoldIn:
 
     def expected(self, documents: Documents, n_jobs: int | None) -> Expected:
         def kept(first: int, last: int) -> Expected:
-            found = self._infer(documents, first, last, self.arguments)
+            found = self._infer(documents, first, last, self._prepared)
             return {name: at_least(found[name], NEGLIGIBLE) for name in self.output_shapes}
 
         results = map_stretches(kept, self._stretches(documents), n_jobs, "Inferring")
@@ -45,7 +47,7 @@ class FoldIn:
         """The `shares` of what `expected` gives, for runs of documents, in bounded memory."""
 
         def block(first: int, last: int) -> tuple[slice, Floats]:
-            use = self._infer(documents, first, last, self.arguments)[USE]
+            use = self._infer(documents, first, last, self._prepared)[USE]
             return slice(first, last), self._shares(use * (use >= NEGLIGIBLE))
 
         stretches = self._stretches(documents)
@@ -116,11 +118,12 @@ class FoldIn:
             return self.saved_smoothing
         # One token that every topic is as likely to emit reveals the prior over topics.
         emitter = network.topic_node.name
-        silent = {
-            f"{emitter}_floor": np.ones_like(self.arguments[f"{emitter}_floor"]),
+        silent = copy(self._prepared)
+        silent.arguments = silent.arguments | {
+            f"{emitter}_floor": np.ones_like(silent.arguments[f"{emitter}_floor"]),
             f"{emitter}_bounds": np.zeros(2, dtype=np.int64),
         }
-        use = self._infer(self._one_token(), 0, 1, self.arguments | silent)[USE][0]
+        use = self._infer(self._one_token(), 0, 1, silent)[USE][0]
         loop = network.text_loop
         # A switch's prior is often large, and says nothing of how topics vary within a branch.
         choices = (draw.node for draw in loop.draws if draw.output not in loop.switches)
@@ -141,10 +144,8 @@ class FoldIn:
         }
 
     @cached_property
-    def arguments(self) -> dict[str, Any]:
-        from topicsmith.engine.inference import model_arguments
-
-        return model_arguments(self.estimates)
+    def _prepared(self) -> inference.Prepared:
+        return inference.Prepared(self.estimates)
 
     @cached_property
     def _share_node(self) -> Node | None:
@@ -157,11 +158,9 @@ class FoldIn:
         return self.estimates.fitted[node.name]["p"] if node.family is Family.GAMMA_POISSON else 1.0
 
     def _infer(
-        self, documents: Documents, first: int, last: int, arguments: dict[str, Any]
+        self, documents: Documents, first: int, last: int, model: inference.Prepared
     ) -> dict[str, Any]:
-        from topicsmith.engine.inference import infer  # a model that is only read needs no Numba
-
-        found = infer(self.estimates, documents, first, last, arguments)
+        found = inference.infer(model, documents, first, last)
         if node := self._share_node:
             found[USE] = found[f"{node.name}_expected"][:, : found[USE].shape[1]]
         return found

@@ -7,9 +7,9 @@ import numpy as np
 from topicsmith.aside import aside
 from topicsmith.compiler.cache import load_kernels
 from topicsmith.compiler.fold_in import fold_in_source, pooled_loops
+from topicsmith.compiler.fold_in_passes import MOST_AT_ONCE
 from topicsmith.compiler.plan import combinations, shape_arguments
-from topicsmith.corpus.tokens import offsets
-from topicsmith.engine.arrays import allocate_scratch
+from topicsmith.engine.arrays import allocate_floats
 from topicsmith.engine.encoding import Documents, list_arguments
 from topicsmith.engine.estimates import Estimates
 from topicsmith.engine.expected import USE, output_widths
@@ -20,8 +20,33 @@ from topicsmith.script.network import Family, Loop, Node, Unit
 Arguments = dict[str, Any]
 
 
-def model_arguments(estimates: Estimates) -> Arguments:
-    """The kernel's arguments that do not depend on the documents."""
+class Prepared:
+    """What the kernel needs that does not depend on the documents."""
+
+    def __init__(self, estimates: Estimates) -> None:
+        shapes, network = estimates.shapes, estimates.shapes.network
+        self.estimates, self.arguments = estimates, _model_arguments(estimates)
+        self.pooled = pooled_loops(shapes)
+        self.source = fold_in_source(network, self.pooled)
+        self.has_own_priors = any(node.prior_per_document for node in network.local_nodes)
+        self.widths = output_widths(shapes)
+        self.strides = self.widths | {USE: padded(self.widths[USE])}
+        # Items of scratch: for the whole call, and for each word of a loop's longest document.
+        self.needs = {"fresh": self.strides[USE], "inverses": MOST_AT_ONCE}
+        for node in network.local_nodes:
+            self.needs[f"{node.name}_counts"] = self.widths[f"{node.name}_expected"]
+        for loop in (loop for loop in network.loops if loop.name in self.pooled):
+            self.needs[f"{loop.name}_pool"] = 2 * padded(shapes.components(loop.emission.node))
+        self.likelihoods = {
+            loop.name: {
+                f"{draw.output}_likelihoods": padded(shapes.components(draw.node))
+                for draw in loop.emissions
+            }
+            for loop in network.loops
+        }
+
+
+def _model_arguments(estimates: Estimates) -> Arguments:
     shapes = estimates.shapes
     arguments: Arguments = dict(shape_arguments(shapes))
     for node in shapes.network.local_nodes:
@@ -42,53 +67,42 @@ def model_arguments(estimates: Estimates) -> Arguments:
     return arguments
 
 
-def infer(
-    estimates: Estimates, documents: Documents, first: int, last: int, model: Arguments
-) -> Arguments:
+def infer(model: Prepared, documents: Documents, first: int, last: int) -> Arguments:
     """Dense results, documents x cells. A node with a prior per document has that added in."""
-    shapes, network = estimates.shapes, estimates.shapes.network
-    rows, widths = np.arange(first, last), output_widths(shapes)
-    lists = {column: entries.take(rows) for column, entries in documents.lists.items()}
-    arguments = model | list_arguments(lists)
-    longest_lists = {
-        column: int(entries.lengths.max(initial=1)) for column, entries in lists.items()
-    }
-    strides = widths | {USE: padded(widths[USE])}
-    needs = {name: len(rows) * stride for name, stride in strides.items()} | {"fresh": strides[USE]}
-    needs |= {f"{n.name}_counts": widths[f"{n.name}_expected"] for n in network.local_nodes}
-    pooled = pooled_loops(shapes)
-    for loop in network.loops:
-        arguments |= _tokens(estimates, loop, documents, rows)
+    estimates, shapes, n_rows = model.estimates, model.estimates.shapes, last - first
+    lists = {column: entries.run(first, last) for column, entries in documents.lists.items()}
+    arguments = model.arguments | list_arguments(lists)
+    longest_lists = {name: int(entries.lengths.max(initial=1)) for name, entries in lists.items()}
+    needs = model.needs | {name: n_rows * stride for name, stride in model.strides.items()}
+    n_words = 0
+    for loop in shapes.network.loops:
+        arguments |= _tokens(estimates, loop, documents, first, last)
         starts = arguments[f"{loop.name}_starts"]
-        longest = int((starts[1:] - starts[:-1]).max(initial=0))
+        n_words += (longest := starts.item(-1))
+        if n_rows > 1:
+            longest = int((starts[1:] - starts[:-1]).max())
         room = padded(combinations(shapes, loop, longest_lists))
-        n_beliefs = 1 if loop.name in pooled else longest
-        needs |= {f"{loop.name}_beliefs": n_beliefs * room, "fresh": max(needs["fresh"], room)}
-        needs[f"{loop.name}_pool"] = 2 * padded(shapes.components(loop.emission.node))
-        needs |= {
-            f"{draw.output}_likelihoods": longest * padded(shapes.components(draw.node))
-            for draw in loop.emissions
-        }
-    arguments |= allocate_scratch({name: ("float32", length) for name, length in needs.items()})
-    results = {n: arguments[n].reshape(len(rows), strides[n])[:, : widths[n]] for n in widths}
-
-    # Only a long document makes a long call, as no stretch ends inside one.
-    n_tokens = sum(
-        int(starts[last] - starts[first])
-        for starts in (documents.of(loop).starts for loop in network.loops)
-    )
+        needs[f"{loop.name}_beliefs"] = room * (1 if loop.name in model.pooled else longest)
+        needs["fresh"] = max(needs["fresh"], MOST_AT_ONCE * room)
+        needs |= {name: longest * width for name, width in model.likelihoods[loop.name].items()}
+    arguments |= allocate_floats(needs)
+    results = {
+        name: arguments[name].reshape(n_rows, model.strides[name])[:, :width]
+        for name, width in model.widths.items()
+    }
 
     def run(priors: dict[Node, Any]) -> None:
         for result in results.values() if priors else ():  # which are run in rounds
             result.fill(0)
         tables = {f"{node.name}_prior": prior_table(prior) for node, prior in priors.items()}
-        kernels = load_kernels(fold_in_source(network, pooled), "inference for new documents")
-        aside(n_tokens, kernels, "fold_in", arguments, first=0, last=len(rows), **tables)
+        kernels = load_kernels(model.source, "inference for new documents")
+        # Only a long document makes a long call, as no stretch ends inside one.
+        aside(n_words, kernels, "fold_in", arguments, first=0, last=n_rows, **tables)
 
-    if any(node.prior_per_document for node in network.local_nodes):
+    if model.has_own_priors:
         from topicsmith.engine.own_priors import run_with_own_priors  # this imports the sampler
 
-        run_with_own_priors(estimates, lists, len(rows), results, run)
+        run_with_own_priors(estimates, lists, n_rows, results, run)
     else:
         run({})
     return results
@@ -103,24 +117,29 @@ def _likelihoods(node: str, floor: Any, excess: Any, keys: Any, bounds: Any) -> 
     }
 
 
-def distinct_tokens(loop: Loop, documents: Documents, rows: Any) -> Arguments:
+def distinct_tokens(loop: Loop, documents: Documents, first: int, last: int) -> Arguments:
     """Some documents' tokens as the kernels take them. A word's copies share one belief."""
-    given = {variable.name: documents.tokens[variable.name].take(rows) for variable in loop.given}
-    tokens = given[loop.name]
-    ids: Arguments = {name: values.ids for name, values in given.items()}
-    starts = tokens.starts
-    repeats: Any = np.ones(len(tokens.ids))
+    tokens = documents.tokens[loop.name].run(first, last)
     if loop.unit is Unit.TOKENS:
-        keys, repeats = np.unique(tokens.keys(), return_counts=True)
-        starts, ids[loop.name] = offsets(np.bincount(keys >> 32, minlength=len(rows))), keys
-    return {f"{name}_ids": values.astype(np.uint32) for name, values in ids.items()} | {
-        f"{loop.name}_starts": starts,
+        tokens, repeats = tokens.bags()
+    else:
+        repeats = np.ones(len(tokens.ids))
+    ids = {
+        v.name: documents.tokens[v.name].run(first, last).ids
+        for v in loop.given
+        if v.name != loop.name
+    }
+    return {f"{name}_ids": own.astype(np.uint32) for name, own in ids.items()} | {
+        f"{loop.name}_ids": tokens.ids.astype(np.uint32),
+        f"{loop.name}_starts": tokens.starts,
         f"{loop.name}_repeats": repeats.astype(np.float32),
     }
 
 
-def _tokens(estimates: Estimates, loop: Loop, documents: Documents, rows: Any) -> Arguments:
-    arguments = distinct_tokens(loop, documents, rows)
+def _tokens(
+    estimates: Estimates, loop: Loop, documents: Documents, first: int, last: int
+) -> Arguments:
+    arguments = distinct_tokens(loop, documents, first, last)
     if loop.emission.node.family is Family.GAUSSIAN:  # each point is a word of its own
         from topicsmith.engine.updates import gaussian
 

@@ -65,7 +65,7 @@ class _General(Method):
         network, name, n_docs = self._network, loop.name, len(self.problem.documents)
         rooms, lengths = self._combinations(loop), np.ones(n_docs, dtype=np.int64)
         if loop is not network.head:
-            self._state |= distinct_tokens(loop, self.problem.documents, np.arange(n_docs))
+            self._state |= distinct_tokens(loop, self.problem.documents, 0, n_docs)
             lengths = np.diff(self._state[f"{name}_starts"])
         dependent = loop in dependent_loops(network)
         if dependent:
