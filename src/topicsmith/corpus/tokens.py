@@ -1,18 +1,18 @@
 """A column of documents as word numbers."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise, repeat
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from scipy import sparse
 
 from topicsmith.aside import aside
 from topicsmith.corpus import token_kernels
 from topicsmith.errors import DataError
+from topicsmith.storage.sparse import Sparse
 
 MAX_TOKENS = 2**31 - 1  # counts are 32-bit
 MAX_DOCUMENT = 100_000_000  # tokens
@@ -79,6 +79,8 @@ class Tokens:
 
     @classmethod
     def _from_counts(cls, matrix: Any, vocabulary: Sequence[str] | None) -> "Tokens":
+        from scipy import sparse
+
         try:
             counts = sparse.csr_array(matrix if sparse.issparse(matrix) else np.asarray(matrix))
             values = counts.data.astype(np.float64)
@@ -158,29 +160,31 @@ class Tokens:
 
     def matrix(self, n_words: int | None = None, dtype: type = np.float64) -> Any:
         """Documents x words, sparse, with an entry of one for each token. It shares `ids`."""
+        from scipy import sparse
+
         parts: Any = np.ones(len(self.ids), dtype=dtype), self.ids, self.starts.astype(np.int32)
         return sparse.csr_array(parts, shape=(len(self), n_words or len(self.vocabulary)))
 
-    def counts(self, n_words: int | None = None) -> Any:
-        """The sparse matrix of counts, documents by words."""
-        words, repeats = self.bags()
-        parts: Any = repeats, words.ids, words.starts.astype(np.int32)
-        return sparse.csr_array(parts, shape=(len(self), n_words or len(self.vocabulary)))
-
-    def bags(self) -> tuple["Tokens", Ids]:
-        """Each document's words once, in ascending order, and how many times it has each."""
-        n_words = int(self.ids.max(initial=0)) + 1
+    def bags(self, n_words: int | None = None) -> Sparse:
+        """The counts, documents by words, with each document's words in ascending order."""
+        bound = int(self.ids.max(initial=0)) + 1
         ids, repeats = np.empty(len(self.ids), np.int32), np.empty(len(self.ids), np.int32)
-        starts = np.empty(len(self.starts), np.int64)
-        bits = np.zeros(n_words // 64 + n_words // 4096 + 2, np.int64)
-        tallies = np.zeros(n_words, np.int32)
+        starts, tallies = np.empty(len(self.starts), np.int64), np.zeros(bound, np.int32)
+        bits = np.zeros(bound // 64 + bound // 4096 + 2, np.int64)
         n_found = self._apply(token_kernels.bag, tallies, bits, ids, repeats, starts)
         ids.resize(n_found, refcheck=False)
         repeats.resize(n_found, refcheck=False)
-        return Tokens(ids, starts, self.vocabulary), repeats
+        return Sparse(repeats, ids, starts, (len(self), n_words or len(self.vocabulary)))
+
+    def counts(self, n_words: int | None = None) -> Any:
+        """The same as SciPy's matrix."""
+        bags = self.bags(n_words)
+        return replace(bags, indptr=bags.indptr.astype(np.int32)).matrix()
 
     def distinct(self) -> "Tokens":
-        return self.bags()[0]
+        """Each document's words once, in ascending order."""
+        bags = self.bags()
+        return Tokens(bags.indices, bags.indptr, self.vocabulary)
 
     def frequencies(self, n_words: int | None = None) -> tuple[Offsets, Offsets]:
         """For each word: how many tokens it has, and how many documents hold it."""

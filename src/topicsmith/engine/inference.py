@@ -119,21 +119,15 @@ def _likelihoods(node: str, floor: Any, excess: Any, keys: Any, bounds: Any) -> 
 
 def distinct_tokens(loop: Loop, documents: Documents, first: int, last: int) -> Arguments:
     """Some documents' tokens as the kernels take them. A word's copies share one belief."""
-    tokens = documents.tokens[loop.name].run(first, last)
+    given = {v.name: documents.tokens[v.name].run(first, last) for v in loop.given}
+    tokens, ids = given[loop.name], {name: values.ids for name, values in given.items()}
     if loop.unit is Unit.TOKENS:
-        tokens, repeats = tokens.bags()
+        bags = tokens.bags()
+        starts, ids[loop.name], repeats = bags.indptr, bags.indices, bags.data.astype(np.float32)
     else:
-        repeats = np.ones(len(tokens.ids))
-    ids = {
-        v.name: documents.tokens[v.name].run(first, last).ids
-        for v in loop.given
-        if v.name != loop.name
-    }
-    return {f"{name}_ids": own.astype(np.uint32) for name, own in ids.items()} | {
-        f"{loop.name}_ids": tokens.ids.astype(np.uint32),
-        f"{loop.name}_starts": tokens.starts,
-        f"{loop.name}_repeats": repeats.astype(np.float32),
-    }
+        starts, repeats = tokens.starts, np.ones(len(tokens.ids), np.float32)
+    found = {f"{loop.name}_starts": starts, f"{loop.name}_repeats": repeats}
+    return found | {f"{name}_ids": values.astype(np.uint32) for name, values in ids.items()}
 
 
 def _tokens(
