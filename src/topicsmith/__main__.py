@@ -1,3 +1,3 @@
-from topicsmith.cli import main
+from topicsmith.cli import program
 
-main()
+program()

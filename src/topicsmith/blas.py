@@ -5,8 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import lru_cache
-
-from threadpoolctl import ThreadpoolController
+from typing import Any
 
 _lock = threading.Lock()
 _limits = ExitStack()
@@ -30,6 +29,8 @@ def one_blas_thread() -> Iterator[None]:
 
 
 @lru_cache(maxsize=1)
-def _libraries(n_modules: int) -> ThreadpoolController:
+def _libraries(n_modules: int) -> Any:
     """Finding them takes a millisecond, and only an import brings another."""
+    from threadpoolctl import ThreadpoolController
+
     return ThreadpoolController().select(user_api="blas")

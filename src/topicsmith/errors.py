@@ -1,6 +1,5 @@
 """The errors that a user's input can cause, and help in wording them."""
 
-import difflib
 import math
 from collections.abc import Collection, Iterable
 from numbers import Integral, Real
@@ -45,6 +44,8 @@ class NotFittedError(TopicsmithError, AttributeError):
 
 def closest(name: str, known: Iterable[str]) -> str | None:
     """The known name that `name` most likely misspells."""
+    import difflib
+
     return next(iter(difflib.get_close_matches(name, list(known), n=1)), None)
 
 

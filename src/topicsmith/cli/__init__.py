@@ -14,6 +14,19 @@ _OBJECTS_PER_COLLECTION = 1_000_000
 _BLAS_SPIN = "18"  # as a power of two, in cycles
 
 
+def program() -> None:
+    """`main` as a whole process. Once it has succeeded, Python need not take its modules apart."""
+
+    def leave() -> None:
+        if has_succeeded:
+            os._exit(0)
+
+    has_succeeded = False
+    atexit.register(leave)  # so it runs after the handlers that the command registers
+    main()
+    has_succeeded = True
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     owns_process = arguments is None
     if owns_process:

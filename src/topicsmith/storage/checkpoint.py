@@ -18,9 +18,7 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 from itertools import count
 from pathlib import Path
-from typing import Any, TypeVar
-
-from numpy.random import Generator
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from topicsmith.errors import (
     CheckpointError,
@@ -34,6 +32,9 @@ from topicsmith.storage.archive import read_archive, write_archive
 from topicsmith.storage.atomic import check_writable
 from topicsmith.storage.fingerprint import deciding_versions, fingerprint
 from topicsmith.storage.trees import Arrays, flatten, unflatten
+
+if TYPE_CHECKING:
+    from numpy.random import Generator
 
 Result = TypeVar("Result")
 Stamp = tuple[int, int, int] | None
@@ -195,7 +196,7 @@ def remembered(
     compute: Callable[[], Result],
     restore: Callable[[Any], Result],
     state: Callable[[Result], Any] = lambda result: result,
-    rng: Generator | None = None,
+    rng: "Generator | None" = None,
 ) -> Result:
     """`compute()`, unless an earlier run finished it. It may change nothing else but `rng`.
 
@@ -220,7 +221,7 @@ def resumable(
     name: str,
     state: Callable[[], Any],
     restore: Callable[[Any], object],
-    rng: Generator | None = None,
+    rng: "Generator | None" = None,
 ) -> Iterator[Callable[[], None]]:
     """A loop. Yields a function to call wherever `state()` and `rng` are enough to go on.
 
@@ -247,11 +248,11 @@ def stamp(path: Path) -> Stamp:
     return status.st_ino, status.st_size, status.st_mtime_ns
 
 
-def _state_with(rng: Generator | None, state: Any) -> list[Any]:
+def _state_with(rng: "Generator | None", state: Any) -> list[Any]:
     return [None if rng is None else rng.bit_generator.state, state]
 
 
-def _restore_with(rng: Generator | None, restore: Callable[[Any], Result], saved: Any) -> Result:
+def _restore_with(rng: "Generator | None", restore: Callable[[Any], Result], saved: Any) -> Result:
     if rng is not None:
         rng.bit_generator.state = saved[0]
     return restore(saved[1])

@@ -2,7 +2,6 @@
 
 import re
 from pathlib import Path
-from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
 import polars as pl
 
@@ -13,6 +12,8 @@ _NOT_XML = re.compile("[\x00-\x1f\ufffe\uffff]")
 
 def write_graphml(nodes: pl.DataFrame, edges: pl.DataFrame, path: Path) -> None:
     """An undirected graph. Columns other than `id`, `source` and `target` become attributes."""
+    from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
+
     root = Element("graphml", xmlns="http://graphml.graphdrawing.org/xmlns")
     graph = Element("graph", edgedefault="undirected")
     for kind, table, own in (("node", nodes, ["id"]), ("edge", edges, ["source", "target"])):
