@@ -32,7 +32,7 @@ class Mixtures(Method):
         super().__init__(problem)
         self._theta, self._phi = (draw.node for draw in problem.shapes.network.text_loop.draws)
         self._n_topics = problem.shapes.components(self._phi)
-        self._counts = problem.text.counts(problem.shapes.outcomes(self._phi))
+        self._counts = problem.text.bags(problem.shapes.outcomes(self._phi))
         self.n_bytes = tiled_bytes(self._counts.nnz, sum(self._counts.shape), self._n_topics)
         self._lengths = Histogram.of(0, problem.text.lengths)
 

@@ -72,7 +72,7 @@ def _search(problem: Problem, team: Team) -> NDArray[np.float32] | None:
     half = np.minimum(problem.text.lengths, _LEAST_LENGTH).sum() // 2
     wanted = int(np.clip(half, *np.multiply(_SAMPLE_PER_TOPIC, most)))
     text = sample_of(problem.text, min(affordable, wanted), rng)
-    state = Tiled(text.counts(n_words), most, team)
+    state = Tiled(text.bags(n_words), most, team)
     state.scatter(int(rng.integers(2**63)))
     with progress("Finding topics", "sweeps", None) as advance:
 
