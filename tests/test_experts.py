@@ -14,6 +14,8 @@ from conftest import THEMES
 import topicsmith as ts
 from topicsmith.experts import coauthors, ranking
 from topicsmith.experts.asking import Asking
+from topicsmith.experts.marks import marks_in
+from topicsmith.experts.tables import Table
 from topicsmith.storage.archive import read_archive, write_archive
 
 PEOPLE = {
@@ -82,6 +84,51 @@ def test_a_word_too_rare_for_the_topics_counts(lab):
         lab.experts("durian", method="topics")
 
 
+def test_numbers_mentions_and_hashtags_are_found_and_private_details_are_not_kept(papers):
+    posts = {
+        "Di Ray": "@SkyAir comet 737, 12 x9 &#39;",
+        "Flo Sun": "#Nebulosa moon http://a.org/88 77@mail.org 555-123-4567 4111 1111 1111 1111",
+    }
+    more = pl.DataFrame({"text": posts.values(), "authors": posts.keys()})
+    model = ts.AuthorTopic(3, n_sweeps=20).fit(pl.concat([papers["text", "authors"], more]))
+    for query, author in [("737", "Di Ray"), ("@skyAIR", "Di Ray"), ("nebulosa", "Flo Sun")]:
+        assert names(model.experts(query)) == [author]
+    assert names(model.experts("#durian")) == ["Amy Paz"]
+    marks = [name for name in model._index.text.names if not name[0].isalpha()]
+    assert sorted(marks) == ["#nebulosa", "12", "737", "@skyair"]
+    assert [*map(marks_in, posts.values())] == [["@skyair", "737", "12"], []]
+    assert "@skyair" not in model.report().html
+
+
+def test_any_text_and_any_number_of_experts_come_through_whole():
+    people = [f'A "{n}" \\ é\U0001f600' for n in range(300)]
+    titles = [f"x\n{n}\t" * 40 for n in range(300)]
+    texts = [["moon"] * (1 + n % 7) + ["cat"] * 7 for n in range(300)] + [["dog"]] * 600
+    nobody = [None] * 600
+    corpus = ts.Corpus.from_tokens(
+        texts, authors=[[name] for name in people] + nobody, title=titles + nobody
+    )
+    model = ts.AuthorTopic(1, n_sweeps=2).fit(corpus)
+    found = model.experts("moon", top=10**6)
+    assert sorted(names(found)) == sorted(people)
+    assert found.equals(found.sort(-pl.col("score"), "author"))
+    shown = [evidence["documents"][0]["title"] for evidence in found["evidence"]]
+    assert shown == [titles[people.index(name)] for name in names(found)]
+    assert model.experts("moon", top=77).equals(found.head(77))
+
+
+def test_the_index_does_not_keep_the_order_of_words():
+    cells = Table.of(ts.Corpus.from_tokens([[*"cabca"], [], [*"ba"]]).unpruned).cells
+    assert (cells.indices.tolist(), cells.data.tolist()) == ([0, 1, 2, 0, 1], [2, 1, 2, 1, 1])
+
+
+def test_evidence_follows_a_renamed_topic(saved):
+    model = ts.load(saved)
+    for name in None, "Sky":
+        model.name_topics({topic_of(model, "moon"): name} if name else {})
+        assert model.experts("moon")["evidence"][0]["topics"][0]["name"] == name
+
+
 def test_related_wording_is_found(lab):
     found = lab.experts("star")
     assert names(found)[3:] == ["Uma Vale"]
@@ -105,7 +152,8 @@ def test_evidence_is_true_of_the_documents(lab, papers):
     assert found["evidence"][0]["documents"][0]["row"] == RARE
 
 
-def test_method_topics_is_the_query_likelihood(lab):
+def test_method_topics_is_the_query_likelihood(lab, monkeypatch):
+    monkeypatch.setattr(ranking, "_CELLS_PER_BLOCK", 1)
     theta, phi, psi = (lab.parameters_[node] for node in ("theta", "phi", "psi"))
     moon, cat = map(lab.vocabulary_.index, ("moon", "cat"))
     space = lab.entries_["tags"].index("space")
@@ -117,8 +165,7 @@ def test_method_topics_is_the_query_likelihood(lab):
         assert score == pytest.approx(expected, abs=1e-4)
 
 
-def test_the_blend_follows_its_formula(lab, papers, monkeypatch):
-    monkeypatch.setattr(ranking, "_CELLS_PER_BLOCK", 1)
+def test_the_blend_follows_its_formula(lab, papers):
     query = ["durian", "lemon"]
     texts = [Counter(text.split()) for text in papers["text"]]
     titles = [title.lower().split() for title in papers["title"]]
@@ -129,10 +176,15 @@ def test_the_blend_follows_its_formula(lab, papers, monkeypatch):
         own[d, n] = 6 * uses / (uses + 1.25 + 3.75 * texts[d].total() / usual)
         own[d, n] += 7 * (query[n] in titles[d])
     own *= (len(papers) / (own > 0).sum(axis=0)) ** 0.85 / own.mean(axis=0, where=own > 0)
-    lemon = lab.doc_topic_ @ lab.topic_word_[:, lab.vocabulary_.index("lemon")]
-    lifts = np.c_[np.ones(len(papers)), lemon / lemon[:EMPTY].mean()]
+    sizes = lab.doc_topic_[:EMPTY].mean(axis=0)
+    lemon = lab.topic_word_[:, lab.vocabulary_.index("lemon")]
+    lemon = lemon / (lemon @ sizes)
+    low = lemon <= 0.5
+    lemon[low] = np.average(lemon[low], weights=sizes[low])
+    lifts = np.c_[np.ones(len(papers)), lab.doc_topic_ @ lemon]
     scale = 0.6 / np.sqrt(2)
-    votes = (((1 + 1.6 * lifts + 3.3 * own) / 2.6).prod(axis=1) ** scale - 1).clip(0) * 1.001
+    odds = (((1 + 1.6 * lifts + 3.3 * own) / 2.6).prod(axis=1) ** scale).clip(1)
+    votes = odds - 1 + 0.001 * np.log(odds)
     people = people_of(papers)
     for author, score, _ in lab.experts("durian lemon", top=3).iter_rows():
         rows = [row for row, listed in enumerate(people) if author in listed]
@@ -247,7 +299,7 @@ def test_a_query_is_split_as_the_documents_were(lab):
     )
     tokens = lab.tokenizer_(pl.Series([query]))
     expected = tokens.vocabulary.gather(tokens.ids)
-    assert sorted(Asking(lab._community, lab.tokenizer_).split(query)) == sorted(expected)
+    assert sorted(Asking(lab._community, lab.tokenizer_).split(query)) == sorted([*expected, "7"])
 
 
 def test_a_model_without_authors_says_so(model):

@@ -12,6 +12,7 @@ from topicsmith.engine.fitted import Fitted, LeftOut
 from topicsmith.errors import TopicsmithError
 from topicsmith.experts.asking import Asking
 from topicsmith.experts.community import Community, Learnt
+from topicsmith.experts.evidence import Evidence
 from topicsmith.experts.index import Index
 from topicsmith.experts.nearest import Neighbours
 from topicsmith.report.community import community_view
@@ -75,6 +76,12 @@ class ExpertIndex(ScriptScoring):
     def _topic_words(self) -> list[list[str]]:
         return self._relevant_table(_TOPIC_WORDS, 0.6)["words"].to_list()
 
+    def _evidence(self) -> Evidence:
+        made: Evidence | None = vars(self).get("_made_evidence")
+        if made is None or made.topic_names != self._names:
+            made = self._made_evidence = Evidence(self._community, self._topic_words, self._names)
+        return made
+
     def _views(self, of_topics: View, with_texts: bool) -> list[View]:
         if not (self._index and self._index.authors.names):
             return [of_topics]
@@ -84,7 +91,7 @@ class ExpertIndex(ScriptScoring):
 
     def _adopt(self, learnt: Any) -> Self:
         self._index = getattr(self, "_index", None)  # kept for `_index_experts` to extend
-        for made in ("_community", "_asking", "_neighbours", "_topic_words"):
+        for made in ("_community", "_asking", "_neighbours", "_topic_words", "_made_evidence"):
             vars(self).pop(made, None)
         return super()._adopt(learnt)
 

@@ -1,6 +1,5 @@
 """Expert search, for any model with authors."""
 
-import json
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -18,9 +17,9 @@ from topicsmith.errors import DataError, TopicsmithError, one_of, whole_number
 from topicsmith.experts import coauthors, ranking
 from topicsmith.experts.asking import as_names
 from topicsmith.experts.community import best_first
-from topicsmith.experts.evidence import EVIDENCE, evidence
-from topicsmith.experts.index import Index, Table
+from topicsmith.experts.index import Index
 from topicsmith.experts.nearest import KINDS
+from topicsmith.experts.tables import Table
 from topicsmith.experts.tagging import likeliest_tags
 from topicsmith.script.authors import author_column
 from topicsmith.storage.graphml import write_graphml
@@ -28,7 +27,6 @@ from topicsmith.storage.graphml import write_graphml
 Names = str | Iterable[str] | None
 
 _METHODS = ("blend", "topics")
-_EXPERTS: dict[str, Any] = {"author": pl.String, "score": pl.Float64, "evidence": EVIDENCE}
 _RELATED = {
     "kind": pl.String,
     "name": pl.String,
@@ -88,15 +86,9 @@ class ExpertSearch(ExpertIndex):
             scores = ranking.blend(community, found)
         if exclude_coauthors and excluded:
             excluded = coauthors.with_coauthors(community, excluded).tolist()
-        scores[excluded] = -np.inf
-        best = best_first(scores, top)
-        reasons = evidence(community, found, best, self._topic_words, self._names)
-        rows = [
-            {"author": community.names[author], "score": score, "evidence": why}
-            for author, score, why in zip(best, scores[best].tolist(), reasons, strict=True)
-        ]
-        # Polars builds nested columns five times as fast from JSON as from Python's objects.
-        return pl.read_json(json.dumps(rows).encode(), schema=_EXPERTS)
+        if excluded:
+            scores[excluded] = -np.inf
+        return self._evidence().table(found, scores, top)
 
     def suggest_tags(self, documents: Any, top: int = 3) -> pl.DataFrame:
         """For each document, the likeliest tags that it lacks: `tag_1`, `probability_1` and so on.
@@ -172,9 +164,9 @@ class ExpertSearch(ExpertIndex):
         if len(corpus) != 1:
             raise DataError(f"A query is one document, not {len(corpus):,}. Pass corpus[row].")
         own = Index.of(corpus, author_column(self._fit.encoding.network) or "", self.tokenizer_)
-        words = corpus.unpruned.vocabulary.gather(corpus.unpruned.ids).to_list()
+        words = np.array(own.text.names, object)[own.text.cells.indices].repeat(own.text.cells.data)
         return (
-            own.title_words.names + words,
+            own.title_words.names + words.tolist(),
             [tag for tag in own.tags.names if asking.tag_names.find(tag) is not None],
             asking.people(own.authors.names, may_be_new=True),
         )

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from itertools import compress, filterfalse
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,10 @@ from numpy.typing import NDArray
 from topicsmith.corpus import stop_words as lists
 from topicsmith.corpus.phrases import Phrase, join_phrases
 from topicsmith.corpus.segmenting import recomposed
+from topicsmith.corpus.series import as_series
 from topicsmith.corpus.spelling import are_trivial
 from topicsmith.corpus.tokens import Tokens
-from topicsmith.corpus.words import Pieces, find_words, segmented, split_on_spaces
+from topicsmith.corpus.words import Pieces, find_words, segmented, split_on_spaces, words_of
 from topicsmith.errors import TopicsmithError
 from topicsmith.storage.checked import strings
 
@@ -36,6 +38,14 @@ class Tokenizer:
             return split_on_spaces(texts)
         pieces = find_words(texts)
         return self.refine(segmented(pieces) if self.segment else pieces)
+
+    def words(self, text: str) -> list[str]:
+        """One text's tokens."""
+        if self.pretokenized or self.segment or self.stem or self.phrases or self.keep_trivial:
+            tokens = self(as_series("text", [text]))
+            return tokens.vocabulary.gather(tokens.ids).to_list()
+        words = list(filterfalse(self._stop_set.__contains__, words_of(text)))
+        return list(compress(words, (~are_trivial(words)).tolist()))
 
     def to_json(self) -> dict[str, Any]:
         return {rule.name: getattr(self, rule.name) for rule in fields(self)}

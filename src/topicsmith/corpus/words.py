@@ -54,6 +54,12 @@ def find_words(texts: pl.Series) -> Pieces:
     return _pieces(texts, lambda pieces: only_words(_normalised(pieces)))
 
 
+def words_of(text: str) -> list[str]:
+    """The same for one text, without the cost of a series."""
+    lines = as_lines([text.encode(errors="replace").replace(b"\n", b" ")])
+    return only_words(_normalised(lines)).decode().split()
+
+
 def split_on_spaces(texts: pl.Series) -> Tokens:
     found = _pieces(texts, lambda pieces: _OTHER_SPACE.sub(" ", pieces.decode()).encode())
     return found.expand(found.words)

@@ -1,7 +1,6 @@
 """The words, tags and names that a user types, as a community numbers them."""
 
 import difflib
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from topicsmith.corpus.names import name_key, split_people
-from topicsmith.corpus.series import as_series
 from topicsmith.corpus.tokenizer import Tokenizer
 from topicsmith.corpus.tokens import numbering, offsets
 from topicsmith.errors import DataError, TopicsmithError, listing
-from topicsmith.experts.community import Community, Terms
+from topicsmith.experts.community import Community
 from topicsmith.experts.index import for_prose
+from topicsmith.experts.marks import drops_marks, marks_in
 from topicsmith.experts.ranking import Wanted
 from topicsmith.notes import is_quiet, note
 
@@ -76,20 +75,34 @@ class Asking:
 
     def split(self, text: str) -> list[str]:
         """A query's words. Where the documents came as tokens, it may hold such tokens or prose."""
-        given = self._community.words.numbers if self._tokenizer.pretokenized else ()
-        pieces = text.split()
-        found = self._prose(as_series("query", [" ".join(p for p in pieces if p not in given)]))
-        return [p for p in pieces if p in given] + found.vocabulary.gather(found.ids).to_list()
+        given = []
+        if self._tokenizer.pretokenized:
+            known, pieces = self._community.word_numbers, text.split()
+            given = [piece for piece in pieces if piece in known]
+            text = " ".join(piece for piece in pieces if piece not in known)
+        return (
+            given + self._prose.words(text) + (marks_in(text) if drops_marks(self._prose) else [])
+        )
 
     def words(self, words: list[str], topics_only: bool) -> Wanted:
         """The known words of a query. Says which are unknown, and refuses if all are."""
         terms = self._community.words
-        n_usable = len(terms.chances) if topics_only else len(terms.names)
-        numbers = {word: terms.numbers.get(word, n_usable) for word in words}
-        unknown = [word for word, number in numbers.items() if number >= n_usable]
+        n_usable, find = len(terms.chances if topics_only else terms.numbers), terms.numbers.get
+        counts: dict[int, int] = {}
+        unknown = []
+        for word in words:
+            number = find(word, n_usable)
+            bare = find(word[1:], n_usable) if word[:1] == "#" else n_usable
+            if number < n_usable:
+                counts[number] = counts.get(number, 0) + 1
+            if bare < n_usable and not topics_only:
+                counts[bare] = counts.get(bare, 0) + 1
+            elif number >= n_usable:
+                unknown.append(word)
+        unknown = list(dict.fromkeys(unknown))
         if not words:
-            raise DataError("The query has no known word: function words and numbers are ignored.")
-        if len(unknown) == len(numbers):
+            raise DataError("The query has no known word: function words are ignored.")
+        if not counts:
             if topics_only and any(word in terms.numbers for word in unknown):
                 raise DataError(
                     f"The topics have none of these words: {listing(unknown)}. Words that are very "
@@ -101,10 +114,10 @@ class Asking:
             # Likely typing errors only, as a search of every word would be slower than the query.
             hint = _near_words(unknown, self._spelt_like(unknown), _CLOSE)
             note(f"Ignored, as unknown: {listing(unknown)}.{hint}")
-        return _wanted(terms, (numbers[word] for word in words if numbers[word] < n_usable))
+        return Wanted(terms, counts)
 
     def tags(self, names: Iterable[str]) -> Wanted:
-        return _wanted(self._community.tags, set(map(self.tag_names.require, names)))
+        return Wanted(self._community.tags, dict.fromkeys(map(self.tag_names.require, names), 1))
 
     def people(self, entries: Iterable[str], may_be_new: bool = False) -> list[int]:
         """The authors that these names, or lists of names, stand for. Notes any who is unknown."""
@@ -141,10 +154,6 @@ def as_names(option: str, names: Any) -> list[str]:
     if not isinstance(names, Iterable):
         raise TopicsmithError(f"{option} takes a name or a list of names, not {names!r}.")
     return [str(name) for name in names]
-
-
-def _wanted(terms: Terms, numbers: Iterable[int]) -> Wanted:
-    return Wanted(terms, *np.array(sorted(Counter(numbers).items())).T)
 
 
 def _spellings(words: list[str]) -> tuple[Any, Any, Any]:

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from scipy import sparse
 
 from topicsmith.errors import DataError
 from topicsmith.experts.community import Community
@@ -15,11 +14,15 @@ MAX_PAIRS = 20_000_000
 
 def with_coauthors(community: Community, authors: list[int]) -> NDArray[Any]:
     """These authors, and everyone who shares a document with one of them."""
-    return np.unique(community.authorship[community.works[authors].indices].indices)
+    rows = np.concatenate([*map(community.documents_of, authors)])
+    return np.unique(community.authorship[rows].indices)
 
 
 def coauthor_table(community: Community, author: int | None) -> pl.DataFrame:
     """One author's co-authors, or else every pair once. Those with most documents come first."""
+    from scipy import sparse
+
+    works = community.works.matrix()
     if author is None:
         sizes = community.n_authors.astype(np.int64)
         if (n_pairs := int(sizes @ (sizes - 1)) // 2) > MAX_PAIRS:
@@ -27,10 +30,10 @@ def coauthor_table(community: Community, author: int | None) -> pl.DataFrame:
                 f"The documents hold {n_pairs:,} pairs of co-authors, over the limit of "
                 f"{MAX_PAIRS:,}. Ask for those of one author."
             )
-        shared = sparse.triu(community.works @ community.authorship, 1, "coo")
+        shared = sparse.triu(works @ community.authorship, 1, "coo")
         first = shared.row
     else:
-        shared = (community.works[[author]] @ community.authorship).tocoo()
+        shared = (works[[author]] @ community.authorship).tocoo()
         first = np.full(shared.nnz, author)
     names = pl.Series(community.names, dtype=pl.String)
     pairs = pl.DataFrame(

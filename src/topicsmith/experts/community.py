@@ -1,16 +1,18 @@
 """An index joined to a model's topics, in the form that queries read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
-from topicsmith.corpus.tokens import numbering, ranges
-from topicsmith.experts.index import Index, Table
+from topicsmith.corpus.tokens import numbering
+from topicsmith.experts.index import Index
+from topicsmith.experts.tables import Table, by_name, joint_numbers, transposed
+from topicsmith.numerics.lanes import padded
+from topicsmith.storage.sparse import Sparse
 
 Singles = NDArray[np.float32]
 
@@ -19,6 +21,7 @@ _SATURATION, _LENGTH_EFFECT = 5.0, 0.75  # BM25's k1 and b
 _TITLE_WEIGHT = 7.0  # against one use of the word in a text of the usual length
 _RARITY_POWER = 0.85
 _CREDIT_POWER = 0.3  # each of n co-authors gets n^-0.3 of the credit for a document
+_LOW_LIFT = 0.5
 
 _TAG_ROUNDS = 8
 _TAG_PRIOR = 0.01  # documents' worth, spread over all the tags of a topic
@@ -28,25 +31,27 @@ _TAG_PRIOR = 0.01  # documents' worth, spread over all the tags of a topic
 class Terms:
     """The words, or the tags, that a query can hold."""
 
-    names: list[str]
-    weights: Any  # sparse, terms x documents: how much having the term says of the document
+    numbers: dict[str, int]
+    first: int  # of their rows in the community's `postings`
     chances: Singles  # terms x topics, p(term | topic), for the first terms: those that topics have
     topic_sizes: Singles
 
     @cached_property
-    def numbers(self) -> dict[str, int]:
-        return numbering(self.names)
+    def names(self) -> list[str]:
+        return list(self.numbers)
 
     @cached_property
-    def n_documents(self) -> NDArray[Any]:
-        return row_lengths(self.weights)
+    def lifts(self) -> Singles:
+        """Terms x topics: p(term | topic) / p(term). A term's low lifts are replaced by their mean.
 
-    def lifts(self, terms: NDArray[Any]) -> Singles:
-        """Terms x topics: p(term | topic) / p(term), which is 1 for a term that no topic has."""
-        lifts = np.ones((len(terms), len(self.topic_sizes)), dtype=np.float32)
-        modelled = terms < len(self.chances)
-        chances = self.chances[terms[modelled]] + np.float32(1e-30)
-        lifts[modelled] = chances / (chances @ self.topic_sizes)[:, None]
+        A last row of ones serves the terms that no topic has, and a last column empty documents.
+        """
+        chances = self.chances + np.float32(1e-30)
+        own = chances / np.einsum("tk,k->t", chances, self.topic_sizes)[:, None]
+        low = (own <= _LOW_LIFT) * self.topic_sizes
+        means = np.einsum("tk,tk->t", own, low) / low.sum(axis=1).clip(1e-30)
+        lifts = np.ones(np.add(own.shape, 1), np.float32)
+        lifts[:-1, :-1] = np.where(low, means[:, None], own)
         return lifts
 
 
@@ -78,29 +83,51 @@ class Community:
     ) -> None:
         """`shares` is documents x topics. What a model has not learnt is estimated from those."""
         self.index, self._words, self._tags, self._authors = index, words, tags, authors
-        self.lengths = index.text.counts.sum(axis=1)
-        self.empty = np.flatnonzero(self.lengths == 0)
-        # Topics x documents. An empty document has only the prior's topics, which show nothing.
-        self.shares: Singles = np.ascontiguousarray(shares.T, dtype=np.float32)
-        self.shares[:, self.empty] = 0
+        self.lengths = index.text.cells.sum(axis=1)
+        # Topics x documents, in whole vectors. An empty document has only the prior's topics,
+        # which show nothing, so it lies wholly in a last row.
+        self.wide_shares = np.zeros((shares.shape[1] + 1, padded(len(shares))), np.float32)
+        self.shares: Singles = self.wide_shares[:-1, : len(shares)]
+        self.shares[:] = shares.T
+        empty = np.flatnonzero(self.lengths == 0)
+        self.shares[:, empty], self.wide_shares[-1, empty] = 0, 1
         sizes = self.shares.sum(axis=1, dtype=np.float64)
         self.topic_sizes: Singles = (sizes / sizes.sum()).astype(np.float32)
         self.names = index.authors.names
-        self.authorship = index.authors.counts.astype(np.float32)  # documents x authors
-        self.works = self.authorship.T.tocsr()  # authors x documents
+        self.bylines = index.authors.cells  # documents x authors
+        self.works = transposed(self.bylines)
+
+    @cached_property
+    def word_numbers(self) -> dict[str, int]:
+        return joint_numbers(self._words.names, *(filter(None, t.names) for t in self._uses))
+
+    @cached_property
+    def _uses(self) -> list[Table]:
+        """Words in texts and titles. A hashtag is also a use of its bare word."""
+        text, usual = self.index.text, self.lengths[self.lengths > 0].mean()
+        damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * self.lengths / usual)
+        uses = text.cells.data.astype(np.float32)
+        uses *= (1 + _SATURATION) / (
+            uses + damping.astype(np.float32).repeat(row_lengths(text.cells))
+        )
+        tables = [text.holding(uses), self.index.title_words.present(_TITLE_WEIGHT, np.float32)]
+        return tables + [
+            replace(table, names=[name[1:] if name[:1] == "#" else "" for name in table.names])
+            for table in tables
+            if "#" in "".join(table.names)
+        ]
+
+    @cached_property
+    def postings(self) -> Sparse:
+        """Words and then tags x documents: how much having the term says of the document."""
+        tags = self.index.tags.present(1, np.float32)
+        tables = by_name(self._uses, self.word_numbers), transposed(tags.cells)
+        return Sparse.stacked([_by_rarity(uses) for uses in tables if uses.shape[0]])
 
     @cached_property
     def words(self) -> Terms:
-        text, titles = self.index.text, self.index.title_words
-        names = list(dict.fromkeys([*self._words.names, *text.names, *titles.names]))
-        numbers = numbering(names)
-        uses = text.under(numbers, len(names)).astype(np.float32)
-        usual = self.lengths[self.lengths > 0].mean()
-        damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * self.lengths / usual)
-        uses.data *= (1 + _SATURATION) / (uses.data + np.repeat(damping, np.diff(uses.indptr)))
-        uses += titles.present().under(numbers, len(names)).astype(np.float32) * _TITLE_WEIGHT
         chances = np.ascontiguousarray(self._words.table, dtype=np.float32)
-        return Terms(names, _by_rarity(uses), chances, self.topic_sizes)
+        return Terms(self.word_numbers, 0, chances, self.topic_sizes)
 
     @cached_property
     def tags(self) -> Terms:
@@ -108,26 +135,36 @@ class Community:
         chances = self._tags.of(tags.names) if self._tags else None
         if chances is None:
             chances = _tag_chances(tags, self.shares)
-        return Terms(tags.names, _by_rarity(tags.counts), chances, self.topic_sizes)
+        return Terms(numbering(tags.names), len(self.word_numbers), chances, self.topic_sizes)
+
+    def held_by(self, terms: Terms) -> NDArray[Any]:
+        """For each term, how many documents have it."""
+        return np.diff(self.postings.indptr[terms.first : terms.first + len(terms.numbers) + 1])
+
+    @cached_property
+    def authorship(self) -> Any:
+        """The `bylines` as SciPy's matrix."""
+        return self.index.authors.counts.astype(np.float32)
 
     @cached_property
     def author_topics(self) -> Singles:
         """Authors x topics: as learnt, or else the shares of all the words of their documents."""
         if self._authors and (learnt := self._authors.of(self.names)) is not None:
             return learnt
-        use = self.works @ (self.shares.T * self.lengths.astype(np.float32)[:, None])
+        use = self.authorship.T @ (self.shares.T * self.lengths.astype(np.float32)[:, None])
         use += self.topic_sizes
         return np.asarray(use / use.sum(axis=1, keepdims=True))
 
     @cached_property
     def n_authors(self) -> NDArray[Any]:
         """For each document."""
-        return row_lengths(self.authorship)
+        return row_lengths(self.bylines)
 
     @cached_property
-    def credits(self) -> NDArray[Any]:
-        """For each document, how much of it counts for each of its authors."""
-        return np.asarray(self.n_authors.clip(1) ** -_CREDIT_POWER)
+    def credits(self) -> tuple[NDArray[np.int32], Singles]:
+        """For each cell of `bylines`: its document, and how much of that counts for the author."""
+        rows = self.bylines.rows.astype(np.int32)
+        return rows, (self.n_authors[rows] ** -_CREDIT_POWER).astype(np.float32)
 
     @cached_property
     def n_documents(self) -> NDArray[Any]:
@@ -137,14 +174,6 @@ class Community:
     def documents_of(self, author: int) -> NDArray[Any]:
         starts = self.works.indptr
         return np.asarray(self.works.indices[starts[author] : starts[author + 1]])
-
-
-def cells_of(matrix: Any, rows: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
-    """The rows, columns and values of `matrix[rows]`, without SciPy's cost for each new matrix."""
-    starts = matrix.indptr.take(rows)
-    lengths = matrix.indptr.take(rows + 1) - starts
-    cells = ranges(starts, lengths)
-    return np.arange(len(rows)).repeat(lengths), matrix.indices.take(cells), matrix.data.take(cells)
 
 
 def row_lengths(matrix: Any) -> NDArray[Any]:
@@ -158,20 +187,21 @@ def best_first(scores: NDArray[Any], top: int) -> NDArray[Any]:
     return places[np.argsort(-scores[places], kind="stable")[:top]]
 
 
-def _by_rarity(uses: Any) -> Any:
-    """From documents x terms to terms x documents, with rare terms weighing more.
+def _by_rarity(uses: Sparse) -> Sparse:
+    """Terms x documents, with rare terms weighing more.
 
     A use is measured against the term's mean in the documents that have it.
     """
-    weights = uses.T.tocsr().astype(np.float32)
-    held_by = np.diff(weights.indptr)
-    rarity = (uses.shape[0] / held_by.clip(1)) ** _RARITY_POWER
-    weights.data *= np.repeat(rarity * held_by / weights.sum(axis=1).clip(1e-9), held_by)
-    return weights
+    held_by = row_lengths(uses)
+    rarity = (uses.shape[1] / held_by.clip(1)) ** _RARITY_POWER
+    scales = (rarity * held_by / uses.sum(axis=1).clip(1e-9)).astype(np.float32)
+    return replace(uses, data=uses.data * scales.repeat(held_by))
 
 
 def _tag_chances(tags: Table, shares: Singles) -> Singles:
     """p(tag | topic) by EM, were each tag drawn from its document's topics."""
+    from scipy import sparse
+
     pairs, documents = tags.counts.tocoo(), np.ascontiguousarray(shares.T)
     chances = np.ones((len(tags.names), len(shares)), dtype=np.float32)
     for _ in range(_TAG_ROUNDS if tags.names else 0):

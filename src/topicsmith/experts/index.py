@@ -1,20 +1,23 @@
 """What search keeps of the training documents: who wrote each, its tags, title and word counts."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from scipy import sparse
 
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.series import as_text, is_list
 from topicsmith.corpus.stop_words import function_words
+from topicsmith.corpus.stored import Column, mapped
 from topicsmith.corpus.tokenizer import Tokenizer
-from topicsmith.corpus.tokens import MAX_TOKENS, Tokens, numbering
+from topicsmith.corpus.tokens import MAX_TOKENS, Tokens
+from topicsmith.experts.marks import drops_marks, find_marks, kept_marks
+from topicsmith.experts.tables import Table
 from topicsmith.storage import checked
+from topicsmith.storage.sparse import Sparse
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -22,41 +25,8 @@ _TABLES = ("text", "title_words", "authors", "tags")
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
-    """How often each document has each of some names."""
-
-    names: list[str]
-    counts: Any  # sparse, documents x names
-
-    @classmethod
-    def of(cls, tokens: Tokens) -> "Table":
-        used = tokens.keep(tokens.word_counts(len(tokens.vocabulary)) > 0)
-        return cls(used.vocabulary.to_list(), used.counts())
-
-    @classmethod
-    def empty(cls, n_documents: int) -> "Table":
-        return cls([], sparse.csr_array((n_documents, 0), dtype=np.int32))
-
-    def present(self) -> "Table":
-        return replace(self, counts=self.counts.sign())
-
-    def under(self, numbers: Mapping[str, int], width: int) -> Any:
-        """The counts with each name in the column that `numbers` gives it, or dropped."""
-        columns = np.array([numbers.get(name, -1) for name in self.names], dtype=np.int32)
-        rows = np.flatnonzero(columns >= 0).astype(np.int32)
-        ones = np.ones(len(rows), dtype=np.int32)
-        return self.counts @ sparse.csr_array((ones, (rows, columns[rows])), (len(columns), width))
-
-    def extended(self, more: "Table") -> "Table":
-        """With more documents. New names go after those that there are."""
-        numbers = numbering(dict.fromkeys([*self.names, *more.names]))
-        parts = [table.under(numbers, len(numbers)) for table in (self, more)]
-        return Table(list(numbers), sparse.vstack(parts, "csr"))
-
-
-@dataclass(frozen=True, eq=False)
 class Index:
-    text: Table  # unpruned, so that words too rare for the topics can be found
+    text: Table  # unpruned and with marks, so that what the topics lack can be found
     title_words: Table
     authors: Table
     tags: Table
@@ -76,9 +46,10 @@ class Index:
 
         titles, title_words = _texts(corpus, "title"), Table.empty(len(corpus))
         if any(titles):
-            title_words = Table.of(for_prose(tokenizer)(pl.Series(titles).fill_null("")))
+            rules, texts = for_prose(tokenizer), pl.Series(titles).fill_null("")
+            title_words = _terms(rules(texts), texts, rules)
         index = cls(
-            Table.of(corpus.unpruned),
+            _terms(corpus.unpruned, corpus.raw, tokenizer),
             title_words,
             entries(author_column, after.authors.names if after else ()),
             entries("tags", after.tags.names if after else ()),
@@ -98,7 +69,7 @@ class Index:
         tables: dict[str, Table] = {name: getattr(self, name) for name in _TABLES}
         header = {name: table.names for name, table in tables.items()}
         arrays = {
-            f"search/{name}/{part}": _narrow(getattr(table.counts, part))
+            f"search/{name}/{part}": _narrow(getattr(table.cells, part))
             for name, table in tables.items()
             for part in checked.SPARSE_PARTS
         }
@@ -117,7 +88,8 @@ class Index:
             counts = checked.counts(arrays, f"search/{name}", (len(titles), len(names)))
             if counts.data.min(initial=1) < 1 or counts.data.max(initial=1) > MAX_TOKENS:
                 raise ValueError(f"the search index's {name} is not a table of counts")
-            return Table(names, counts.matrix().astype(np.int32))
+            data, indices = (part.astype(np.int32) for part in (counts.data, counts.indices))
+            return Table(names, Sparse(data, indices, counts.indptr.astype(np.int64), counts.shape))
 
         return cls(**{name: table(name) for name in _TABLES}, titles=titles, ids=ids)
 
@@ -127,6 +99,12 @@ def for_prose(tokenizer: Tokenizer) -> Tokenizer:
     if not tokenizer.pretokenized:
         return tokenizer
     return Tokenizer(stop_words=tuple(function_words("english")))
+
+
+def _terms(words: Tokens, texts: Column | None, rules: Tokenizer) -> Table:
+    if texts is None or not drops_marks(rules):
+        return Table.of(words)
+    return Table.of(words, kept_marks(mapped(texts, find_marks)))
 
 
 def _texts(corpus: Corpus, column: str) -> list[str | None]:

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from topicsmith.corpus.tokens import blocks, offsets
 from topicsmith.experts.community import Community, row_lengths
@@ -28,6 +27,8 @@ class _Sets:
     """
 
     def __init__(self, members: Any, words: Any, community: Community) -> None:
+        from scipy import sparse
+
         self.sizes = row_lengths(members)
         has_words = (community.lengths > 0).astype(np.float64)
         self._means = sparse.diags_array(1 / (members @ has_words).clip(1)) @ members
@@ -100,6 +101,8 @@ class Neighbours:
         return counts
 
     def _sets(self, kind: str) -> _Sets:
+        from scipy import sparse
+
         if kind not in self._made:
             index = self._community.index
             members = {
@@ -115,6 +118,4 @@ class Neighbours:
 
 def _squares(rows: Any) -> NDArray[Any]:
     """Each row's sum of squares."""
-    return np.asarray(
-        sparse.csr_array((rows.data**2, rows.indices, rows.indptr), rows.shape).sum(axis=1)
-    )
+    return np.asarray(rows.power(2).sum(axis=1))

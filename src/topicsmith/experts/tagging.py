@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from topicsmith.experts.community import Terms
-from topicsmith.experts.index import Table
+from topicsmith.experts.tables import Table
 
 _CELLS_PER_BLOCK = 2**21
 
@@ -22,7 +22,7 @@ def likeliest_tags(
 ) -> dict[str, pl.Series]:
     """The columns `tag_1`, `probability_1` and so on, without the tags that were `given`."""
     n_tags, top = len(tags.names), min(top, len(tags.names))
-    had, step = given.under(tags.numbers, n_tags), max(_CELLS_PER_BLOCK // n_tags, 1)
+    had, step = given.under(tags.numbers).matrix(), max(_CELLS_PER_BLOCK // n_tags, 1)
     best, chance = np.zeros((len(has_words), top), dtype=np.int64), np.zeros((len(has_words), top))
     for block, shares in share_blocks:
         for first in range(0, len(shares), step):

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from topicsmith.blas import one_blas_thread
 from topicsmith.experts import ranking
 from topicsmith.experts.community import Community, Terms, best_first
 from topicsmith.experts.nearest import Neighbours
@@ -96,12 +95,11 @@ def _tables(community: Community, cast: _Cast) -> tuple[dict[int, Any], dict[int
     kinds = (community.words, min(MOST_WORDS, most)), (community.tags, min(MOST_TAGS, most // 4))
     tables: tuple[dict[int, Any], dict[int, Any]] = {}, {}
     queues = [
-        [(terms, table, n) for n in _best(terms.n_documents, limit)]
+        [(terms, table, n) for n in _best(_shown_uses(community, terms), limit)]
         for (terms, limit), table in zip(kinds, tables, strict=True)
     ]
     in_turn = [entry for pair in zip_longest(*queues) for entry in pair if entry]
-    # BLAS threads spend longer waiting for each other than on products this small.
-    with one_blas_thread(), progress("Finding experts", "terms", len(in_turn)) as advance:
+    with progress("Finding experts", "terms", len(in_turn)) as advance:
         for terms, table, number in in_turn:
             if cast.n_bytes > _SHARE_FOR_TERMS * MOST_BYTES:
                 break
@@ -111,9 +109,16 @@ def _tables(community: Community, cast: _Cast) -> tuple[dict[int, Any], dict[int
     return tables
 
 
+def _shown_uses(community: Community, terms: Terms) -> Any:
+    """How many documents have each term. A page is for sharing, so it lists no mention."""
+    n_modelled = len(terms.chances)
+    is_shown = [n < n_modelled or name[0] != "@" for n, name in enumerate(terms.names)]
+    return community.held_by(terms) * np.array(is_shown, np.bool_)
+
+
 def _experts(community: Community, terms: Terms, number: int, cast: _Cast) -> list[list[Any]]:
     """[author, score, their best document], best first, by the library's own search."""
-    found = ranking.match(community, [ranking.Wanted(terms, np.array([number]), np.array([1]))])
+    found = ranking.match(community, [ranking.Wanted(terms, {number: 1})])
     scores = ranking.blend(community, found)
     best, experts = best_first(scores, N_EXPERTS), []
     for author, score in zip(best.tolist(), rounded(scores[best]), strict=True):
@@ -126,7 +131,7 @@ def _experts(community: Community, terms: Terms, number: int, cast: _Cast) -> li
 def _authors(community: Community, cast: _Cast, tags: list[int]) -> list[list[Any]]:
     """[name, number of documents, topics, tags, co-authors, some documents] for each."""
     numbers = list(cast.authors)
-    works = community.works[numbers]
+    works = community.works.matrix()[numbers]
     tagged, written = works @ community.index.tags.counts[:, tags], works.T.tocsr()
     coauthors = (
         row
