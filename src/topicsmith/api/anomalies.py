@@ -1,16 +1,18 @@
 """The strangest documents under any fitted model, and the words that make them so."""
 
+from __future__ import annotations
+
 from abc import abstractmethod
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from topicsmith.api.base import row_table
 from topicsmith.api.elsewhere import table_on
 from topicsmith.api.scoring import Scoring
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.tokens import Offsets, Tokens
+from topicsmith.deferred import pl
 from topicsmith.errors import (
     one_of,
     whole_number,

@@ -1,5 +1,7 @@
 """What every model of text has: a seed, threads, a vocabulary, and a file."""
 
+from __future__ import annotations
+
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -10,7 +12,6 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from topicsmith.api.estimator import Estimator
@@ -18,6 +19,7 @@ from topicsmith.api.inputs import new_corpus
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.tokenizer import Tokenizer
 from topicsmith.corpus.tokens import Ids, Tokens, numbering
+from topicsmith.deferred import pl
 from topicsmith.errors import DataError, TopicsmithError, whole_number
 from topicsmith.storage.archive import write_archive
 from topicsmith.storage.checkpoint import remembered

@@ -1,8 +1,10 @@
 """Hierarchies of topics, as a page shows them."""
 
-import numpy as np
-import polars as pl
+from __future__ import annotations
 
+import numpy as np
+
+from topicsmith.deferred import pl
 from topicsmith.engine.arrays import at_least
 from topicsmith.engine.fitted import Fitted
 from topicsmith.report.charts import clipped

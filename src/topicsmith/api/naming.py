@@ -1,13 +1,14 @@
 """The names that a user gives to topics."""
 
+from __future__ import annotations
+
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from numbers import Integral
 from typing import Any
 
-import polars as pl
-
+from topicsmith.deferred import pl
 from topicsmith.errors import TopicsmithError, did_you_mean
 
 Names = dict[int, str]

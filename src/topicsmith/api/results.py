@@ -1,13 +1,15 @@
 """The results of a fit, as users see them."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.tokens import offsets
+from topicsmith.deferred import pl
 from topicsmith.engine.encoding import Encoding
 from topicsmith.engine.estimates import Estimates, normalised
 from topicsmith.engine.fitted import Fitted
@@ -35,6 +37,14 @@ def named_entries(encoding: Encoding) -> dict[str, list[str]]:
 
 
 def topic_table(fitted: Fitted, n_words: int, relevance: float = 1.0) -> pl.DataFrame:
+    sizes, words = sizes_and_words(fitted, n_words, relevance)
+    listed = pl.Series(words, dtype=pl.List(pl.String))
+    return pl.DataFrame({"topic": np.arange(len(sizes)), "size": sizes, "words": listed})
+
+
+def sizes_and_words(
+    fitted: Fitted, n_words: int, relevance: float
+) -> tuple[Floats, list[list[str]]]:
     emitter = fitted.encoding.network.topic_node
     vocabulary, topics = fitted.encoding.words[emitter.name], fitted.fold_in.topics
     # The prior is the same for all of a topic's words, so counts rank them as probabilities do.
@@ -54,13 +64,7 @@ def topic_table(fitted: Fitted, n_words: int, relevance: float = 1.0) -> pl.Data
         best = np.lexsort((-counts, -scores))[:n_words]
         words.append([vocabulary[word] for word in used[best]])
     sizes = fitted.estimates.totals(emitter)[topics]
-    return pl.DataFrame(
-        {
-            "topic": np.arange(len(topics)),
-            "size": sizes / sizes.sum(),
-            "words": pl.Series(words, dtype=pl.List(pl.String)),
-        }
-    )
+    return sizes / sizes.sum(), words
 
 
 def predictions(fitted: Fitted, corpus: Corpus, n_jobs: int | None) -> NDArray[Any]:

@@ -1,16 +1,18 @@
 """Held-out likelihood, as models offer it."""
 
+from __future__ import annotations
+
 from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from topicsmith.api.base import TextModel, row_table, seed_from
 from topicsmith.api.elsewhere import table_on
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.tokens import Offsets, Tokens
+from topicsmith.deferred import pl
 from topicsmith.engine.special import gammaln
 from topicsmith.engine.workers import thread_count
 from topicsmith.errors import TopicsmithError, did_you_mean, listing, whole_number

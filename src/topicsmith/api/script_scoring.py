@@ -1,9 +1,9 @@
 """Held-out likelihood of a model that is a script."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
-
-import polars as pl
 
 from topicsmith.api.elsewhere import table_on
 from topicsmith.api.given import GivenFit
@@ -11,6 +11,7 @@ from topicsmith.api.scoring import score_table
 from topicsmith.api.topic_anomalies import TopicAnomalies
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.tokens import Offsets, Tokens, offsets, ranges
+from topicsmith.deferred import pl
 from topicsmith.engine.encoding import Documents
 from topicsmith.errors import TopicsmithError
 from topicsmith.likelihood.scores import Floats, Outcome, Request, Scores
@@ -56,7 +57,7 @@ class ScriptScoring(TopicAnomalies):
         return score_table(corpus, scores, lengths - lengths // 2, n_unknown)
 
     @property
-    def _scorer(self) -> "Scorer":
+    def _scorer(self) -> Scorer:
         from topicsmith.likelihood.structures import choose_scorer  # fitting never needs these
 
         fit = self._fit

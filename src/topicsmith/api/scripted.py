@@ -3,13 +3,14 @@
 Whatever fits or simulates is imported when called, so that a loaded model starts sooner.
 """
 
+from __future__ import annotations
+
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
-import polars as pl
 
 from topicsmith.api.base import Arrays, Header, seed_from
 from topicsmith.api.elsewhere import cluster_of, shard_count, some_of, training_source
@@ -19,6 +20,7 @@ from topicsmith.api.inputs import with_new_words
 from topicsmith.api.seeds import read_seeds
 from topicsmith.api.simulation import Simulation, simulation
 from topicsmith.corpus.corpus import Corpus
+from topicsmith.deferred import pl
 from topicsmith.engine.fitted import MOST_KEPT_TOKENS
 from topicsmith.engine.priors import Floats, check_fixed
 from topicsmith.engine.trace import METHODS
@@ -76,7 +78,7 @@ class ScriptedModel(ExpertSearch):
         """Raise what `fit` would about the script and parameters, without needing documents."""
         self._settings()
 
-    def _settings(self, corpus: Corpus | None = None) -> tuple[Network, "Settings"]:
+    def _settings(self, corpus: Corpus | None = None) -> tuple[Network, Settings]:
         """Where the number of topics is "auto", these have the least that would do."""
         from topicsmith.engine.fitting import check_settings
         from topicsmith.engine.problem import Settings
@@ -155,7 +157,7 @@ class ScriptedModel(ExpertSearch):
 
         refuse_unless_sharded(type(self).__name__, *self._settings())
 
-    def _placed(self, source: "Corpus | Spread") -> "Corpus | Spread":
+    def _placed(self, source: Corpus | Spread) -> Corpus | Spread:
         """Pools span shards, and the search for experts holds every document's words."""
         if isinstance(source, Corpus):
             return source

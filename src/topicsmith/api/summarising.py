@@ -1,15 +1,16 @@
 """What a model's topics say about a corpus: its typical documents, and its groups."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from typing import Any
-
-import polars as pl
 
 from topicsmith.api import naming
 from topicsmith.api.views import HasTopics
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.series import as_series
 from topicsmith.corpus.times import local_times
+from topicsmith.deferred import pl
 from topicsmith.errors import DataError, listing, one_of, whole_number
 from topicsmith.notes import note
 from topicsmith.summaries.groups import PERIODS, Groups, mean_shares

@@ -1,14 +1,16 @@
 """The page of a model's topics."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
-import polars as pl
 
 from topicsmith.api.summarising import Summarising
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.stored import INPUT_ROW
+from topicsmith.deferred import pl
 from topicsmith.errors import TopicsmithError
 from topicsmith.likelihood.scores import Floats
 from topicsmith.notes import note, quiet

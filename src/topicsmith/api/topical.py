@@ -1,21 +1,24 @@
 """What can be asked of a fitted topic model."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
 from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any, Self, cast
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from topicsmith.api import results
 from topicsmith.api.base import Arrays, Header
 from topicsmith.api.topic_report import Reporting
+from topicsmith.api.views import checked_listing
 from topicsmith.aside import aside
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.tokenizer import Tokenizer
 from topicsmith.corpus.tokens import Offsets
+from topicsmith.deferred import pl
 from topicsmith.engine import saving
 from topicsmith.engine.expected import USE
 from topicsmith.engine.fitted import Fitted, LeftOut, Overview
@@ -137,6 +140,14 @@ class TopicModel(Reporting):
 
     def _relevant_table(self, n_words: int, relevance: float) -> pl.DataFrame:
         return results.topic_table(self._fit, n_words, relevance)
+
+    def _topic_rows(self, n_words: int = 10, relevance: float = 1.0) -> list[dict[str, Any]]:
+        sizes, words = results.sizes_and_words(self._fit, *checked_listing(n_words, relevance))
+        names = [{"name": name} if self._names else {} for name in self.topic_names_]
+        return [
+            {"topic": topic, **names[topic], "size": size, "words": words[topic]}
+            for topic, size in enumerate(sizes.tolist())
+        ]
 
     def _describe(self, shown: Topics) -> None:
         from topicsmith.explanation.diagram import diagram  # fitting never needs it

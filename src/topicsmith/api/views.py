@@ -1,22 +1,23 @@
 """Listing, naming and assigning the topics of a fitted model, whether or not it is a script."""
 
+from __future__ import annotations
+
 import html
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from topicsmith import metrics
 from topicsmith.api import naming
 from topicsmith.api.base import Header, TextModel, row_table
-from topicsmith.api.display import TopicTable
 from topicsmith.api.elsewhere import table_on
 from topicsmith.api.inputs import training_corpus
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.tokens import Offsets, blocks
+from topicsmith.deferred import pl
 from topicsmith.errors import TopicsmithError, real_number, whole_number
 from topicsmith.likelihood.scores import Floats
 
@@ -55,11 +56,16 @@ class HasTopics(TextModel):
             1 ranks words by their probability in the topic, and 0 by that over their probability
             in the corpus. About 0.6 brings out what sets a topic apart.
         """
-        n_words = whole_number("n_words (--top)", n_words, 1)
-        relevance = real_number("relevance (--relevance)", relevance, 0, 1)
+        from topicsmith.api.display import TopicTable
+
+        n_words, relevance = checked_listing(n_words, relevance)
         if relevance == 1:
             return TopicTable(self._named(self._topic_table(n_words)))
         return TopicTable(self._named(self._relevant_table(n_words, relevance)))
+
+    def _topic_rows(self, n_words: int = 10, relevance: float = 1.0) -> list[dict[str, Any]]:
+        """The rows of `topics`, which a subclass may give without waiting for Polars."""
+        return self.topics(n_words, relevance=relevance).to_dicts()
 
     def name_topics(self, names: Mapping[Any, str | None] | Iterable[str | None]) -> Self:
         """Name some topics, as in `{0: "sport"}`, or all from a list. None removes a name.
@@ -107,6 +113,8 @@ class HasTopics(TextModel):
 
         It is null for a topic of fewer than two words. See `topicsmith.metrics.coherence`.
         """
+        from topicsmith.api.display import TopicTable
+
         table = self.topics(whole_number("n_words (--top)", n_words, 2), relevance=relevance)
         scores = metrics.coherence(table, self._new_corpus(documents), measure, window=window)
         has_pairs = pl.col("words").list.len() > 1
@@ -153,3 +161,8 @@ def _html_cell(value: Any) -> str:
         return f"<td>{value:.1%}</td>" if isinstance(value, float) else f"<td>{value}</td>"
     text = " ".join(value) if isinstance(value, list) else value or ""
     return f'<td style="text-align:left">{html.escape(text)}</td>'
+
+
+def checked_listing(n_words: object, relevance: object) -> tuple[int, float]:
+    n_words = whole_number("n_words (--top)", n_words, 1)
+    return n_words, real_number("relevance (--relevance)", relevance, 0, 1)

@@ -19,7 +19,7 @@ from topicsmith.corpus.parts import Part
 from topicsmith.corpus.read import with_roles
 from topicsmith.corpus.stored import INPUT_ROW, StoredColumn
 from topicsmith.corpus.tokenizer import Tokenizer
-from topicsmith.corpus.tokens import NO_WORDS, Offsets, Tokens, offsets
+from topicsmith.corpus.tokens import Offsets, Tokens, no_words, offsets
 from topicsmith.storage.fingerprint import fingerprint
 
 _SAMPLE_TOKENS, _SAMPLE_DOCUMENTS = 2_000_000, 20
@@ -127,7 +127,7 @@ def _picked(share: float, first_row: int, run: list[Tokens]) -> tuple[Offsets, T
         rows.append(first_row + picked)
         taken.append(tokens.take(picked))
         first_row += len(tokens)
-    return np.concatenate(rows), Tokens.concatenated(taken, NO_WORDS)
+    return np.concatenate(rows), Tokens.concatenated(taken, no_words())
 
 
 def _shard(parts: list[Part], rows: range, learnt: Learnt, runs: list[list[Tokens]]) -> Corpus:

@@ -11,7 +11,7 @@ from topicsmith.cluster.sampler import ShardedSampler
 from topicsmith.cluster.tally import Counts
 from topicsmith.cluster.tasks import Cluster, Future
 from topicsmith.cluster.updates import shared_updates
-from topicsmith.corpus.tokens import NO_WORDS, Tokens
+from topicsmith.corpus.tokens import Tokens, no_words
 from topicsmith.engine.assignments import Gathered
 from topicsmith.engine.live import without_dead
 from topicsmith.engine.methods import Solution, not_conjugate, starting_topics
@@ -75,7 +75,7 @@ def _sample(share: float, problem: Problem) -> Tokens:
 
 
 def _search(settings: Settings, known: Counts, first: Problem, samples: list[Tokens]) -> Any:
-    text = Tokens.concatenated(list(samples), NO_WORDS)
+    text = Tokens.concatenated(list(samples), no_words())
     with Team(settings.n_jobs or 1) as team:
         return starting_topics(replace(first, settings=settings, text=text, known=known), team)
 

@@ -1,5 +1,7 @@
 """Files of counts: UCI bag-of-words, LDA-C and Matrix Market, with their vocabulary files."""
 
+from __future__ import annotations
+
 import io
 import os
 import re
@@ -8,10 +10,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from topicsmith.corpus.counts import check_claim, from_entries, word_list
 from topicsmith.corpus.files import read_lines, read_text
+from topicsmith.deferred import pl, sparse
 from topicsmith.errors import DataError
 from topicsmith.notes import note
 
@@ -148,8 +150,6 @@ def _numbers(body: str, label: str, n_lines: int, width: int) -> Any:
 
 def _from_cells(entries: Any, label: str, n_documents: int, n_words: int) -> Any:
     """From lines of document, word and count, the first two numbered from 1."""
-    from scipy import sparse
-
     for what, size, numbers in zip(
         ("documents", "words"), (n_documents, n_words), entries.T, strict=False
     ):

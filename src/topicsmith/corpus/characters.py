@@ -1,12 +1,14 @@
 """The kind of each character in some lines, by Polars's tables of Unicode."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from topicsmith.corpus.lines import Lines, as_array
+from topicsmith.deferred import pl
 from topicsmith.numerics.declare import kernel
 from topicsmith.numerics.span import span
 

@@ -1,5 +1,7 @@
 """Documents as tokens, with whatever else is known about them."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
@@ -7,7 +9,6 @@ from functools import cached_property, partial
 from typing import Any, Literal, cast
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from topicsmith.corpus.counts import as_counts
@@ -17,6 +18,7 @@ from topicsmith.corpus.series import as_entries, as_series, as_text, is_list
 from topicsmith.corpus.stored import Column, StoredColumn, as_mapping, as_they_are, in_memory
 from topicsmith.corpus.tokenizer import PRETOKENIZED, Tokenizer
 from topicsmith.corpus.tokens import Tokens
+from topicsmith.deferred import pl
 from topicsmith.errors import DataError, did_you_mean, listing
 from topicsmith.forks import fork_safe_class
 
@@ -61,7 +63,7 @@ class Corpus:
         max_words: int | None = None,
         rank_by: Literal["frequency", "tfidf"] = "frequency",
         **columns: Iterable[Any],
-    ) -> "Corpus":
+    ) -> Corpus:
         """Tokenise and prune raw texts.
 
         Parameters
@@ -90,7 +92,7 @@ class Corpus:
         return cls._of(texts, partial(learn_words, options=options)).with_columns(columns)
 
     @classmethod
-    def _of(cls, texts: Iterable[Any] | StoredColumn, find: Callable[..., Learnt]) -> "Corpus":
+    def _of(cls, texts: Iterable[Any] | StoredColumn, find: Callable[..., Learnt]) -> Corpus:
         column = texts if isinstance(texts, StoredColumn) else as_series("text", texts)
         are_lists = isinstance(column.dtype, pl.List | pl.Array)
         if isinstance(column, pl.Series):
@@ -104,7 +106,7 @@ class Corpus:
         return cls(tokens, learnt.kept, learnt.tokenizer, None if are_lists else column)
 
     @classmethod
-    def from_tokens(cls, tokens: Iterable[Sequence[str]], **columns: Iterable[Any]) -> "Corpus":
+    def from_tokens(cls, tokens: Iterable[Sequence[str]], **columns: Iterable[Any]) -> Corpus:
         """Take each document's list of tokens as given. Keywords add columns."""
         series = as_series("text", tokens)
         if len(series) and not is_list(series):
@@ -114,7 +116,7 @@ class Corpus:
         return cls._whole(Tokens.from_lists(as_entries(series))).with_columns(columns)
 
     @classmethod
-    def from_counts(cls, matrix: Any, vocabulary: Any = None, **columns: Iterable[Any]) -> "Corpus":
+    def from_counts(cls, matrix: Any, vocabulary: Any = None, **columns: Iterable[Any]) -> Corpus:
         """Take counts, documents by words, unpruned. Keywords add columns.
 
         Parameters
@@ -127,15 +129,15 @@ class Corpus:
         return cls._whole(Tokens.from_counts(*as_counts(matrix, vocabulary))).with_columns(columns)
 
     @classmethod
-    def _whole(cls, tokens: Tokens) -> "Corpus":
+    def _whole(cls, tokens: Tokens) -> Corpus:
         return cls(tokens, np.ones(len(tokens.vocabulary), dtype=np.bool_))
 
     @classmethod
-    def tokenized_by(cls, tokenizer: Tokenizer, texts: Iterable[Any] | StoredColumn) -> "Corpus":
+    def tokenized_by(cls, tokenizer: Tokenizer, texts: Iterable[Any] | StoredColumn) -> Corpus:
         """Tokenise texts by rules already chosen, unpruned."""
         return cls._of(texts, partial(apply_words, tokenizer=tokenizer))
 
-    def with_columns(self, columns: Mapping[str, Iterable[Any] | None]) -> "Corpus":
+    def with_columns(self, columns: Mapping[str, Iterable[Any] | None]) -> Corpus:
         """A corpus with these columns added, each holding one value or list per document."""
         added = {n: as_series(n, values) for n, values in columns.items() if values is not None}
         for name, series in added.items():
@@ -206,7 +208,7 @@ class Corpus:
     def __len__(self) -> int:
         return len(self.unpruned)
 
-    def __getitem__(self, rows: Any) -> "Corpus":
+    def __getitem__(self, rows: Any) -> Corpus:
         """The documents picked by a slice, a mask or row numbers, with the same vocabulary."""
         if isinstance(rows, slice):  # without a number for every row
             picked = np.arange(*rows.indices(len(self)))

@@ -1,15 +1,17 @@
 """Counts and vocabularies as gensim, scikit-learn and pandas hold them, to a matrix and words."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import chain
 from numbers import Integral, Number
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from topicsmith.corpus.roles import is_known, plain
 from topicsmith.corpus.tokens import offsets
+from topicsmith.deferred import pl, sparse
 from topicsmith.errors import DataError
 from topicsmith.storage.sparse import is_scipy_matrix
 
@@ -78,8 +80,6 @@ def check_claim(label: str, what: str, claimed: float, n_entries: int) -> None:
 
 def from_entries(label: str, entries: Any, lengths: Any, words: list[str] | None) -> Any:
     """The matrix whose rows hold `lengths` of the (word number, count) `entries` in turn."""
-    from scipy import sparse
-
     ids, counts = entries.T
     if len(wrong := ids[(ids < 0) | (ids != np.floor(ids))]):
         raise DataError(f"{label} has the word number {wrong[0]:g}; words are numbered from 0.")

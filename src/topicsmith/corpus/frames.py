@@ -1,12 +1,13 @@
 """A Polars or pandas frame, or a list of documents, to a table."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from typing import Any
 
-import polars as pl
-
 from topicsmith.corpus.series import as_series
+from topicsmith.deferred import pl
 from topicsmith.errors import DataError
 
 _DEEPEST_FIELD = 2

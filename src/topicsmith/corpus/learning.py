@@ -3,6 +3,8 @@
 Every function applied to a part is pure and can be pickled, so the parts may be on other machines.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
@@ -10,7 +12,6 @@ from operator import add
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from topicsmith.corpus.phrases import choose_phrases, count_pairs
@@ -22,6 +23,7 @@ from topicsmith.corpus.tokenizer import PRETOKENIZED, Tokenizer, choose_rules
 from topicsmith.corpus.tokens import Tokens
 from topicsmith.corpus.word_counts import WordCounts
 from topicsmith.corpus.words import Pieces, find_words, segmented
+from topicsmith.deferred import pl
 from topicsmith.errors import TopicsmithError
 
 Sum = TypeVar("Sum")
@@ -72,7 +74,7 @@ class WordOptions:
     pruning: Pruning = field(default_factory=Pruning)
 
     @classmethod
-    def of(cls, **options: Any) -> "WordOptions":
+    def of(cls, **options: Any) -> WordOptions:
         limits = {name: options.pop(name) for name in vars(Pruning()) if name in options}
         return cls(**options, pruning=Pruning(**limits))
 

@@ -1,17 +1,19 @@
 """The words that a model knows, and the rules that find them in text."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.tokenizer import Tokenizer
 from topicsmith.corpus.tokens import Offsets, refuse_long_documents
+from topicsmith.deferred import pl
 from topicsmith.errors import DataError
 from topicsmith.storage.checked import count, strings
 
@@ -24,7 +26,7 @@ class Lexicon:
     document_frequency: Offsets  # how many of those held each word
 
     @classmethod
-    def of(cls, corpus: Corpus) -> "Lexicon":
+    def of(cls, corpus: Corpus) -> Lexicon:
         """The words of a training corpus, numbered as in `corpus.tokens`."""
         require_words(corpus)
         return cls(corpus.vocabulary, corpus.tokenizer, len(corpus), corpus.tokens.frequencies()[1])
@@ -42,7 +44,7 @@ class Lexicon:
         return header, {"document_frequency": self.document_frequency}
 
     @classmethod
-    def unpack(cls, header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> "Lexicon":
+    def unpack(cls, header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Lexicon:
         """Raises KeyError, TypeError or ValueError if the parts do not fit together."""
         words = strings("the vocabulary", header["words"])
         n_documents = count("n_documents", header["n_documents"])

@@ -3,13 +3,14 @@
 A row is dropped only on proof, since keeping one wrongly does less harm than losing a record.
 """
 
+from __future__ import annotations
+
 import math
 import re
 from collections.abc import Callable
 
-import polars as pl
-
 from topicsmith.corpus.numbers import as_numbers
+from topicsmith.deferred import pl
 from topicsmith.errors import DataError
 from topicsmith.notes import note
 

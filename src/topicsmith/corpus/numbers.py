@@ -1,8 +1,9 @@
 """A column of numbers, as spreadsheets of any country write them."""
 
-import polars as pl
+from __future__ import annotations
 
 from topicsmith.corpus.series import as_text
+from topicsmith.deferred import pl
 from topicsmith.errors import DataError
 from topicsmith.notes import note
 

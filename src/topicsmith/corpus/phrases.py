@@ -1,13 +1,15 @@
 """Frequent word pairs, joined as one token."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from topicsmith.corpus.tokens import Offsets, Tokens, numbering, offsets
+from topicsmith.deferred import pl, sparse
 
 Phrase = tuple[str, str]
 
@@ -17,8 +19,6 @@ _LEAST_NPMI = 0.5
 
 def count_pairs(tokens: Tokens, usable: NDArray[np.bool_]) -> Any:
     """Words x words, sparse: how often one usable word directly follows another."""
-    from scipy import sparse
-
     places, _ = _pairs(tokens, usable)
     cells = tokens.ids[places], tokens.ids[places + 1]
     return sparse.csr_array((np.ones(len(places), np.int32), cells), (len(usable), len(usable)))

@@ -1,13 +1,15 @@
 """Which short texts to join into longer ones (Mehrotra et al. 2013; Capdevila 2019, 4.1.4)."""
 
+from __future__ import annotations
+
 import numpy as np
-import polars as pl
 
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.series import as_entries, as_text, is_list
 from topicsmith.corpus.stored import mapped
 from topicsmith.corpus.tokens import Tokens, offsets
 from topicsmith.corpus.word_counts import WordCounts
+from topicsmith.deferred import pl
 from topicsmith.errors import DataError
 from topicsmith.notes import note
 

@@ -1,15 +1,17 @@
 """Which words a model should see."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Literal
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from topicsmith.corpus.tokens import Offsets
 from topicsmith.corpus.word_counts import WordCounts
+from topicsmith.deferred import pl
 from topicsmith.errors import TopicsmithError, one_of, whole_number
 
 # (documents in the corpus, documents that a word must then be in)

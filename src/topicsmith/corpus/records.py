@@ -1,14 +1,15 @@
 """JSON to a table: an object per line, or an array of objects."""
 
+from __future__ import annotations
+
 import json
 import re
 from collections.abc import Iterator
 from typing import Any
 
-import polars as pl
-
 from topicsmith.corpus.frames import table_of, table_of_records
 from topicsmith.corpus.roles import KNOWN_NAMES, plain
+from topicsmith.deferred import pl
 from topicsmith.errors import DataError, listing
 from topicsmith.notes import note
 

@@ -1,10 +1,11 @@
 """Which column of a table plays which role, and which row of a sheet is its header."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Mapping, Sequence
 
-import polars as pl
-
+from topicsmith.deferred import pl
 from topicsmith.errors import DataError, did_you_mean, listing
 
 Named = Mapping[str, str | int]

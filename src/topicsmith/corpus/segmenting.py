@@ -1,9 +1,10 @@
 """Words in scripts that are written without spaces, found by ICU's dictionaries."""
 
+from __future__ import annotations
+
 from importlib.util import find_spec
 
-import polars as pl
-
+from topicsmith.deferred import pl
 from topicsmith.errors import DataError
 from topicsmith.notes import note
 

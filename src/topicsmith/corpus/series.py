@@ -1,5 +1,7 @@
 """Python sequences to Polars series, and columns to lists of entries."""
 
+from __future__ import annotations
+
 import ast
 import json
 import re
@@ -10,9 +12,9 @@ from itertools import chain
 from typing import Any, cast
 
 import numpy as np
-import polars as pl
 
 from topicsmith.corpus.names import spellings, split_people
+from topicsmith.deferred import pl
 from topicsmith.errors import DataError
 
 _ROLES = {"authors": "authors", "author": "authors", "tags": "tags"}

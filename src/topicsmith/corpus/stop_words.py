@@ -1,12 +1,13 @@
 """Function words by language, and telling the language from them."""
 
+from __future__ import annotations
+
 import unicodedata
 from functools import cache
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from pathlib import Path
 
-import polars as pl
-
+from topicsmith.deferred import pl
 from topicsmith.errors import TopicsmithError, did_you_mean, listing
 from topicsmith.notes import note
 

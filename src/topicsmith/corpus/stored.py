@@ -1,15 +1,18 @@
 """The columns of a large corpus, which stay in their files until they are asked for."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from topicsmith.corpus.parts import Part, tables
+from topicsmith.deferred import pl
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +25,7 @@ class StoredColumn:
     def dtype(self) -> pl.DataType:
         return self.parts[0].shared[self.name]
 
-    def gather(self, rows: NDArray[Any]) -> "StoredColumn":
+    def gather(self, rows: NDArray[Any]) -> StoredColumn:
         return replace(self, rows=rows if self.rows is None else self.rows[rows])
 
     def fingerprinted(self) -> tuple[Any, ...]:
@@ -51,17 +54,17 @@ class StoredColumn:
         """Where each row is among those of `runs`; None if they are in order already."""
         return None if self.rows is None else np.unique(self.rows, return_inverse=True)[1]
 
-    def read(self, step: Callable[[pl.Series], pl.Series] = pl.Series.clone) -> pl.Series:
+    def read(self, step: Callable[[pl.Series], pl.Series] = copy) -> pl.Series:
         series, order = pl.concat(map(step, self.runs())), self.in_order()
         return series if order is None else series.gather(order)
 
 
-Column = pl.Series | StoredColumn
+Column: TypeAlias = "pl.Series | StoredColumn"
 INPUT_ROW = "row in the files"  # a column of a sample that stands for them
 
 
 @dataclass(frozen=True, eq=False)
-class _OnDemand(Mapping[str, pl.Series]):
+class _OnDemand(Mapping[str, "pl.Series"]):
     """A column that is still in its files is read when first used, and then kept."""
 
     sources: Mapping[str, Column]

@@ -1,10 +1,11 @@
 """A column of times, however they were written, to dates and clock times in one zone."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 
-import polars as pl
-
 from topicsmith.corpus.numbers import check_unread, filled_text
+from topicsmith.deferred import pl
 from topicsmith.errors import DataError, TopicsmithError, one_of
 from topicsmith.notes import note
 

@@ -1,16 +1,19 @@
 """A column of documents as word numbers."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import pairwise, repeat
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from topicsmith.aside import aside
 from topicsmith.corpus import token_kernels
+from topicsmith.deferred import pl, sparse
 from topicsmith.errors import DataError
 from topicsmith.storage.sparse import Sparse
 
@@ -18,10 +21,14 @@ MAX_TOKENS = 2**31 - 1  # counts are 32-bit
 MAX_DOCUMENT = 100_000_000  # tokens
 BLOCK_TOKENS = 2**16
 _TOKENS_PER_ITEM = 64  # as `aside` counts work: these kernels are quick
-NO_WORDS = pl.Series(dtype=pl.String)
 
 Ids = NDArray[np.int32]
 Offsets = NDArray[np.int64]
+
+
+@cache
+def no_words() -> pl.Series:
+    return pl.Series(dtype=pl.String)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +37,7 @@ class Tokens:
 
     ids: Ids
     starts: Offsets
-    vocabulary: pl.Series = field(default_factory=lambda: NO_WORDS)
+    vocabulary: pl.Series = field(default_factory=no_words)
 
     def __len__(self) -> int:
         return len(self.starts) - 1
@@ -40,12 +47,12 @@ class Tokens:
         return self.starts[1:] - self.starts[:-1]
 
     @classmethod
-    def from_lists(cls, lists: pl.Series) -> "Tokens":
+    def from_lists(cls, lists: pl.Series) -> Tokens:
         """From a series of lists of strings. Nulls and empty strings are not tokens."""
         return cls._sorted(*number_lists(lists))
 
     @classmethod
-    def concatenated(cls, parts: list["Tokens"], vocabulary: pl.Series) -> "Tokens":
+    def concatenated(cls, parts: list[Tokens], vocabulary: pl.Series) -> Tokens:
         """Empties `parts` as it goes, so that no token is held twice."""
         if len(parts) == 1:
             return cls(parts[0].ids, parts.pop().starts, vocabulary)
@@ -60,13 +67,13 @@ class Tokens:
             last -= len(part)
         return cls(ids, starts, vocabulary)
 
-    def respell(self, spellings: pl.Series) -> "Tokens":
+    def respell(self, spellings: pl.Series) -> Tokens:
         """Give each word a new spelling, merging those that then agree."""
         numbers, distinct = number_items(spellings)
         return self._sorted(numbers[self.ids], self.starts, distinct)
 
     @classmethod
-    def _sorted(cls, ids: Ids, starts: Offsets, distinct: pl.Series) -> "Tokens":
+    def _sorted(cls, ids: Ids, starts: Offsets, distinct: pl.Series) -> Tokens:
         is_blank = distinct.str.len_bytes().fill_null(0) == 0
         order = distinct.arg_sort()[int(is_blank.sum()) :]  # null and "" sort first
         ranks = np.full(len(distinct), -1, dtype=np.int32)
@@ -74,13 +81,11 @@ class Tokens:
         return cls(ids, starts).renumber(ranks, distinct.gather(order))
 
     @classmethod
-    def from_counts(cls, matrix: Any, vocabulary: Sequence[str] | None) -> "Tokens":
+    def from_counts(cls, matrix: Any, vocabulary: Sequence[str] | None) -> Tokens:
         return aside(getattr(matrix, "size", 0), cls._from_counts, matrix, vocabulary)
 
     @classmethod
-    def _from_counts(cls, matrix: Any, vocabulary: Sequence[str] | None) -> "Tokens":
-        from scipy import sparse
-
+    def _from_counts(cls, matrix: Any, vocabulary: Sequence[str] | None) -> Tokens:
         try:
             counts = sparse.csr_array(matrix if sparse.issparse(matrix) else np.asarray(matrix))
             values = counts.data.astype(np.float64)
@@ -100,14 +105,14 @@ class Tokens:
         ids = np.repeat(counts.indices.astype(np.int32), repeats)
         return cls(ids, starts, pl.Series(words, dtype=pl.String))
 
-    def renumber(self, new_ids: NDArray[Any], vocabulary: pl.Series = NO_WORDS) -> "Tokens":
+    def renumber(self, new_ids: NDArray[Any], vocabulary: pl.Series | None = None) -> Tokens:
         """Give word `w` the number `new_ids[w]`, dropping its tokens if that is negative."""
         ids, starts = np.empty(len(self.ids), np.int32), np.empty(len(self.starts), np.int64)
         numbers = new_ids.astype(np.int32, copy=False)
         ids.resize(self._apply(token_kernels.renumber, numbers, ids, starts), refcheck=False)
-        return Tokens(ids, starts, vocabulary)
+        return Tokens(ids, starts, no_words() if vocabulary is None else vocabulary)
 
-    def expanded(self, words: "Tokens") -> "Tokens":
+    def expanded(self, words: Tokens) -> Tokens:
         """With each token replaced by the document of `words` that has its number."""
         ids, starts = np.empty(0, np.int32), np.empty(len(self.starts), np.int64)
         if n_tokens := self._apply(token_kernels.expand, words.ids, words.starts, ids, starts):
@@ -119,7 +124,7 @@ class Tokens:
     def _apply(self, kernel: Callable[..., Any], *arguments: Any) -> Any:
         return aside(len(self.ids) // _TOKENS_PER_ITEM, kernel, self.ids, self.starts, *arguments)
 
-    def keep(self, wanted: NDArray[np.bool_]) -> "Tokens":
+    def keep(self, wanted: NDArray[np.bool_]) -> Tokens:
         """Only the words for which `wanted` is true."""
         if wanted.all():
             return self
@@ -131,12 +136,12 @@ class Tokens:
         words = self.vocabulary.to_list()
         return np.fromiter(map(index.get, words, repeat(unknown)), np.int32, len(words))
 
-    def take(self, documents: NDArray[Any]) -> "Tokens":
+    def take(self, documents: NDArray[Any]) -> Tokens:
         lengths = self.starts[documents + 1] - self.starts[documents]
         ids = self.ids[ranges(self.starts[documents], lengths)]
         return Tokens(ids, offsets(lengths), self.vocabulary)
 
-    def run(self, first: int, last: int) -> "Tokens":
+    def run(self, first: int, last: int) -> Tokens:
         """Documents `first` to `last - 1`, without copying their tokens."""
         if first == 0 and last == len(self.starts) - 1:
             return self
@@ -160,8 +165,6 @@ class Tokens:
 
     def matrix(self, n_words: int | None = None, dtype: type = np.float64) -> Any:
         """Documents x words, sparse, with an entry of one for each token. It shares `ids`."""
-        from scipy import sparse
-
         parts: Any = np.ones(len(self.ids), dtype=dtype), self.ids, self.starts.astype(np.int32)
         return sparse.csr_array(parts, shape=(len(self), n_words or len(self.vocabulary)))
 
@@ -181,7 +184,7 @@ class Tokens:
         bags = self.bags(n_words)
         return replace(bags, indptr=bags.indptr.astype(np.int32)).matrix()
 
-    def distinct(self) -> "Tokens":
+    def distinct(self) -> Tokens:
         """Each document's words once, in ascending order."""
         bags = self.bags()
         return Tokens(bags.indices, bags.indptr, self.vocabulary)

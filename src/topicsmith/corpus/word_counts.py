@@ -1,13 +1,15 @@
 """How often each word is used, in a form that adds up over the parts of a corpus."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from topicsmith.corpus.tokens import Offsets, Tokens
 from topicsmith.corpus.words import Pieces
+from topicsmith.deferred import pl
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,17 +20,17 @@ class WordCounts:
     n_documents: int  # that hold any
 
     @classmethod
-    def of(cls, tokens: Tokens) -> "WordCounts":
+    def of(cls, tokens: Tokens) -> WordCounts:
         return cls(tokens.vocabulary, *tokens.frequencies(), int(np.count_nonzero(tokens.lengths)))
 
     @classmethod
-    def of_pieces(cls, pieces: Pieces) -> "WordCounts":
+    def of_pieces(cls, pieces: Pieces) -> WordCounts:
         """Without the documents."""
         frequency = pieces.frequencies().to_numpy()
         return cls(pieces.words.vocabulary, frequency, np.zeros_like(frequency), 0)
 
     @classmethod
-    def uncounted(cls, tokens: Tokens) -> "WordCounts":
+    def uncounted(cls, tokens: Tokens) -> WordCounts:
         """Only which words there are."""
         zeros = np.zeros(len(tokens.vocabulary), dtype=np.int64)
         return cls(tokens.vocabulary, zeros, zeros, 0)
@@ -36,7 +38,7 @@ class WordCounts:
     def tfidf(self) -> NDArray[np.float64]:
         return np.asarray(self.tokens * np.log((1 + self.n_documents) / (1 + self.documents)))
 
-    def __add__(self, other: "WordCounts") -> "WordCounts":
+    def __add__(self, other: WordCounts) -> WordCounts:
         both = self._table().merge_sorted(other._table(), "word")
         sums = both.group_by("word", maintain_order=True).sum()
         counts = (sums[name].to_numpy() for name in ("tokens", "documents"))

@@ -7,6 +7,7 @@ import numpy as np
 
 from topicsmith.compiler.plan import table_shape
 from topicsmith.corpus.tokens import Offsets
+from topicsmith.deferred import sparse
 from topicsmith.engine.encoding import Encoding
 from topicsmith.engine.expected import USE, Expected
 from topicsmith.engine.fitted import Fitted, LeftOut, Overview, SavedTraining, Training
@@ -42,8 +43,6 @@ class Carried:
     @cached_property
     def counts(self) -> dict[str, Any]:
         """Of the shared nodes."""
-        from scipy import sparse
-
         moved = {}
         for node in self._shapes.network.shared_nodes:
             cells = self._earlier.estimates.counts[node.name]

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from topicsmith.corpus.tokens import Offsets
+from topicsmith.deferred import sparse
 from topicsmith.engine.encoding import Encoding
 from topicsmith.errors import TopicsmithError, did_you_mean, listing
 from topicsmith.notes import note
@@ -17,8 +18,6 @@ def seed_counts(
     seed_words: Sequence[Sequence[str]], encoding: Encoding, shapes: Shapes, frequency: Offsets
 ) -> dict[str, Any]:
     """Topic k starts with a third as many tokens of each of its seeds as the whole text has."""
-    from scipy import sparse
-
     network = shapes.network
     node, vocabulary = network.topic_node, encoding.words[network.topic_node.name]
     if network.open_node:

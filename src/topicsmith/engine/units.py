@@ -1,15 +1,17 @@
 """What a loop runs over, made from a column: pairs of tokens, segments, or numbers."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.numbers import as_numbers, filled_text, refuse_stray_text
 from topicsmith.corpus.times import local_times
 from topicsmith.corpus.tokens import MAX_TOKENS, Offsets, Tokens, offsets, ranges
+from topicsmith.deferred import pl
 from topicsmith.errors import DataError
 from topicsmith.script.network import Loop, Unit
 from topicsmith.script.shapes import MAX_SEGMENTS

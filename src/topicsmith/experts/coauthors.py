@@ -1,11 +1,13 @@
 """Who has written with whom."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
+from topicsmith.deferred import pl, sparse
 from topicsmith.errors import DataError
 from topicsmith.experts.community import Community
 
@@ -20,8 +22,6 @@ def with_coauthors(community: Community, authors: list[int]) -> NDArray[Any]:
 
 def coauthor_table(community: Community, author: int | None) -> pl.DataFrame:
     """One author's co-authors, or else every pair once. Those with most documents come first."""
-    from scipy import sparse
-
     works = community.works.matrix()
     if author is None:
         sizes = community.n_authors.astype(np.int64)

@@ -1,11 +1,12 @@
 """What search keeps of the training documents: who wrote each, its tags, title and word counts."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from topicsmith.corpus.corpus import Corpus
@@ -14,6 +15,7 @@ from topicsmith.corpus.stop_words import function_words
 from topicsmith.corpus.stored import Column, mapped
 from topicsmith.corpus.tokenizer import Tokenizer
 from topicsmith.corpus.tokens import MAX_TOKENS, Tokens
+from topicsmith.deferred import pl
 from topicsmith.experts.marks import drops_marks, find_marks, kept_marks
 from topicsmith.experts.tables import Table
 from topicsmith.storage import checked
@@ -35,8 +37,8 @@ class Index:
 
     @classmethod
     def of(
-        cls, corpus: Corpus, author_column: str, tokenizer: Tokenizer, after: "Index | None" = None
-    ) -> "Index":
+        cls, corpus: Corpus, author_column: str, tokenizer: Tokenizer, after: Index | None = None
+    ) -> Index:
         """These documents, following any that are already indexed and spelling names as they do."""
 
         def entries(column: str, known: Sequence[str]) -> Table:
@@ -61,7 +63,7 @@ class Index:
     def __len__(self) -> int:
         return len(self.titles)
 
-    def _extended(self, more: "Index") -> "Index":
+    def _extended(self, more: Index) -> Index:
         tables = {name: getattr(self, name).extended(getattr(more, name)) for name in _TABLES}
         return Index(**tables, titles=self.titles + more.titles, ids=self.ids + more.ids)
 
@@ -76,7 +78,7 @@ class Index:
         return header | {"titles": self.titles, "ids": self.ids}, arrays
 
     @classmethod
-    def unpack(cls, header: Mapping[str, Any], arrays: Arrays) -> "Index":
+    def unpack(cls, header: Mapping[str, Any], arrays: Arrays) -> Index:
         """Raises KeyError, TypeError or ValueError if the parts do not fit together."""
         titles, ids = list(header["titles"]), list(header["ids"])
         checked.strings("titles", [t for t in titles + ids if t is not None], distinct=False)

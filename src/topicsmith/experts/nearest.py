@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topicsmith.corpus.tokens import blocks, offsets
+from topicsmith.deferred import sparse
 from topicsmith.experts.community import Community, row_lengths
 
 KINDS = ("author", "document", "tag", "topic")
@@ -27,8 +28,6 @@ class _Sets:
     """
 
     def __init__(self, members: Any, words: Any, community: Community) -> None:
-        from scipy import sparse
-
         self.sizes = row_lengths(members)
         has_words = (community.lengths > 0).astype(np.float64)
         self._means = sparse.diags_array(1 / (members @ has_words).clip(1)) @ members
@@ -101,8 +100,6 @@ class Neighbours:
         return counts
 
     def _sets(self, kind: str) -> _Sets:
-        from scipy import sparse
-
         if kind not in self._made:
             index = self._community.index
             members = {

@@ -1,12 +1,14 @@
 """Suggesting tags from a document's topics."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
+from topicsmith.deferred import pl
 from topicsmith.experts.community import Terms
 from topicsmith.experts.tables import Table
 

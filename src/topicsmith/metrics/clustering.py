@@ -6,16 +6,18 @@ average over clustered items, where background ones are errors, and recall and i
 labelled items. An average over no items is 0.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from topicsmith.corpus.series import as_series, is_list
 from topicsmith.corpus.tokens import number_items
+from topicsmith.deferred import pl
 from topicsmith.errors import DataError
 from topicsmith.forks import fork_safe
 

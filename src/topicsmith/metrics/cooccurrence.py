@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.read import read
 from topicsmith.corpus.tokens import Offsets, Tokens, numbering, offsets, ranges
+from topicsmith.deferred import sparse
 from topicsmith.errors import DataError, TopicsmithError, listing, one_of, whole_number
 from topicsmith.forks import fork_safe
 from topicsmith.metrics.word_lists import Topics, word_lists
@@ -98,8 +99,6 @@ class _Presence:
 
     def together(self, words: Offsets) -> Floats:
         """Words x words: how many windows hold both."""
-        from scipy import sparse
-
         n_runs = self.bounds[words + 1] - self.bounds[words]
         runs = ranges(self.bounds[words], n_runs)
         # Between two neighbouring edges, every window holds the same words.

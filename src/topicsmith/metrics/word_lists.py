@@ -1,18 +1,20 @@
 """What can be told from topics' top words alone."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
+from topicsmith.deferred import pl
 from topicsmith.errors import TopicsmithError, listing, whole_number
 from topicsmith.forks import fork_safe
 from topicsmith.notes import note
 
 # Each topic's words, best first; or a table with a column `words`, as `model.topics()` gives.
-Topics = Iterable[Sequence[str]] | pl.DataFrame
+Topics: TypeAlias = "Iterable[Sequence[str]] | pl.DataFrame"
 
 
 def word_lists(topics: Topics) -> list[list[str]]:

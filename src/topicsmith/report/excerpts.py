@@ -1,14 +1,16 @@
 """The passage of a document that best shows some words, with those words marked."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Collection, Sequence
 
 import numpy as np
-import polars as pl
 
 from topicsmith.corpus.segmenting import UNSPACED, spaced
 from topicsmith.corpus.tokenizer import Tokenizer
 from topicsmith.corpus.tokens import offsets
+from topicsmith.deferred import pl
 from topicsmith.report.charts import clipped
 
 # Plain and marked text in turn, starting with plain.

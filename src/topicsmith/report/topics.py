@@ -1,13 +1,15 @@
 """The view of a model's topics."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from topicsmith.corpus.tokens import numbering
+from topicsmith.deferred import pl
 from topicsmith.errors import TopicsmithError
 from topicsmith.report import charts
 from topicsmith.report.charts import Chart, chart, clipped, plain, rounded, titled
@@ -49,7 +51,7 @@ class Branch:
     label: str
     share: float
     topic: int | None
-    children: list["Branch"] = field(default_factory=list)
+    children: list[Branch] = field(default_factory=list)
 
 
 @dataclass

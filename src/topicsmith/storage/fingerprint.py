@@ -1,5 +1,7 @@
 """What tells one job from another, in any process: digests of its data, and versions."""
 
+from __future__ import annotations
+
 import hashlib
 from collections.abc import Iterator, Mapping, Set
 from dataclasses import fields, is_dataclass
@@ -9,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
 
+from topicsmith.deferred import pl
 from topicsmith.storage.sparse import is_scipy_matrix
 
 _ITEMS_PER_CALL = 2**22  # Ctrl-C is heard only between calls

@@ -1,10 +1,11 @@
 """Graphs to GraphML, which Gephi, Cytoscape, igraph and networkx open."""
 
+from __future__ import annotations
+
 import re
 from pathlib import Path
 
-import polars as pl
-
+from topicsmith.deferred import pl
 from topicsmith.storage.atomic import replacing
 
 _NOT_XML = re.compile("[\x00-\x1f\ufffe\uffff]")

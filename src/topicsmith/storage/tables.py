@@ -1,5 +1,7 @@
 """Result tables to CSV, Parquet or JSON Lines."""
 
+from __future__ import annotations
+
 import io
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -7,9 +9,9 @@ from itertools import chain
 from pathlib import Path
 from typing import IO
 
-import polars as pl
 from polars.io.plugins import register_io_source
 
+from topicsmith.deferred import pl
 from topicsmith.errors import TopicsmithError
 from topicsmith.storage.atomic import check_writable, replacing
 

@@ -1,16 +1,18 @@
 """Mean topic shares by the values of a column, or by period."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, cast
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from topicsmith.corpus.series import as_entries, as_text, is_list
 from topicsmith.corpus.tokens import Tokens, offsets
+from topicsmith.deferred import pl
 from topicsmith.errors import DataError, TopicsmithError, listing
 from topicsmith.notes import note
 
@@ -35,7 +37,7 @@ class Groups:
     members: Any  # sparse, documents x groups
 
     @classmethod
-    def of_column(cls, column: pl.Series, has_entries: bool) -> "Groups":
+    def of_column(cls, column: pl.Series, has_entries: bool) -> Groups:
         """A group for each value. A document with a list is in the group of each entry."""
         if is_list(column) or (has_entries and column.dtype == pl.String):
             entries = Tokens.from_lists(as_entries(column))
@@ -51,7 +53,7 @@ class Groups:
         return cls._matching(column, values.alias("group"))
 
     @classmethod
-    def of_periods(cls, times: pl.Series, period: str | None, n_topics: int) -> "Groups":
+    def of_periods(cls, times: pl.Series, period: str | None, n_topics: int) -> Groups:
         """A group for every period from the first time to the last, named by its start."""
         if not times.count():
             return cls._matching(times, times.clear().alias("period"))
@@ -68,7 +70,7 @@ class Groups:
         return cls._matching(starts, every.alias("period"))
 
     @classmethod
-    def _matching(cls, column: pl.Series, values: pl.Series) -> "Groups":
+    def _matching(cls, column: pl.Series, values: pl.Series) -> Groups:
         numbered = values.to_frame("value").with_row_index()
         joined = column.to_frame("value").join(numbered, "value", "left", maintain_order="left")
         ids = joined["index"].drop_nulls().to_numpy().astype(np.int32)

@@ -1,13 +1,15 @@
 """The documents that best show what each topic is about."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from topicsmith.corpus.tokens import Tokens, offsets
+from topicsmith.deferred import pl, sparse
 
 Floats = NDArray[np.float64]
 
@@ -47,8 +49,6 @@ def typical_rows(
 
 def _rank_weights(top_words: list[list[int]], n_words: int) -> Any:
     """Words x topics: 1 / log2(1 + rank) for each topic's top words."""
-    from scipy import sparse
-
     weights = np.concatenate([1 / np.log2(2 + np.arange(len(words))) for words in top_words])
     layout = np.array([w for words in top_words for w in words], dtype=np.int64)
     starts = offsets(np.array([len(words) for words in top_words]))

@@ -45,6 +45,9 @@ def topics(
         raise TopicsmithError("Coherence needs documents: topicsmith topics MODEL DATA.")
     check_table(out, model, data, reading.vocabulary)
     loaded = open_topics(model)
+    if data is None and out is None:
+        print_topics(loaded._topic_rows(top, relevance), output.json)
+        return
     if data is None:
         table = loaded.topics(top, relevance=relevance)
     else:
