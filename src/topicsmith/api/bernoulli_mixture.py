@@ -5,13 +5,13 @@ from typing import cast
 
 import numpy as np
 import polars as pl
-from scipy.special import logit
 
 from topicsmith.api.base import Arrays
 from topicsmith.api.binary import BinaryModel
 from topicsmith.api.latent import LatentModel
 from topicsmith.binary.mixture import Mixture, fit_mixture
 from topicsmith.corpus.tokens import Offsets, Tokens
+from topicsmith.deferred import special
 from topicsmith.engine.priors import Floats
 from topicsmith.errors import real_number
 
@@ -73,4 +73,4 @@ class BernoulliMixture(LatentModel, BinaryModel):
         return self._mixture.log_odds(present, asked)
 
     def _log_rarest(self, lengths: Offsets) -> float:
-        return float(logit(self._mixture.on.min()))
+        return float(special.logit(self._mixture.on.min()))

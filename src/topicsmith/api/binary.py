@@ -15,6 +15,7 @@ from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.lexicon import Lexicon
 from topicsmith.corpus.tokenizer import Tokenizer
 from topicsmith.corpus.tokens import Tokens, blocks
+from topicsmith.deferred import special
 from topicsmith.engine.priors import Floats
 from topicsmith.engine.workers import map_stretches, thread_count
 from topicsmith.errors import TopicsmithError, did_you_mean, whole_number
@@ -73,13 +74,11 @@ class WordPrediction(FindsAnomalies):
         return prediction.prediction_scores(self._log_odds, present, n_asked, seed, self.n_jobs)
 
     def _log_chances(self, corpus: Corpus, known: Tokens, mean_length: float) -> Floats:
-        from scipy.special import log_expit
-
         present = known.distinct()
 
         def predict(first: int, last: int) -> Floats:
             block = present.run(first, last)
-            return np.asarray(log_expit(self._log_odds(block, block)))
+            return np.asarray(special.log_expit(self._log_odds(block, block)))
 
         stretches = list(blocks(present.starts, _WORDS_PER_BLOCK))
         return np.concatenate(map_stretches(predict, stretches, self.n_jobs, "Predicting"))

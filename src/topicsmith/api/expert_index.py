@@ -1,8 +1,11 @@
 """The search index that an author model builds when fitted, and keeps in its file."""
 
+from __future__ import annotations
+
 from functools import cached_property
 from typing import Any, Self
 
+from topicsmith import experts
 from topicsmith.api.base import Arrays, Header
 from topicsmith.api.branches import topic_labels
 from topicsmith.api.script_scoring import ScriptScoring
@@ -10,12 +13,6 @@ from topicsmith.corpus.corpus import Corpus
 from topicsmith.engine.expected import USE
 from topicsmith.engine.fitted import Fitted, LeftOut
 from topicsmith.errors import TopicsmithError
-from topicsmith.experts.asking import Asking
-from topicsmith.experts.community import Community, Learnt
-from topicsmith.experts.evidence import Evidence
-from topicsmith.experts.index import Index
-from topicsmith.experts.nearest import Neighbours
-from topicsmith.report.community import community_view
 from topicsmith.report.page import View
 from topicsmith.script.authors import author_column
 from topicsmith.script.network import Draw, Kind, Loop
@@ -26,7 +23,7 @@ _TOPIC_WORDS = 5  # that stand for a topic in evidence
 class ExpertIndex(ScriptScoring):
     """Indexes the training documents, if the script has authors."""
 
-    _index: Index | None
+    _index: experts.index.Index | None
 
     def _index_experts(self, corpus: Corpus, extend: bool = False) -> Self:
         """Index the documents of a fit, or with `extend` add these after them."""
@@ -35,11 +32,13 @@ class ExpertIndex(ScriptScoring):
         if column is None or is_partial:
             self._index = None
         else:
-            self._index = Index.of(corpus, column, self.tokenizer_, self._index if extend else None)
+            self._index = experts.index.Index.of(
+                corpus, column, self.tokenizer_, self._index if extend else None
+            )
         return self
 
     @cached_property
-    def _community(self) -> Community:
+    def _community(self) -> experts.community.Community:
         fit = self._fit
         if (column := author_column(fit.encoding.network)) is None:
             raise TopicsmithError(
@@ -56,38 +55,42 @@ class ExpertIndex(ScriptScoring):
                 "This model was saved by an earlier topicsmith, without its documents' authors and "
                 "words. Fit it again to search it."
             )
-        return Community(
+        return experts.community.Community(
             self._index,
             fit.fold_in.shares(fit.training.expected[USE]),
-            Learnt(self.vocabulary_, self.topic_word_.T),
+            experts.community.Learnt(self.vocabulary_, self.topic_word_.T),
             _learnt_tags(fit),
             _learnt_authors(fit, column),
         )
 
     @cached_property
-    def _asking(self) -> Asking:
-        return Asking(self._community, self.tokenizer_)
+    def _asking(self) -> experts.asking.Asking:
+        return experts.asking.Asking(self._community, self.tokenizer_)
 
     @cached_property
-    def _neighbours(self) -> Neighbours:
-        return Neighbours(self._community)
+    def _neighbours(self) -> experts.nearest.Neighbours:
+        return experts.nearest.Neighbours(self._community)
 
     @cached_property
     def _topic_words(self) -> list[list[str]]:
         return self._relevant_table(_TOPIC_WORDS, 0.6)["words"].to_list()
 
-    def _evidence(self) -> Evidence:
-        made: Evidence | None = vars(self).get("_made_evidence")
+    def _evidence(self) -> experts.evidence.Evidence:
+        made: experts.evidence.Evidence | None = vars(self).get("_made_evidence")
         if made is None or made.topic_names != self._names:
-            made = self._made_evidence = Evidence(self._community, self._topic_words, self._names)
+            made = self._made_evidence = experts.evidence.Evidence(
+                self._community, self._topic_words, self._names
+            )
         return made
 
     def _views(self, of_topics: View, with_texts: bool) -> list[View]:
+        from topicsmith.report.community import community_view
+
         if not (self._index and self._index.authors.names):
             return [of_topics]
         labels, stem = topic_labels(self.topics(3, relevance=0.6)), self.tokenizer_.stem
-        experts = community_view(self._community, self._neighbours, labels, with_texts, stem)
-        return [of_topics, experts]
+        people = community_view(self._community, self._neighbours, labels, with_texts, stem)
+        return [of_topics, people]
 
     def _adopt(self, learnt: Any) -> Self:
         self._index = getattr(self, "_index", None)  # kept for `_index_experts` to extend
@@ -109,7 +112,9 @@ class ExpertIndex(ScriptScoring):
 
     def _unpack(self, header: Header, arrays: Arrays) -> Self:
         super()._unpack(header, arrays)
-        self._index = Index.unpack(header["search"], arrays) if "search" in header else None
+        self._index = (
+            experts.index.Index.unpack(header["search"], arrays) if "search" in header else None
+        )
         if self._index and len(self._index) != self._fit.training.expected[USE].shape[0]:
             raise ValueError("the search index is of other documents")
         return self
@@ -122,7 +127,7 @@ def _chooser(loop: Loop) -> Draw | None:
     )
 
 
-def _learnt_authors(fit: Fitted, column: str) -> Learnt | None:
+def _learnt_authors(fit: Fitted, column: str) -> experts.community.Learnt | None:
     """Each author's topics, if one node gives just those."""
     network = fit.encoding.network
     draw = _chooser(network.text_loop)
@@ -131,10 +136,10 @@ def _learnt_authors(fit: Fitted, column: str) -> Learnt | None:
     picker = network.variables[draw.inputs[0]]
     if picker.kind is not Kind.ENTRY or picker.column != column:
         return None
-    return Learnt(fit.encoding.entries[column], fit.parameters[draw.node.name])
+    return experts.community.Learnt(fit.encoding.entries[column], fit.parameters[draw.node.name])
 
 
-def _learnt_tags(fit: Fitted) -> Learnt | None:
+def _learnt_tags(fit: Fitted) -> experts.community.Learnt | None:
     """Each topic's tags, if the node that picks the topics of words also picks those of tags."""
     network = fit.encoding.network
     for_words = _chooser(network.text_loop)
@@ -142,5 +147,5 @@ def _learnt_tags(fit: Fitted) -> Learnt | None:
         draw = _chooser(loop) if loop.column.casefold() == "tags" else None
         if draw and for_words and draw.node == for_words.node:
             node = loop.emission.node.name
-            return Learnt(fit.encoding.words[node], fit.parameters[node].T)
+            return experts.community.Learnt(fit.encoding.words[node], fit.parameters[node].T)
     return None

@@ -6,7 +6,6 @@ from typing import Any, cast
 
 import numpy as np
 import polars as pl
-from scipy.special import logit
 
 from topicsmith.api.base import Arrays
 from topicsmith.api.binary import BinaryModel, refuse_large_result
@@ -20,6 +19,7 @@ from topicsmith.binary.tree.em import fit_tree
 from topicsmith.binary.tree.inference import Tree
 from topicsmith.binary.tree.islands import MAX_ISLAND
 from topicsmith.corpus.tokens import Offsets, Tokens
+from topicsmith.deferred import special
 from topicsmith.engine.priors import Floats
 from topicsmith.errors import one_of, whole_number
 from topicsmith.report.topics import Topics
@@ -118,4 +118,4 @@ class LatentTree(LatentModel, BinaryModel):
         return self._tree.log_odds(present, asked)
 
     def _log_rarest(self, lengths: Offsets) -> float:
-        return float(logit(self._tree.on[self._tree.n_latents :].min()))
+        return float(special.logit(self._tree.on[self._tree.n_latents :].min()))

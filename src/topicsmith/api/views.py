@@ -10,7 +10,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from topicsmith import metrics
 from topicsmith.api import naming
 from topicsmith.api.base import Header, TextModel, row_table
 from topicsmith.api.elsewhere import table_on
@@ -113,6 +112,7 @@ class HasTopics(TextModel):
 
         It is null for a topic of fewer than two words. See `topicsmith.metrics.coherence`.
         """
+        from topicsmith import metrics
         from topicsmith.api.display import TopicTable
 
         table = self.topics(whole_number("n_words (--top)", n_words, 2), relevance=relevance)

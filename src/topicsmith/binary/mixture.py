@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import logsumexp, softmax
 
 from topicsmith.binary.passes import settle
 from topicsmith.binary.presence import holds, summed
 from topicsmith.binary.words import distinctive
 from topicsmith.corpus.tokens import Offsets, Tokens
+from topicsmith.deferred import special
 from topicsmith.engine.priors import Floats
 from topicsmith.storage.checked import within
 from topicsmith.storage.trees import Arrays
@@ -34,10 +34,10 @@ class Mixture:
         return np.asarray(matrix @ log_odds + log_empty)
 
     def posteriors(self, present: Tokens) -> Floats:
-        return np.asarray(softmax(self.log_joint(present.matrix(len(self.on))), axis=1))
+        return np.asarray(special.softmax(self.log_joint(present.matrix(len(self.on))), axis=1))
 
     def log_likelihoods(self, present: Tokens) -> Floats:
-        return np.asarray(logsumexp(self.log_joint(present.matrix(len(self.on))), axis=1))
+        return np.asarray(special.logsumexp(self.log_joint(present.matrix(len(self.on))), axis=1))
 
     def log_odds(self, present: Tokens, asked: Tokens) -> Floats:
         """Adding a word multiplies the likelihood by the posterior mean of its odds, and taking

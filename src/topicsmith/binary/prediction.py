@@ -5,10 +5,10 @@ from threading import Lock
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
 
 from topicsmith.binary.presence import holds
 from topicsmith.corpus.tokens import Ids, Tokens, blocks, offsets
+from topicsmith.deferred import special
 from topicsmith.engine.priors import Floats
 from topicsmith.engine.workers import map_stretches
 from topicsmith.errors import DataError
@@ -30,7 +30,7 @@ def word_probabilities(
     def fill(first: int, last: int) -> None:
         asked = _asking(np.tile(distinct, (last - first, 1)), present)
         odds = log_odds(present.run(first, last), asked)
-        table[first:last] = expit(odds).reshape(last - first, len(distinct))[:, columns]
+        table[first:last] = special.expit(odds).reshape(last - first, len(distinct))[:, columns]
 
     map_stretches(fill, _stretches(present, len(words)), n_jobs, "Predicting")
     return table
@@ -59,7 +59,9 @@ def prediction_scores(
             )
         odds = log_odds(documents, asked)
         # Single precision keeps rounding from breaking ties.
-        return odds.astype(np.float32), float(np.square(expit(-odds if truth else odds)).sum())
+        return odds.astype(np.float32), float(
+            np.square(special.expit(-odds if truth else odds)).sum()
+        )
 
     hits = map_stretches(lambda a, b: predict(a, b, True), stretches, n_jobs, "Predicting")
     levels, n_hits = np.unique(np.concatenate([odds for odds, _ in hits]), return_counts=True)

@@ -1,10 +1,16 @@
 """The words that describe a topic which is either on or off."""
 
+from typing import Any
+
 import numpy as np
-from scipy.special import xlogy
 
 from topicsmith.corpus.tokens import Offsets
 from topicsmith.engine.priors import Floats
+
+
+def xlogy(x: Any, y: Any) -> Any:
+    """x log y, which is 0 where x is."""
+    return x * np.log(np.where(x == 0, 1, y))
 
 
 def distinctive(on: Floats, share: Floats, n_words: int) -> Offsets:

@@ -13,6 +13,7 @@ from functools import cache
 
 import numpy as np
 
+from topicsmith.deferred import special
 from topicsmith.engine.special import gammaln
 from topicsmith.likelihood.bags import Bags, Block
 from topicsmith.likelihood.products import Integers, sums_of_products
@@ -50,14 +51,12 @@ def _rules() -> tuple[Floats, Floats, Floats, Integers]:
     The integrand is a positive mixture of u^(s - 1) exp(-u x) for s <= n and z <= x <= 1, so a rule
     is as good as it is for the worst of those. The size is 0 where no rule is good enough.
     """
-    from scipy.special import roots_laguerre
-
     nodes, weights = np.zeros((2, _RULE_SIZES[-1] + 1, _RULE_SIZES[-1]))
     sizes = np.zeros((len(_DEPTHS) + 1, MOST_WORDS + 1), dtype=np.int64)
     decays = np.exp(np.outer([-0.5, 0.5], _DEPTHS))[..., None, None]  # with u = t / sqrt(z)
     powers = np.arange(1, MOST_WORDS + 1)[:, None]
     for size in reversed(_RULE_SIZES):
-        t, w = roots_laguerre(size)
+        t, w = special.roots_laguerre(size)
         nodes[size, :size], weights[size, :size] = t, w * np.exp(t) / t
         terms = np.exp(powers * np.log(decays * t) - decays * t - gammaln(powers))
         errors = abs((terms * weights[size, :size]).sum(axis=-1) - 1).max(axis=0)

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import chdtri, xlogy
 
+from topicsmith.binary.words import xlogy
+from topicsmith.deferred import special
 from topicsmith.numerics.declare import inlined
 
 CRITERIA = ("qnml", "bic", "smt")
@@ -33,7 +34,7 @@ def criterion_for(name: str, n_docs: int, max_clique_size: int) -> Criterion:
     elif name == "bic":
         least = 2.0**n_shared * math.log(n_docs) / 2
     else:
-        least = chdtri(2.0**n_shared, ERROR_BUDGET) / 2
+        least = special.chdtri(2.0**n_shared, ERROR_BUDGET) / 2
     counts = np.arange(n_docs + 1.0)
     return Criterion(least + _ROUNDING, name == "smt", xlogy(counts, counts))
 

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.special import gammaln
 
 from topicsmith.binary.chordal.structure import Arrays, Structure
 from topicsmith.corpus.tokens import Offsets, Tokens, blocks, ranges
+from topicsmith.deferred import special
 from topicsmith.likelihood.scores import Floats
 
 _BASE_SHAPE = 0.5  # imagined tokens of each word that no parent explains
@@ -95,7 +95,7 @@ class Rates:
         def with_count(count: int) -> Floats:
             moved = bags.counts[bags.child] * np.log((others + count * weights) / rates[bags.child])
             own = (count - bags.counts) * (np.log(rates) - self._outflow[bags.words])
-            own += gammaln(bags.counts + 1)
+            own += special.gammaln(bags.counts + 1)
             return np.asarray(whole + own + np.bincount(bags.parent, moved, len(rates)))
 
         return with_count(1), with_count(0)
@@ -121,7 +121,9 @@ class Rates:
         return np.asarray(self.base[bags.words] + np.bincount(bags.child, raised, len(bags.words)))
 
     def _log_likelihoods(self, bags: _Bags, rates: Floats, n_docs: int) -> Floats:
-        terms = bags.counts * (np.log(rates) - self._outflow[bags.words]) - gammaln(bags.counts + 1)
+        terms = bags.counts * (np.log(rates) - self._outflow[bags.words]) - special.gammaln(
+            bags.counts + 1
+        )
         return np.asarray(np.bincount(bags.documents, terms, n_docs) - self._total_base)
 
     @cached_property

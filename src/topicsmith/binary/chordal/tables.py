@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, log_expit
 
 from topicsmith.binary.chordal.borrowing import borrowed
 from topicsmith.binary.chordal.smoothing import Smoothing
 from topicsmith.binary.chordal.structure import Arrays, Structure
 from topicsmith.corpus.tokens import Ids, Offsets, Tokens, blocks, offsets
+from topicsmith.deferred import special
 from topicsmith.errors import TopicsmithError
 from topicsmith.likelihood.scores import Floats
 from topicsmith.numerics.declare import inlined, kernel
@@ -83,7 +83,9 @@ class Tables:
     def draw(self, word: int, parents: Floats, rng: np.random.Generator) -> NDArray[np.bool_]:
         """The word's presence in each document, given its parents' (parents x documents)."""
         settings = (2.0 ** np.arange(len(parents)) @ parents).astype(np.int64)
-        chances = expit(self.log_odds[self._layout.tables[word] // 2 :][: 1 << len(parents)])
+        chances = special.expit(
+            self.log_odds[self._layout.tables[word] // 2 :][: 1 << len(parents)]
+        )
         return np.asarray(rng.random(len(settings)) < chances[settings])
 
     def pack(self) -> Arrays:
@@ -103,7 +105,7 @@ class Tables:
 
     @cached_property
     def _log_chances(self) -> Floats:
-        return np.asarray(log_expit(np.outer(self.log_odds, [-1, 1]))).ravel()
+        return np.asarray(special.log_expit(np.outer(self.log_odds, [-1, 1]))).ravel()
 
     @cached_property
     def _log_empty(self) -> float:

@@ -2,12 +2,12 @@
 
 import numpy as np
 from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
-from scipy.special import xlogy
 
 from topicsmith.binary.presence import transposed
 from topicsmith.binary.tree.inference import Tree
 from topicsmith.binary.tree.islands import Island, find_islands
 from topicsmith.binary.tree.partners import Partners
+from topicsmith.binary.words import xlogy
 from topicsmith.corpus.tokens import Ids, Offsets, Tokens, offsets
 from topicsmith.engine.priors import Floats
 

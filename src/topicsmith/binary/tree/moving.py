@@ -2,10 +2,10 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import entr
 
 from topicsmith.binary.presence import summed
 from topicsmith.binary.tree.inference import Tree
+from topicsmith.binary.words import xlogy
 from topicsmith.corpus.tokens import Ids, Tokens
 from topicsmith.engine.priors import Floats
 
@@ -39,7 +39,8 @@ def move_words(tree: Tree, present: Tokens, near: Ids, n_jobs: int | None) -> tu
     neither = len(present) - latent_only - word_only - both
     # The latent's state x the word's x words x options.
     tables = np.maximum([[neither, word_only], [latent_only, both]], 0)
-    entropies = entr(tables).sum(axis=(0, 1)) - entr(tables.sum(axis=1)).sum(axis=0)
+    margins = tables.sum(axis=1)
+    entropies = xlogy(margins, margins).sum(axis=0) - xlogy(tables, tables).sum(axis=(0, 1))
     gains = entropies[:, 0] - entropies.min(axis=1)
     chosen = np.where(_may_leave(tree, gains), entropies.argmin(axis=1), 0)
     counts[n_latents:] = tables[:, :, np.arange(n_words), chosen].transpose(2, 0, 1)

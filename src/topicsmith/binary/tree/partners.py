@@ -2,9 +2,9 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import xlogy
 
 from topicsmith.binary.presence import transposed
+from topicsmith.binary.words import xlogy
 from topicsmith.corpus.tokens import Ids, Offsets, Tokens, blocks, offsets
 from topicsmith.engine.priors import Floats
 from topicsmith.engine.workers import map_stretches

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from topicsmith.deferred import special
 from topicsmith.likelihood.classic.posterior import Chain, Document
 from topicsmith.likelihood.replicates import from_weights
 from topicsmith.likelihood.scores import Floats, Scores
@@ -63,10 +64,13 @@ def _summed(_: Document, shapes: Floats, chances: Floats, count: int) -> Floats:
 
 def _sampled(d: Document, shapes: Floats, chances: Floats, count: int) -> Floats:
     """One importance sample of how the word's tokens are shared, from their expected shares."""
-    from scipy.special import gammaln, xlogy
-
     shares = shapes * chances
     shares /= shares.sum(axis=1, keepdims=True)
     x = d.rng.multinomial(count, shares)
-    ratios = gammaln(shapes + x) - gammaln(shapes) + xlogy(x, chances) - xlogy(x, shares)
-    return np.asarray(ratios.sum(axis=1) + shapes @ np.log1p(-chances) - gammaln(count + 1))
+    ratios = (
+        special.gammaln(shapes + x)
+        - special.gammaln(shapes)
+        + special.xlogy(x, chances)
+        - special.xlogy(x, shares)
+    )
+    return np.asarray(ratios.sum(axis=1) + shapes @ np.log1p(-chances) - special.gammaln(count + 1))

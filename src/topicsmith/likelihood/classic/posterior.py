@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from topicsmith.deferred import special
 from topicsmith.likelihood.discrete import search, zero_truncated_poisson
 from topicsmith.likelihood.products import Integers
 from topicsmith.likelihood.running import Stop, pieces
@@ -38,15 +39,13 @@ class Document:
 
     def log_given_factors(self, logs: Floats) -> Floats:
         """log p(document | l), for each row of log l."""
-        from scipy.special import gammaln
-
         largest = logs.max(axis=1, keepdims=True)
         relative = np.exp(logs - largest)
         log_rates = np.log(np.maximum(relative @ self.phi.T, 1e-300)) + largest
         total = relative.sum(axis=1) * np.exp(largest[:, 0])
         if self.binary:
             return np.asarray(log_expm1(log_rates).sum(axis=1) - total)
-        return np.asarray(log_rates @ self.counts - total - gammaln(self.counts + 1).sum())
+        return np.asarray(log_rates @ self.counts - total - special.gammaln(self.counts + 1).sum())
 
 
 def log_expm1(log_rates: Floats) -> Floats:

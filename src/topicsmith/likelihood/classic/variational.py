@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from topicsmith.deferred import special
 from topicsmith.likelihood.classic.posterior import Chain, Document, log_expm1
 from topicsmith.likelihood.discrete import search, unit
 from topicsmith.likelihood.products import Integers
@@ -47,16 +48,16 @@ def upper_bounded(document: Document, n_samples: int) -> Scores:
 
 def eubo(d: Document, n_samples: int) -> Scores:
     """The posterior mean of log p(x, l) / Q(x, l). Being sampled, it can fall below the truth."""
-    from scipy.special import gammaln, xlogy
-
     shared, moments, sizes = _posterior_sums(d, n_samples, min(BATCHES, n_samples))
     q = _upper(shared, moments, sizes)
-    xi, constant = q.shares, -gammaln(d.counts + 1).sum()
+    xi, constant = q.shares, -special.gammaln(d.counts + 1).sum()
     if d.binary:
         rates = _untruncated(shared.sum(axis=(0, 2)) / n_samples)
         xi, constant = xi * rates[:, None], log_expm1(np.log(rates)).sum()
     mean, mean_log, crossed = np.moveaxis(moments / sizes[:, None, None], 1, 0)
-    bounds = (xlogy(shared, d.phi) - xlogy(shared, xi)).sum(axis=(1, 2)) / sizes + constant
+    bounds = (special.xlogy(shared, d.phi) - special.xlogy(shared, xi)).sum(
+        axis=(1, 2)
+    ) / sizes + constant
     bounds += (crossed - mean + _log_prior_over(d, q, mean_log, mean)).sum(axis=1)
     error = bounds.std(ddof=1) / np.sqrt(len(bounds)) if len(bounds) > 1 else np.nan
     return Scores.estimated(np.array([bounds @ sizes / n_samples]), np.array([error]), "eubo")
@@ -64,16 +65,16 @@ def eubo(d: Document, n_samples: int) -> Scores:
 
 def _lower(d: Document) -> tuple[Proposal, float]:
     """Coordinate ascent, from the shares that the factors' prior means give."""
-    from scipy.special import digamma, gammaln
-
     shares = d.phi * d.r * d.p
     shares /= shares.sum(axis=1, keepdims=True)
     n_tokens, bound = d.counts.astype(np.float64), -np.inf
-    constant = (d.r * np.log1p(-d.p) - gammaln(d.r)).sum() - gammaln(d.counts + 1).sum()
+    constant = (d.r * np.log1p(-d.p) - special.gammaln(d.r)).sum() - special.gammaln(
+        d.counts + 1
+    ).sum()
     for _ in range(_MOST_ROUNDS):
         added = n_tokens @ shares
         shapes = d.r + added
-        expected_logs = digamma(shapes)
+        expected_logs = special.digamma(shapes)
         largest = expected_logs.max()
         shares = d.phi * (d.p * np.exp(expected_logs - largest))
         sums = shares.sum(axis=1)
@@ -83,7 +84,10 @@ def _lower(d: Document) -> tuple[Proposal, float]:
         if d.binary:
             words = log_expm1(log_rates)
             n_tokens = np.exp(log_rates + np.exp(log_rates) - words)
-        last, bound = bound, constant + words.sum() + gammaln(shapes).sum() - added @ expected_logs
+        last, bound = (
+            bound,
+            constant + words.sum() + special.gammaln(shapes).sum() - added @ expected_logs,
+        )
         if bound - last < _LEAST_GAIN:
             break
     return Proposal(shares, shapes, d.p), float(bound)
@@ -104,15 +108,13 @@ def _posterior_sums(d: Document, n_samples: int, n_batches: int) -> tuple[Floats
 
 
 def _upper(shared: Floats, moments: Floats, sizes: Integers) -> Proposal:
-    """Solves log a - digamma(a) = log E[l] - E[log l] for each shape a (Minka 2002)."""
-    from scipy.special import digamma, zeta
-
+    """Solves log a - special.digamma(a) = log E[l] - E[log l] for each shape a (Minka 2002)."""
     x, (mean, mean_log, _) = shared.sum(axis=0), moments.sum(axis=0) / sizes.sum()
     gap = np.maximum(np.log(mean) - mean_log, 1e-6)
     shapes = 1 / (gap * np.where(gap < 1, 2, 1))
     for _ in range(_NEWTON_STEPS):
-        excess = np.log(shapes) - digamma(shapes) - gap
-        shapes = 1 / (1 / shapes + excess / (shapes - shapes**2 * zeta(2, shapes)))
+        excess = np.log(shapes) - special.digamma(shapes) - gap
+        shapes = 1 / (1 / shapes + excess / (shapes - shapes**2 * special.zeta(2, shapes)))
     return Proposal(x / x.sum(axis=1, keepdims=True), shapes, mean / shapes)
 
 
@@ -127,16 +129,17 @@ def _untruncated(means: Floats) -> Floats:
 
 def _log_prior_over(d: Document, q: Proposal, logs: Floats, factors: Floats) -> Floats:
     """log p(l_k) / Q(l_k)."""
-    from scipy.special import gammaln
-
     scales = d.p / (1 - d.p)
-    constant = gammaln(q.shapes) + q.shapes * np.log(q.scales) - gammaln(d.r) - d.r * np.log(scales)
+    constant = (
+        special.gammaln(q.shapes)
+        + q.shapes * np.log(q.scales)
+        - special.gammaln(d.r)
+        - d.r * np.log(scales)
+    )
     return np.asarray((d.r - q.shapes) * logs - factors / scales + factors / q.scales + constant)
 
 
 def _importance(d: Document, q: Proposal, n_samples: int, method: str) -> Scores:
-    from scipy.special import gammaln
-
     weights = []
     if d.binary:
         for n in d.pieces(n_samples):
@@ -149,7 +152,7 @@ def _importance(d: Document, q: Proposal, n_samples: int, method: str) -> Scores
     for n in d.pieces(n_samples):
         weights.append(np.zeros(n))
         _weigh_topics(running, ratios, d.counts, d.r, int(d.rng.integers(2**63)), weights[-1])
-    constant = d.r @ np.log1p(-d.p) - gammaln(d.counts + 1).sum()
+    constant = d.r @ np.log1p(-d.p) - special.gammaln(d.counts + 1).sum()
     return from_weights(np.concatenate(weights), method).plus(constant)
 
 
