@@ -1,5 +1,7 @@
 """The Gibbs module for a plan: counting, sweeping, and statistics for learning priors."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from types import ModuleType
 from typing import Any
@@ -8,7 +10,7 @@ from topicsmith.compiler import coupling, dense, documents, elimination, enumera
 from topicsmith.compiler.plan import Plan, Strategy, shape_arguments, table_shape
 from topicsmith.compiler.scratch import Extents, Scratch, merge
 from topicsmith.compiler.writer import Code, Module
-from topicsmith.script.network import Loop, Network, Node
+from topicsmith.script.network import Draw, Loop, Network, Node
 from topicsmith.script.shapes import Shapes
 
 # A task is (step, first document, last document, base, share, tasks that must be done before it).
@@ -141,20 +143,52 @@ def _write_tabulate(module: Module, plan: Plan, node: Node) -> None:
     module.kernel(f"{node.name}_tabulate", ["first", "last"], summary, code)
 
 
+def _record_cells(code: Code, network: Network, node: Node) -> None:
+    terms.count_document(code, network, [node], "+= 1")
+    for loop, draw in network.uses(node):
+        group = f"{draw.group}_value * {node.name}_width + " if draw.group else ""
+        with _each_draw(code, loop, draw):
+            code(f"counts = {terms.table_row(node, terms.component(draw))}")
+            for _, column in terms.cells(draw):
+                code(f"n_large = record(counts, {column}, {group}{column}, small, large, n_large)")
+
+
+def _record_row(code: Code, network: Network, node: Node) -> None:
+    """For a document's one row: its total once, and its cells or tokens, whichever are fewer."""
+    code(f"counts, at_end, total = {node.name}_counts, {node.name}_width - 1, 0")
+    for loop, draw in network.uses(node):
+        with _each_draw(code, loop, draw):
+            code(f"counts[{draw.output}_value] += 1\ntotal += 1")
+    code("""
+        counts[at_end] = total
+        n_large = record(counts, at_end, at_end, small, large, n_large)
+        if total > at_end:
+            for k in range(at_end):
+                n_large = record(counts, k, k, small, large, n_large)
+            continue
+    """)
+    for loop, draw in network.uses(node):
+        with _each_draw(code, loop, draw):
+            k = f"{draw.output}_value"
+            code(f"n_large = record(counts, {k}, {k}, small, large, n_large)")
+
+
+@contextmanager
+def _each_draw(code: Code, loop: Loop, draw: Draw) -> Iterator[None]:
+    with code.block(terms.tokens_of(loop)):
+        terms.read_token(code, loop, [draw])
+        with terms.if_drawn(code, loop, draw):
+            yield
+
+
 def _write_histogram(module: Module, plan: Plan, node: Node) -> None:
     code = Code()
     code("n_large = 0")
     with code.block("for doc in range(first, last)"):
-        terms.count_document(code, plan.network, [node], "+= 1")
-        for loop, draw in plan.network.uses(node):
-            group = f"{draw.group}_value * {node.name}_width + " if draw.group else ""
-            with code.block(terms.tokens_of(loop)):
-                terms.read_token(code, loop, [draw])
-                with terms.if_drawn(code, loop, draw):
-                    code(f"counts = {terms.table_row(node, terms.component(draw))}")
-                    for _, column in terms.cells(draw):
-                        arguments = f"counts, {column}, {group}{column}, small, large, n_large"
-                        code(f"n_large = record({arguments})")
+        if plan.network.first_draw(node).inputs:
+            _record_cells(code, plan.network, node)
+        else:
+            _record_row(code, plan.network, node)
     code("return n_large")
     summary = f"""Record every count of `{node.name}` in some documents, by its cell of the prior.
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from math import lgamma, log
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,14 @@ from numpy.typing import NDArray
 
 from topicsmith.compiler.plan import table_shape
 from topicsmith.engine.priors import LARGEST, SMALLEST, Floats, Priors, default_value
-from topicsmith.engine.special import digamma, gammaln
+from topicsmith.engine.special import digamma, digamma_of, gammaln
+from topicsmith.numerics.declare import kernel
 from topicsmith.numerics.histogram import SMALL
 from topicsmith.script.network import Node
 from topicsmith.script.shapes import Shapes
 
 _STEPS = 5
+_MOST_TERMS = 3
 
 
 @dataclass(frozen=True)
@@ -45,11 +48,32 @@ class Histogram:
         large_cells = np.broadcast_to(cells, values.shape)[large]
         return cls.from_parts(np.bincount(keys), large_cells, values[large])
 
-    def gain(self, function: Any, prior: Floats) -> Floats:
-        """For each cell, the sum over its counts of function(count + prior) - function(prior)."""
-        at = prior.ravel()
-        terms = self.times * (function(self.values + at[self.cells]) - function(at)[self.cells])
-        return np.bincount(self.cells, terms, minlength=at.size).reshape(prior.shape).astype(float)
+    def gain(self, prior: Floats, slope: bool = False) -> Floats:
+        """For each cell, the sum over its counts of log Gamma(count + prior) / Gamma(prior).
+
+        With `slope`, the derivative of that by the prior.
+        """
+        sums = np.zeros(prior.size)
+        _add_gains(self.cells, self.values, self.times, prior.flatten(), slope, sums)
+        return sums.reshape(prior.shape)
+
+
+@kernel
+def _add_gains(cells: Any, values: Any, times: Any, prior: Any, slope: bool, sums: Any) -> None:
+    """A count just above the last one of the same cell needs only a few more terms."""
+    cell, value, at, gain = -1, 0, 0.0, 0.0
+    for j in range(len(cells)):
+        if cells[j] != cell:
+            cell, value, at, gain = cells[j], 0, prior[cells[j]], 0.0
+        if value < values[j] <= value + _MOST_TERMS:
+            for below in range(value, values[j]):
+                gain += 1 / (at + below) if slope else log(at + below)
+        elif slope:
+            gain = digamma_of(at + values[j]) - digamma_of(at)
+        else:
+            gain = lgamma(at + values[j]) - lgamma(at)
+        value = values[j]
+        sums[cell] += times[j] * gain
 
 
 @dataclass(frozen=True)
@@ -65,13 +89,13 @@ class Evidence:
 
     def slopes(self, prior: Floats) -> tuple[Floats, Floats]:
         """The gradient of the log likelihood is the first less the second."""
-        lost = self.ties * self.totals.gain(digamma, self.mass(prior))
-        return self.counts.gain(digamma, prior), lost
+        lost = self.ties * self.totals.gain(self.mass(prior), slope=True)
+        return self.counts.gain(prior, slope=True), lost
 
     def log_likelihood(self, prior: Floats) -> float:
         """The node's factor of the collapsed joint."""
-        gained = self.counts.gain(gammaln, prior).sum()
-        return float(gained - self.totals.gain(gammaln, self.mass(prior)).sum())
+        gained = self.counts.gain(prior).sum()
+        return float(gained - self.totals.gain(self.mass(prior)).sum())
 
 
 @dataclass(frozen=True)
@@ -85,12 +109,12 @@ class Restricted:
     def slopes(self, prior: Floats) -> tuple[Floats, Floats]:
         mass = np.einsum("dk,k->d", self.allowed, prior[0])
         lost = np.einsum("d,dk->k", digamma(self.lengths + mass) - digamma(mass), self.allowed)
-        return self.counts.gain(digamma, prior), lost
+        return self.counts.gain(prior, slope=True), lost
 
     def log_likelihood(self, prior: Floats) -> float:
         mass = np.einsum("dk,k->d", self.allowed, prior[0])
         lost = (gammaln(self.lengths + mass) - gammaln(mass)).sum()
-        return float(self.counts.gain(gammaln, prior).sum() - lost)
+        return float(self.counts.gain(prior).sum() - lost)
 
 
 Evidences = Mapping[Node, Evidence | Restricted]
@@ -126,7 +150,7 @@ def minka_step(prior: Floats, gained: Any, lost: Any, default: float) -> Floats:
 
     A Gamma hyperprior worth one observation holds it near `default` where the data say little.
     """
-    return np.asarray(np.clip((prior * gained + 1) / (lost + 1 / default), SMALLEST, LARGEST))
+    return np.asarray(((prior * gained + 1) / (lost + 1 / default)).clip(SMALLEST, LARGEST))
 
 
 def improve(prior: Floats, evidence: Sequence[Evidence | Restricted], default: float) -> Floats:

@@ -31,7 +31,8 @@ from topicsmith.script.network import Family, Kind, Network
 Solution = tuple[Estimates, Trace, LastSweep | None]
 
 _SAMPLED_TOKENS = 20_000
-_TOKENS_PER_THREAD = 512  # in one batch; with fewer, threads only wait for each other
+# In one batch; with fewer, threads only wait for each other. The first two need a quarter of it.
+_TOKENS_PER_THREAD = 512
 # With fewer tokens than these, in a document or in all, averaged Gibbs sampling ends better.
 _LONG_DOCUMENT, _LARGE_CORPUS = 100, 100_000
 
@@ -53,7 +54,8 @@ def team_for(problem: Problem) -> Iterator[Team]:
     documents = problem.documents
     batch_size = -(-len(documents) // LEAST_BATCHES)
     n_tokens = len(documents.of(problem.shapes.network.text_loop).ids)
-    useful = n_tokens // (LEAST_BATCHES * _TOKENS_PER_THREAD)
+    shares = n_tokens / (LEAST_BATCHES * _TOKENS_PER_THREAD)
+    useful = int(max(shares, min(4 * shares, 2)))
     with Team(min(thread_count(problem.settings.n_jobs, useful), batch_size)) as team:
         yield team
 

@@ -80,7 +80,7 @@ def prior_table(prior: Floats, dtype: DTypeLike = np.float32) -> NDArray[Any]:
     """A hidden output's prior, laid out like its counts: a row per group, its total last."""
     table = np.zeros((len(prior), padded(prior.shape[1]) + 1), dtype)
     table[:, : prior.shape[1]] = prior
-    table[:, -1] = prior.sum(axis=1)
+    table[:, -1] = np.einsum("gk->g", prior)
     return table.ravel()
 
 

@@ -87,6 +87,7 @@ class Sampler(Chain):
         needs = gibbs.scratch(self.plan, self.shapes, self.documents.extents)
         self._scratch = [allocate_scratch(needs) for _ in range(self.team.size)]
         self.tables = {node.name: self._new_table(node) for node in self.network.shared_nodes}
+        self._given_priors: Priors = {}  # those that the kernels' arrays were made from
         self.set_priors(priors)
         self._kernels = load_kernels(gibbs.gibbs_source(self.plan), "the sampler")
 
@@ -149,9 +150,11 @@ class Sampler(Chain):
         return int(self.state[f"{loop.name}_starts"][-1])
 
     def set_priors(self, priors: Priors) -> None:
-        self.priors = priors
+        before, self.priors = self._given_priors, priors
+        self._given_priors = dict(priors)
         for node in self.network.nodes.values():
-            if node.prior and not node.prior_per_document:
+            is_new = node.prior and priors[node.prior] is not before.get(node.prior)
+            if is_new and not node.prior_per_document:
                 arrays = kernel_arrays(self.shapes, node, priors[node.prior])
                 self.state |= {f"{node.name}_{role}": array for role, array in arrays.items()}
 
@@ -195,12 +198,12 @@ class Sampler(Chain):
         recorded = Histogram.from_parts(small, *np.concatenate(found).T)
         return local_evidence(self.shapes, node, recorded)
 
-    def tabulate(self, node: Node) -> NDArray[np.float64]:
-        """Documents x outcomes, for a node whose only input is the document."""
+    def tabulate(self, node: Node) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+        """Documents x outcomes, and their totals, for a node whose only input is the document."""
         table = np.zeros((len(self.documents), table_shape(self.shapes, node)[1]), dtype=np.int32)
         for first, last in self._stretches:
             self._kernels(f"{node.name}_tabulate", self.state, first=first, last=last, table=table)
-        return table[:, : self.shapes.outcomes(node)].astype(np.float64)
+        return table[:, : self.shapes.outcomes(node)], table[:, -1]
 
     def assignments(self) -> Assignments:
         sampled = (variable.name for loop in self.network.all_loops for variable in loop.sampled)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from topicsmith.numerics.declare import kernel
+from topicsmith.numerics.declare import inlined, kernel
 
 
 def gammaln(values: Any) -> Any:
@@ -44,13 +44,17 @@ def _log_gammas(values: Any) -> None:
 
 @kernel
 def _digammas(values: Any) -> None:
-    """psi(x) = psi(x + 8) - the sum of 1 / (x + n) for n below 8, and then de Moivre's series."""
     for i in range(len(values)):
-        x = values[i]
-        ends = x * (x + 7)  # x + n and x + 7 - n multiply to this plus n (7 - n)
-        steps = (2 * x + 7) * (1 / ends + 1 / (ends + 6) + 1 / (ends + 10) + 1 / (ends + 12))
-        inverse = 1 / (x + 8)
-        z = inverse * inverse
-        tail = 1 / 240 - z * (1 / 132 - z * (691 / 32760 - z / 12))
-        series = z * (1 / 12 - z * (1 / 120 - z * (1 / 252 - z * tail)))
-        values[i] = log(x + 8) - inverse / 2 - series - steps
+        values[i] = digamma_of(values[i])
+
+
+@inlined
+def digamma_of(x: float) -> float:
+    """psi(x) = psi(x + 8) - the sum of 1 / (x + n) for n below 8, and then de Moivre's series."""
+    ends = x * (x + 7)  # x + n and x + 7 - n multiply to this plus n (7 - n)
+    steps = (2 * x + 7) * (1 / ends + 1 / (ends + 6) + 1 / (ends + 10) + 1 / (ends + 12))
+    inverse = 1 / (x + 8)
+    z = inverse * inverse
+    tail = 1 / 240 - z * (1 / 132 - z * (691 / 32760 - z / 12))
+    series = z * (1 / 12 - z * (1 / 120 - z * (1 / 252 - z * tail)))
+    return log(x + 8) - inverse / 2 - series - steps

@@ -9,8 +9,11 @@ from topicsmith.compiler.plan import Plan, table_shape
 from topicsmith.compiler.planner import make_plan
 from topicsmith.corpus.tokens import Offsets, offsets, ranges
 from topicsmith.engine.arrays import MAX_TABLE_BYTES, aligned_zeros
-from topicsmith.numerics.masks import SEARCHED
-from topicsmith.numerics.vector import LANES
+from topicsmith.numerics.declare import kernel
+from topicsmith.numerics.masks import MASK_BITS, SEARCHED, lowest_bit, reaching
+from topicsmith.numerics.span import row, span
+from topicsmith.numerics.steps import steps
+from topicsmith.numerics.vector import LANES, load, splat
 from topicsmith.script.network import Family, Node
 from topicsmith.script.shapes import Shapes
 from topicsmith.storage.sparse import Sparse
@@ -52,13 +55,31 @@ class DenseTable:
     def snapshot(self) -> Sparse:
         """The counts without their totals: a sparse matrix, with words as rows if it has any."""
         n_rows, n_columns = self.shape
-        counts = self.arrays["counts"][: n_rows * self.width]
-        filled = (counts != 0).reshape(n_rows, self.width)
-        filled[:, n_columns:] = False
-        cells = np.flatnonzero(filled)
-        rows = cells // self.width
-        starts = offsets(np.bincount(rows, minlength=n_rows))
-        return Sparse(counts[cells], cells - rows * self.width, starts, self.shape)
+        counts = self.arrays["counts"]
+        room = np.count_nonzero(counts)
+        data, columns, starts = (
+            np.empty(room, np.int32),
+            np.empty(room, np.int32),
+            np.zeros(n_rows + 1, np.int64),
+        )
+        _compress(counts, self.width, n_columns, data, columns, starts)
+        return Sparse(data[: starts[-1]], columns[: starts[-1]], starts, self.shape)
+
+
+@kernel
+def _compress(table: Any, width: int, n_columns: int, data: Any, columns: Any, starts: Any) -> None:
+    table, data, columns, n = span(table), span(data), span(columns), 0
+    for number in range(len(starts) - 1):
+        counts = row(table, number, width)
+        for first in range(0, n_columns, MASK_BITS):
+            filled = 0
+            for k in steps(min(n_columns - first, MASK_BITS), LANES):
+                filled |= reaching(load(counts, first + k), splat(1)) << k
+            while filled != 0:
+                k, filled = first + lowest_bit(filled), filled & (filled - 1)
+                data[n], columns[n] = counts[k], k
+                n += 1
+        starts[number + 1] = n
 
 
 class SparseTable:

@@ -273,7 +273,12 @@ class Network:
         return entries | labels
 
     def uses(self, node: Node) -> list[tuple[Loop, Draw]]:
-        return [(x, draw) for x in self.all_loops for draw in x.draws if draw.node == node]
+        return self._uses.get(node.name, [])
+
+    @cached_property
+    def _uses(self) -> dict[str, list[tuple[Loop, Draw]]]:
+        draws = [(loop, draw) for loop in self.all_loops for draw in loop.draws]
+        return {name: [use for use in draws if use[1].node.name == name] for name in self.nodes}
 
     def first_draw(self, node: Node) -> Draw:
         return self.uses(node)[0][1]

@@ -94,7 +94,7 @@ class Rates(Update):
         evidence, r, p = self._sampler.local_evidence(self._node), self.r, self.p
         lengths = evidence.totals
         orders = lengths.times @ gammaln(lengths.values + 1)
-        rising = lengths.gain(gammaln, r.sum(keepdims=True)).sum()
+        rising = lengths.gain(r.sum(keepdims=True)).sum()
         chances = self._totals(evidence) @ np.log(p) + self._n_docs * r @ np.log1p(-p)
         return float(rising - orders + chances)
 

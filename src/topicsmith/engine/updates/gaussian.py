@@ -19,15 +19,20 @@ _FAINTEST = 1e-20
 
 def log_densities(points: Floats, means: Floats, variances: Floats) -> Floats:
     """Points x components."""
-    logs = np.zeros((len(points), len(means)))
+    logs = -np.log(2 * np.pi * variances).sum(axis=1, keepdims=True) / 2
+    # NumPy is far quicker along the long side, so points come last until the end.
     for values, mean, variance in zip(points.T, means.T, variances.T, strict=True):
-        logs -= ((values[:, None] - mean) ** 2 / variance + np.log(2 * np.pi * variance)) / 2
-    return logs
+        term = np.ascontiguousarray(values) - mean[:, None]
+        term *= term
+        term *= -0.5 / variance[:, None]
+        logs = np.add(term, logs, out=term)
+    return np.asarray(logs.T)
 
 
 def relative(logs: Floats) -> Floats:
     """Densities scaled so that each point's largest is one, which changes no draw."""
-    return np.asarray(np.maximum(np.exp(logs - logs.max(axis=1, keepdims=True)), _FAINTEST))
+    below = logs - logs.max(axis=1, keepdims=True)
+    return np.asarray(np.exp(np.maximum(below, np.log(_FAINTEST), out=below), out=below))
 
 
 class Gaussian(Update):

@@ -17,13 +17,13 @@ class Labels(Update):
         self._sampler, self._node, self._learnt = sampler, node, learnt
         lists = sampler.documents.lists[node.labels].take(sampler.layout.order)
         self._allowed = allowed(lists, sampler.shapes.outcomes(node))
+        self._cells = np.nonzero(self._allowed)
         self._publish()
 
     def evidence(self) -> Restricted:
-        counts = self._sampler.tabulate(self._node)
-        docs, labels = np.nonzero(counts)
-        found = Histogram.of(labels, counts[docs, labels].astype(int))
-        return Restricted(found, counts.sum(axis=1), self._allowed)
+        counts, totals = self._sampler.tabulate(self._node)
+        docs, labels = self._cells
+        return Restricted(Histogram.of(labels, counts[docs, labels]), totals, self._allowed)
 
     def step(self, settled: bool) -> None:
         self._evidence = self.evidence()

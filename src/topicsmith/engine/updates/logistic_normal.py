@@ -5,14 +5,17 @@ fitted to those samples. The token kernels need no change: a Dirichlet of enormo
 around softmax(eta) draws exactly as softmax(eta) does.
 """
 
+from math import log1p
 from typing import Any
 
 import numpy as np
+from numpy import float64
 
 from topicsmith.engine.priors import SMALLEST, Floats, default_value, prior_table
 from topicsmith.engine.sampler import Sampler
 from topicsmith.engine.special import log_softmax, softmax
 from topicsmith.engine.updates.base import Update, refuse_many_pairs
+from topicsmith.numerics.declare import kernel
 from topicsmith.script.network import Node
 from topicsmith.storage.trees import Arrays, shaped
 
@@ -20,6 +23,9 @@ CONCENTRATION = 2.0**50
 _PRIOR_DOCUMENTS = 10  # the weight of the covariance's pull towards independence
 _PRIOR_VARIANCE = 4.0
 _LARGEST_STEP = 2.0
+_WIDTH = np.float32(7)  # of a uniform proposal, in about the deviations of its target
+_LEAST_CURVATURE = 0.2  # keeps exp(step) - 1 away from -1
+_CELLS_PER_BLOCK, _LEAST_BLOCK = 2**16, 16
 
 
 def point_mass(eta: Floats) -> Floats:
@@ -27,21 +33,72 @@ def point_mass(eta: Floats) -> Floats:
 
 
 def metropolis_pass(
-    eta: Floats, counts: Floats, mean: Floats, precision: Floats, rng: np.random.Generator
+    eta: Floats, counts: Any, mean: Floats, precision: Floats, rng: np.random.Generator
 ) -> None:
     """Resample each row of `eta` (outcomes x documents) in place, given `counts` of that shape."""
-    lengths, powers = counts.sum(axis=0), np.exp(eta)
-    totals, centred = powers.sum(axis=0), eta - mean[:, None]
-    for k, row in enumerate(precision):
-        step = rng.standard_normal(len(lengths), np.float32) * 2 / np.sqrt(row[k] + counts[k])
-        pull = np.einsum("j,jd->d", row, centred)
-        power = powers[k] * np.exp(step)
-        total = np.maximum(totals - powers[k], 0) + power
-        gain = step * (counts[k] - pull - row[k] * step / 2) - lengths * np.log(total / totals)
-        step *= (kept := gain > -rng.standard_exponential(len(lengths), np.float32))
-        centred[k] += step
-        eta[k] += step
-        totals = np.where(kept, total, totals)
+    n_outcomes, n_docs = eta.shape
+    curvature = np.maximum(np.diag(precision), _LEAST_CURVATURE).astype(np.float32)[:, None]
+    block = max(_LEAST_BLOCK, _CELLS_PER_BLOCK // n_outcomes)
+    for first in range(0, n_docs, block):
+        own = np.ascontiguousarray(eta[:, first : first + block])
+        seen = counts[:, first : first + block].astype(np.float32, order="C")
+        steps, chances = rng.random((2, *own.shape), np.float32)
+        steps -= 0.5
+        steps *= _WIDTH / np.sqrt(seen + curvature)
+        proposals = steps, np.expm1(steps), np.log(1 - chances)
+        _accept(
+            own,
+            np.exp(own),
+            seen,
+            mean.copy(),
+            precision.copy(),
+            *proposals,
+            np.empty((3, own.shape[1])),
+        )
+        eta[:, first : first + block] = own
+
+
+@kernel
+def _accept(
+    eta: Any,
+    powers: Any,
+    counts: Any,
+    mean: Any,
+    precision: Any,
+    steps: Any,
+    growths: Any,
+    log_chances: Any,
+    scratch: Any,
+) -> None:
+    """Take those `steps` that pass. `powers` is exp(eta), and `growths` exp(steps) - 1."""
+    n_outcomes, n_docs = eta.shape
+    lengths, totals, pulls = scratch[0], scratch[1], scratch[2]
+    for d in range(n_docs):
+        lengths[d] = totals[d] = 0
+    for k in range(n_outcomes):
+        for d in range(n_docs):
+            lengths[d] += counts[k, d]
+            totals[d] += powers[k, d]
+    for k in range(n_outcomes):
+        for d in range(n_docs):
+            pulls[d] = 0
+        for j in range(n_outcomes):
+            weight, centre = precision[k, j], mean[j]
+            for d in range(n_docs):
+                pulls[d] += weight * (eta[j, d] - centre)
+        for d in range(n_docs):
+            step, added = steps[k, d], powers[k, d] * growths[k, d]
+            spare = (
+                step * (counts[k, d] - pulls[d] - precision[k, k] * step / 2) - log_chances[k, d]
+            )
+            # The step is kept if `spare` passes N log(1 + x), which lies from N x / (1 + x) to N x.
+            x = added / totals[d]
+            cost = lengths[d] * x
+            if (spare <= cost) & (spare * (1 + x) > cost):
+                cost = lengths[d] * log1p(x)
+            kept = float64(spare > cost)
+            eta[k, d] += kept * step
+            totals[d] += kept * added
 
 
 def likeliest(eta: Floats, counts: Floats, mean: Floats, precision: Floats) -> Floats:
@@ -81,9 +138,11 @@ class LogisticNormal(Update):
     def step(self, settled: bool) -> None:
         if not settled:
             return
-        counts = self._counts = np.ascontiguousarray(self._sampler.tabulate(self._node).T)
+        counts = self._counts = self._sampler.tabulate(self._node)[0].T.astype(
+            np.float32, order="C"
+        )
         if self._eta is None:
-            self._eta = np.log(counts + self._alpha)
+            self._eta = np.log(counts + self._alpha, dtype=np.float64)
             self._eta -= self._eta.mean(axis=0)
         else:
             precision = np.linalg.inv(self._covariance).astype(np.float64)

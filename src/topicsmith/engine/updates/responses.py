@@ -13,6 +13,7 @@ from topicsmith.engine.special import log_softmax
 from topicsmith.engine.units import numbers
 from topicsmith.engine.updates.base import Update, refuse_many_pairs
 from topicsmith.errors import DataError, listing
+from topicsmith.numerics.declare import kernel
 from topicsmith.numerics.vector import padded
 from topicsmith.script.network import Response
 from topicsmith.storage.trees import POSITIVE, Arrays, like
@@ -29,8 +30,10 @@ class _Regression(Update):
         self._size = sampler.shapes.outcomes(self._node)
 
     def _means(self) -> Floats:
-        counts = self._sampler.tabulate(self._node)
-        return np.asarray(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))
+        counts, totals = self._sampler.tabulate(self._node)
+        means = counts.astype(np.float64)
+        means *= 1 / np.maximum(totals[:, None], 1)
+        return means
 
     def _usable(self, known: Any) -> Any:
         """Which documents have both a response and tokens."""
@@ -64,7 +67,7 @@ class Linear(_Regression):
 
     def step(self, settled: bool) -> None:
         if settled:
-            means, targets = self._means()[self._known], self._targets[self._known]
+            means, targets = self._means().compress(self._known, 0), self._targets[self._known]
             slopes = np.linalg.solve(
                 means.T @ means + _RIDGE * np.eye(self._size), means.T @ targets
             )
@@ -149,19 +152,18 @@ class Links(_Regression):
 
     def __init__(self, sampler: Sampler, response: Response, corpus: Corpus) -> None:
         super().__init__(sampler, response)
-        order = sampler.layout.order
-        self._links = _link_matrix(corpus, response.column)[order][:, order]
+        self._links = np.argsort(sampler.layout.order)[_linked_pairs(corpus, response.column)]
         self._set("pulls", np.zeros((len(corpus), self._size), dtype=np.float32))
 
     def step(self, settled: bool) -> None:
         if not settled:
             return
         means = self._means()
-        neighbours = self._links @ means
         # How many ordered pairs agree on each topic, and how many on none; with a link, and at all.
-        linked = (means * neighbours).sum(axis=0)
-        every = means.sum(axis=0) ** 2 - (means**2).sum(axis=0)
-        n_links, n_pairs = self._links.nnz, len(means) * (len(means) - 1)
+        linked = np.zeros(self._size)
+        _add_agreement(self._links, means, linked)
+        every = np.einsum("dk->k", means) ** 2 - np.einsum("dk,dk->k", means, means)
+        n_links, n_pairs = len(self._links), len(means) * (len(means) - 1)
         density = n_links / n_pairs
 
         def log_rate(links: Any, pairs: Any) -> Any:  # one link's worth of pull to the density
@@ -169,7 +171,8 @@ class Links(_Regression):
 
         self._intercept = log_rate(n_links - linked.sum(), n_pairs - every.sum())
         self._slopes = log_rate(linked, every) - self._intercept
-        self._set("pulls", np.ascontiguousarray(neighbours * self._slopes, dtype=np.float32))
+        self.state().fill(0)
+        _add_pulls(self._links, means, self._slopes, self.state())
 
     def state(self) -> Any:
         return self._sampler.state[f"{self._response.node}_pulls"]
@@ -181,20 +184,32 @@ class Links(_Regression):
         return {"slopes": self._slopes, "intercept": np.array(self._intercept)}
 
 
-def _link_matrix(corpus: Corpus, column: str) -> Any:
-    """Symmetric. Links name documents by their id if there are ids, and else by row from 0."""
-    from scipy import sparse
+@kernel
+def _add_agreement(links: Any, means: Any, sums: Any) -> None:
+    for i in range(len(links)):
+        for k in range(len(sums)):
+            sums[k] += means[links[i, 0], k] * means[links[i, 1], k]
 
+
+@kernel
+def _add_pulls(links: Any, means: Any, slopes: Any, pulls: Any) -> None:
+    for i in range(len(links)):
+        for k in range(len(slopes)):
+            pulls[links[i, 0], k] += slopes[k] * means[links[i, 1], k]
+
+
+def _linked_pairs(corpus: Corpus, column: str) -> Any:
+    """Each link once in each direction. They name documents by id, or else by row from 0."""
     entries, ids = corpus.entries(column, corpus.tokenizer), corpus.find_column("id")
     names = map(str, range(len(corpus))) if ids is None else as_text(ids).to_list()
     targets = entries.renumber(entries.lookup({name: row for row, name in enumerate(names)}))
-    parts = np.ones(len(targets.ids)), targets.ids, targets.starts
-    links = sparse.csr_array(parts, shape=(len(corpus), len(corpus)))
-    upper = sparse.triu(links + links.T, k=1)
-    if not upper.nnz:
+    ends = np.array([np.repeat(np.arange(len(corpus)), targets.lengths), targets.ids])
+    first, second = ends[:, ends[0] != ends[1]]
+    if not len(first):
         kind = "row numbers, from 0" if ids is None else "ids"
         raise DataError(
             f"`{column}` links no two documents of this corpus. It must hold their {kind}, "
             f"but has: {listing(entries.vocabulary.head(5))}."
         )
-    return sparse.csr_array((upper + upper.T) > 0).astype(np.float64)
+    keys = np.unique([first << 32 | second, second << 32 | first])
+    return np.column_stack([keys >> 32, keys & 0xFFFFFFFF])
