@@ -43,11 +43,12 @@ def training_source(documents: Any, cluster: "Cluster | None") -> "Corpus | Spre
 
     if isinstance(documents, Spread):
         return documents
-    files = _as_files(documents)
-    if files and (parts := large_parts(files.path, surveyor(cluster), **files.options)):
+    if (files := _as_files(documents)) is None:
+        return training_corpus(documents)
+    if parts := large_parts(listed := files.listing(), surveyor(cluster), **files.options):
         tokenizer = files.options.get("tokenizer")
         return Spread.read(cluster, parts, tokenizer, **text_options(files.options))
-    return training_corpus(files or documents)
+    return files.read(listed=listed)
 
 
 def some_of(source: "Corpus | Spread") -> Corpus:
@@ -75,9 +76,9 @@ def tables_on(cluster: "Cluster", job: RowJob, documents: Any) -> Iterator[pl.Da
     if files is None:
         return rows.of_corpus(cluster, job.rows_from, model._new_corpus(documents))
     job = replace(job, tokenizer=files.options.get("tokenizer") or job.tokenizer)
-    if parts := large_parts(files.path, surveyor(cluster), **files.options):
+    if parts := large_parts(listed := files.listing(), surveyor(cluster), **files.options):
         return rows.of_parts(cluster, job, parts)
-    return rows.of_corpus(cluster, job.rows_from, files.read(job.tokenizer))
+    return rows.of_corpus(cluster, job.rows_from, files.read(job.tokenizer, listed))
 
 
 def _as_files(documents: Any) -> Files | None:

@@ -13,6 +13,7 @@ from topicsmith.corpus.counts import as_counts, is_counts
 from topicsmith.corpus.frames import is_frame
 from topicsmith.corpus.pruning import Pruning
 from topicsmith.corpus.read import check_options, read
+from topicsmith.corpus.sources import Listing
 from topicsmith.corpus.tokenizer import Tokenizer
 from topicsmith.corpus.word_counts import WordCounts
 from topicsmith.errors import DataError
@@ -25,10 +26,13 @@ class Files:
         check_options(options)
         self.path, self.options = Path(path), options
 
-    def read(self, tokenizer: Tokenizer | None = None) -> Corpus:
+    def listing(self) -> Listing:
+        return Listing.of(self.path, self.options.get("format"))
+
+    def read(self, tokenizer: Tokenizer | None = None, listed: Listing | None = None) -> Corpus:
         """In this process; by `tokenizer`, unless the options name one."""
         options: dict[str, Any] = {"tokenizer": tokenizer} | self.options
-        return read(self.path, **options)
+        return read(listed or self.path, **options)
 
     def __repr__(self) -> str:
         options = "".join(f", {name}={value!r}" for name, value in self.options.items())

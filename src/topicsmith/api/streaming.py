@@ -11,6 +11,7 @@ from topicsmith.api.base import TextModel
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.parts import Part
 from topicsmith.corpus.read import large_parts, read, read_each
+from topicsmith.corpus.sources import Listing
 from topicsmith.corpus.tokenizer import Tokenizer
 from topicsmith.errors import DataError, TopicsmithError
 from topicsmith.notes import progress
@@ -46,8 +47,9 @@ class RowJob:
 
 def row_tables(job: RowJob, data: Path, options: Mapping[str, Any]) -> Iterator[pl.DataFrame]:
     """Tables that together have a row for each row of `data`. `options` are those of `read`."""
-    if (parts := large_parts(data, **options)) is None:
-        yield job.table(read(data, tokenizer=job.tokenizer, **options))
+    listed = Listing.of(data, options.get("format"))
+    if (parts := large_parts(listed, **options)) is None:
+        yield job.table(read(listed, tokenizer=job.tokenizer, **options))
         return
     with progress("Writing", "rows", sum(part.n_rows for part in parts)) as advance:
         for table in job(parts):

@@ -47,6 +47,7 @@ class Layout:
     format: str | None = None
     date_order: str | None = None
     dialect: dict[str, Any] | None = None  # for `csv.reader`, once it has been found
+    width: int | None = None  # the `regular_width` of the text in hand, likewise
 
     def may_have_totals(self, path: Path) -> bool:
         return self.header and format_of(path, self.format) in ("csv", "tsv", "excel")
@@ -85,20 +86,22 @@ def table_of_text(text: str, path: Path, layout: Layout, first_line: int = 1) ->
     if kind in ("json", "jsonl"):
         return json_table(text, str(path), first_line, by_line=kind == "jsonl")
     text = io.StringIO(text, newline=None).getvalue() if "\r" in text else text
-    dialect = layout.dialect or dialect_of(text, path, layout)
-    rows = delimited_rows(text, str(path), dialect, first_line)
+    dialect, width = (
+        (layout.dialect, layout.width) if layout.dialect else dialect_of(text, path, layout)
+    )
+    rows = delimited_rows(text, str(path), dialect, first_line, width)
     label = str(path) if first_line == 1 else f"{path}, after line {first_line:,}"
     return to_table(rows, label, layout.named, layout.header, is_start=first_line == 1)
 
 
-def dialect_of(text: str, path: Path, layout: Layout) -> dict[str, Any]:
+def dialect_of(text: str, path: Path, layout: Layout) -> tuple[dict[str, Any], int | None]:
     text, delimiter = _unfenced(text), layout.delimiter
     if delimiter is None and layout.header:
         delimiter = header_separator(text, layout.named)
     # A .tsv file may hold commas, but then its header shows it.
     if delimiter in (None, NO_SEPARATOR) and format_of(path, layout.format) == "tsv":
         delimiter = "\t"
-    return sniff_dialect(text, str(path), delimiter) if text.strip() else {}
+    return sniff_dialect(text, str(path), delimiter) if text and not text.isspace() else ({}, None)
 
 
 @contextmanager
@@ -120,15 +123,20 @@ def read_text(path: Path) -> str:
             blocks.append(block)
         content = b"".join(blocks)
         del blocks
-        return content.decode(encoding_of(content)).removeprefix("\ufeff")
+        return (_as_utf8(content) or content.decode(encoding_of(content))).removeprefix("\ufeff")
 
 
-def encoding_of(content: bytes) -> str:
+def _as_utf8(content: bytes) -> str | None:
     # NUL and ESC mark the encodings that can pass for UTF-8: UTF-16, UTF-32 and ISO-2022.
     if b"\0" not in content and b"\x1b" not in content:
         with suppress(UnicodeError):
-            content.decode()
-            return "utf-8-sig" if content.startswith(BOM_UTF8) else "utf-8"
+            return content.decode().removeprefix("\ufeff")
+    return None
+
+
+def encoding_of(content: bytes) -> str:
+    if _as_utf8(content) is not None:
+        return "utf-8-sig" if content.startswith(BOM_UTF8) else "utf-8"
     import chardet  # which loads its models of languages even for UTF-8
 
     return chardet.detect(content, max_bytes=max(len(content), 1))["encoding"] or "unknown"

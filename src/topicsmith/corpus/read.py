@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import fields, replace
 from inspect import signature
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -13,7 +12,7 @@ from topicsmith.corpus.bags import given_words, read_bag
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.counts import is_counts, is_rows_of_numbers
 from topicsmith.corpus.files import Layout
-from topicsmith.corpus.formats import BAGS, format_of
+from topicsmith.corpus.formats import BAGS
 from topicsmith.corpus.frames import as_table, is_frame
 from topicsmith.corpus.learning import WordOptions
 from topicsmith.corpus.parts import Part, tables
@@ -25,7 +24,6 @@ from topicsmith.corpus.stored import Column, StoredColumn, as_mapping
 from topicsmith.corpus.tokenizer import Tokenizer
 from topicsmith.corpus.word_counts import WordCounts
 from topicsmith.errors import TopicsmithError, did_you_mean, listing
-from topicsmith.notes import quiet
 
 _TEXT_OPTIONS = set(signature(Corpus.from_texts).parameters) - {"texts", "columns"}
 
@@ -80,11 +78,10 @@ def read(
     # Lists of numbers are token lists, even if all are as long, unless words come with them.
     are_tokens = vocabulary is None and is_rows_of_numbers(source)
     listed, layout = None, Layout(named, header, delimiter, sheet, format, date_order)
-    if isinstance(source, str | os.PathLike):
-        path = Path(source).expanduser()
-        if path.is_file() and (kind := format_of(path, format)) in BAGS:
-            return _counted(*read_bag(path, kind, vocabulary), named, options)
-        listed = Listing.of(source, format)
+    if isinstance(source, str | os.PathLike | Listing):
+        listed = source if isinstance(source, Listing) else Listing.of(source, format)
+        if kind := listed.bag_format(format):
+            return _counted(*read_bag(listed.paths[0], kind, vocabulary), named, options)
     elif is_counts(source) and not (named and is_frame(source)) and not are_tokens:
         return _counted(source, vocabulary, named, options)
     if vocabulary is not None:
@@ -92,7 +89,7 @@ def read(
             "A vocabulary (--vocabulary) names the words of counts, and these are texts. For a "
             f"file of counts, pass --format with one of: {listing(BAGS)}."
         )
-    if listed and not listed.is_small():
+    if listed and not listed.is_small:
         return read_parts(listed.parts(layout), tokenizer, **options)
     if listed and listed.folder is None and len(listed.paths) > 1:
         parts = listed.parts(layout)
@@ -117,19 +114,21 @@ def text_options(options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def large_parts(
-    path: Path, survey: Callable[[Listing, Layout], list[Part]] = Listing.parts, /, **options: Any
+    listed: Listing,
+    survey: Callable[[Listing, Layout], list[Part]] = Listing.parts,
+    /,
+    **options: Any,
 ) -> list[Part] | None:
-    """The parts of texts that `read`, with these options, would not hold in memory; else None."""
-    path, given = path.expanduser(), options.get("format")
-    is_bag = path.is_file() and format_of(path, given) in BAGS
-    if is_bag or options.get("vocabulary") is not None:
+    """The parts of texts that `read`, with these options, would not hold in memory; else None.
+
+    `read` then takes the same listing, so that no folder is searched twice.
+    """
+    is_bag = listed.bag_format(options.get("format")) or options.get("vocabulary") is not None
+    if is_bag or listed.is_small:
         return None
-    with quiet():  # or `read` would repeat the notes
-        if Listing.of(path, given).is_small():
-            return None
     named = _named({role: options.get(role) for role in KNOWN_NAMES}, options.get("columns"))
     said = {f.name: options[f.name] for f in fields(Layout) if f.name in options}
-    return survey(Listing.of(path, given), Layout(named, **said))
+    return survey(listed, Layout(named, **said))
 
 
 def _named(given: Mapping[str, str | int | None], more: Named | None) -> Named:

@@ -39,11 +39,15 @@ def header_separator(text: str, named: Named) -> str | None:
     return found[0] if len(found) == 1 else None
 
 
-def sniff_dialect(text: str, label: str, delimiter: str | None) -> dict[str, Any]:
+def sniff_dialect(
+    text: str, label: str, delimiter: str | None
+) -> tuple[dict[str, Any], int | None]:
+    """For `csv.reader`; and the text's `regular_width`, if that was found on the way."""
     if delimiter is not None and len(delimiter) != 1:
         raise DataError(f"A delimiter is one character, not {delimiter!r}.")
-    if delimiter and _is_standard(text, delimiter):
-        return _dialect(text, delimiter, '"' if '"' in text else None, None)
+    if delimiter and (width := _standard_width(text, delimiter)):
+        dialect = _dialect(text, delimiter, '"' if '"' in text else None, None)
+        return dialect, width if "quotechar" in dialect or '"' not in text else None
     check_width(text, label, delimiter or _SEPARATORS)
     import duckdb
 
@@ -64,15 +68,15 @@ def sniff_dialect(text: str, label: str, delimiter: str | None) -> dict[str, Any
                 f"Cannot tell how {label} is divided into cells: its rows differ in length, or a "
                 "quote is not closed. Put cells that hold the separator in double quotes."
             ) from error
-    return _dialect(text, *(mark if len(mark) == 1 else None for mark in found))
+    return _dialect(text, *(mark if len(mark) == 1 else None for mark in found)), None
 
 
-def _is_standard(text: str, delimiter: str) -> bool:
-    """Is it as RFC 4180 says, with no sign of another kind of quoting? Then no search is needed."""
+def _standard_width(text: str, delimiter: str) -> int:
+    """0 unless it is as RFC 4180 says, with no sign of another kind of quoting."""
     # One character is found far sooner than two.
     doubtful = '"' not in text and "'" in text
     doubtful = doubtful and (text.startswith("'") or f"{delimiter}'" in text or "\n'" in text)
-    return not doubtful and bool(regular_width(text, {"delimiter": delimiter, "quotechar": '"'}))
+    return 0 if doubtful else regular_width(text, {"delimiter": delimiter, "quotechar": '"'})
 
 
 def _dialect(
@@ -131,7 +135,7 @@ def to_table(
                 f"{label}: record {too_long[0] + 1} has {n_cells} cells, but the header has "
                 f"{len(names)}. Put cells that hold the separator in double quotes."
             )
-        records = records[:, : len(names)].fill_null("")
+        records = _without_nulls(records[:, : len(names)])
         records = without_units(records, label) if is_start else records
     elif records.width > 1 and 2 * records[:, 1].null_count() > len(records):
         raise DataError(
@@ -139,7 +143,11 @@ def to_table(
             "--delimiter, or pass --format lines to take each line as a text."
         )
     names = [name.strip() or str(number) for number, name in enumerate(names, start=1)]
-    return table_of(zip(names, records.fill_null("").get_columns(), strict=True))
+    return table_of(zip(names, _without_nulls(records).get_columns(), strict=True))
+
+
+def _without_nulls(cells: pl.DataFrame) -> pl.DataFrame:
+    return cells.fill_null("") if any(map(pl.Series.has_nulls, cells)) else cells
 
 
 def _any_filled(cells: pl.DataFrame) -> pl.Series:

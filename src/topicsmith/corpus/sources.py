@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain, groupby
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ import polars as pl
 
 from topicsmith.corpus import files, parts
 from topicsmith.corpus.files import Layout
-from topicsmith.corpus.formats import EXTENSIONS, extension
+from topicsmith.corpus.formats import BAGS, EXTENSIONS, extension, format_of
 from topicsmith.corpus.parts import Part, tables, text_bytes
 from topicsmith.corpus.roles import KNOWN_NAMES, assign_roles, plain
 from topicsmith.errors import DataError, listing
@@ -89,6 +89,12 @@ class Listing:
     def full_paths(self) -> list[Path]:
         return [(self.folder or Path()) / path for path in self.paths]
 
+    def bag_format(self, format: str | None) -> str | None:
+        """The format of a file of counts, if one was named by itself."""
+        is_file = Path(self.label).expanduser().is_file()
+        return kind if is_file and (kind := format_of(self.paths[0], format)) in BAGS else None
+
+    @cached_property
     def is_small(self) -> bool:
         return sum(map(text_bytes, self.full_paths)) <= _SMALL_PARTS * parts.PART_BYTES
 

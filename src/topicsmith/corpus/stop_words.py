@@ -81,6 +81,11 @@ def _lists() -> dict[str, frozenset[str]]:
     return dict(sorted(lists.items()))
 
 
+@cache
+def _all_listed() -> pl.Series:
+    return pl.Series(list(frozenset().union(*_lists().values()))).implode()
+
+
 def named_languages(names: str | None) -> list[str] | None:
     """From `german`, `de,en` or `none`. None stands for `auto`."""
     given = str(names).lower().replace(",", " ").split()
@@ -108,8 +113,10 @@ def function_words(language: str) -> frozenset[str]:
 
 def likeliest_language(words: pl.Series, frequencies: pl.Series, advise: bool) -> str:
     """The language whose function words cover most tokens; English if none covers many."""
-    listed = words.is_in(list(frozenset().union(*_lists().values())))
-    seen = dict(zip(words.filter(listed), frequencies.filter(listed), strict=True))
+    listed = words.is_in(_all_listed())
+    seen = dict(
+        zip(words.filter(listed).to_list(), frequencies.filter(listed).to_list(), strict=True)
+    )
     n_tokens = int(frequencies.sum())
 
     def coverage(some: frozenset[str], least_distinct: int) -> float:

@@ -35,6 +35,7 @@ class Stretch:
     first_line: int
     head: str  # a table's title and header, to put in front
     dialect: dict[str, Any] | None
+    width: int | None  # the `regular_width` of the head and text, if it is known
 
     def text(self, file: IO[str]) -> str:
         if file.tell() != self.position:  # any seek would unzip from the start again
@@ -43,7 +44,7 @@ class Stretch:
 
     def table(self, text: str, path: Path, layout: Layout) -> pl.DataFrame:
         first_line = self.first_line - self.head.count("\n")
-        layout = replace(layout, dialect=self.dialect)
+        layout = replace(layout, dialect=self.dialect, width=self.width)
         return files.table_of_text(self.head + text, path, layout, first_line)
 
 
@@ -67,14 +68,15 @@ def cut(path: Path, layout: Layout, size: int) -> Iterator[tuple[Stretch, str]]:
                 return
             n_read += len(text)
             check_unpacked(path, n_read)
+            width = None
             if cells:
-                text = cells.completed(text, file)
+                text, width = cells.completed(text, file, head)
             elif kind == "jsonl":
                 text = _with_whole_records(text, _lines(file, path))
             # Each line of plain text is a record; elsewhere blank ones are not.
             if kind == "lines" or not _is_blank(text, cells.dialect if cells else {}):
                 dialect = cells.dialect if cells else None
-                yield Stretch(encoding, position, len(text), line, head, dialect), text
+                yield Stretch(encoding, position, len(text), line, head, dialect, width), text
                 if cells and layout.header and not head:
                     head = cells.head(text)
             line += text.count("\n")
@@ -129,14 +131,16 @@ class _Cells:
         self.dialect: dict[str, Any] = {}
         self.marks_seen: set[str] = set()
 
-    def completed(self, text: str, file: IO[str]) -> str:
-        """The text, with as many more lines as its last record takes."""
+    def completed(self, text: str, file: IO[str], head: str) -> tuple[str, int | None]:
+        """With as many more lines as its last record takes; and its width, if it is regular."""
         marks = {mark for mark in ('"', '\\"') if mark in text} - self.marks_seen
         if marks or not self.dialect:  # how cells are quoted only shows where one is
             self.marks_seen |= marks
             text = self._sniff(text, file, max(map(text.find, marks), default=0))
-        if self.dialect.get("quotechar", '"') not in text or regular_width(text, self.dialect):
-            return text
+        width = regular_width(text, self.dialect)
+        if width or self.dialect.get("quotechar", '"') not in text:
+            agrees = not head or width == regular_width(head, self.dialect)
+            return text, width if width and agrees else None
         more: list[str] = []
 
         def further() -> Iterator[str]:
@@ -150,7 +154,7 @@ class _Cells:
         for _ in reader:
             if reader.line_num >= n_lines:
                 break
-        return text + "".join(more)
+        return text + "".join(more), None
 
     def _sniff(self, text: str, file: IO[str], shown_at: int) -> str:
         """Find the dialect from lines that close their quotes, reading on if that takes more."""
@@ -169,7 +173,7 @@ class _Cells:
             n_read += len(line)
         delimiter = self.dialect.get("delimiter", self.layout.delimiter)
         layout = replace(self.layout, delimiter=delimiter)
-        self.dialect = files.dialect_of("".join(lines), self.path, layout)
+        self.dialect = files.dialect_of("".join(lines), self.path, layout)[0]
         return text + "".join(read_on)
 
     def head(self, text: str) -> str:

@@ -40,11 +40,10 @@ class WordCounts:
 
     def __add__(self, other: WordCounts) -> WordCounts:
         both = self._table().merge_sorted(other._table(), "word")
-        sums = both.group_by("word", maintain_order=True).sum()
-        counts = (sums[name].to_numpy() for name in ("tokens", "documents"))
-        return WordCounts(
-            sums["word"], next(counts), next(counts), self.n_documents + other.n_documents
-        )
+        firsts = both["word"].ne_missing(both["word"].shift()).arg_true().to_numpy()
+        tokens, documents = (np.add.reduceat(both[n].to_numpy(), firsts) for n in both.columns[1:])
+        n_documents = self.n_documents + other.n_documents
+        return WordCounts(both["word"].gather(firsts), tokens, documents, n_documents)
 
     def _table(self) -> pl.DataFrame:
         return pl.DataFrame(
