@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
+from math import exp, log
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from topicsmith.binary.words import distinctive
 from topicsmith.corpus.tokens import Offsets, Tokens
 from topicsmith.deferred import special
 from topicsmith.engine.priors import Floats
+from topicsmith.numerics.declare import kernel
+from topicsmith.numerics.span import row, span
 from topicsmith.storage.checked import within
 from topicsmith.storage.trees import Arrays
 
@@ -21,6 +24,7 @@ _N_FOLDS = 8
 _WEIGHT_PRIOR = 0.5
 _TOLERANCE = 1e-4
 _CELLS_PER_STEP = 2**18
+_WORDS_PER_LOG = 16  # so many inverse chances of absence multiply without overflow
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,13 +113,18 @@ def _em(
     fold of the documents is assigned by a mixture estimated from the other folds.
     """
     n_words = len(present.vocabulary)
-    share = (present.word_counts(n_words)[:, None] + 0.5) / (len(present) + 1)
+    share = (present.word_counts(n_words) + 0.5) / (len(present) + 1)
     # A Beta prior with the word's share as its mean, and `smoothing` cases of the rarer outcome.
     strength = smoothing / np.minimum(share, 1 - share)
 
-    def estimate(hits: Floats, sizes: Floats) -> Mixture:
-        on = (np.clip(hits, 0, sizes) + strength * share) / (sizes + strength)
-        return Mixture((sizes + _WEIGHT_PRIOR) / (sizes.sum() + _WEIGHT_PRIOR * n_topics), on)
+    present_prior, absent_prior = strength * share, strength * (1 - share)
+    odds = np.empty((n_words, n_topics))
+
+    def estimate(hits: Floats, sizes: Floats) -> tuple[Floats, Floats]:
+        """Fill `odds`. Returns the weights, and each topic's log chance of having no word."""
+        log_empty = np.zeros(n_topics)
+        _estimate(hits, sizes, present_prior, absent_prior, odds, log_empty, np.ones(n_topics))
+        return (sizes + _WEIGHT_PRIOR) / (sizes.sum() + _WEIGHT_PRIOR * n_topics), log_empty
 
     rows = np.array_split(rng.permutation(len(present)), min(_N_FOLDS, len(present)))
     folds = [present.take(some) for some in rows]
@@ -133,19 +142,63 @@ def _em(
         for number, fold in enumerate(folds):
             hits -= fold_hits[number]
             sizes[number] = 0
-            expect = partial(_expect, estimate(hits, sizes.sum(axis=0)))
+            weights, log_empty = estimate(hits, sizes.sum(axis=0))
+            expect = partial(_expect, np.log(odds, out=odds), np.log(weights) + log_empty)
             fold_hits[number], sizes[number], log_likelihood = summed(expect, fold, n_jobs)
             hits += fold_hits[number]
             total += log_likelihood
-        yield estimate(hits, sizes.sum(axis=0)), total
+        yield Mixture(estimate(hits, sizes.sum(axis=0))[0], odds / (1 + odds)), total
 
 
-def _expect(mixture: Mixture, present: Tokens) -> tuple[Floats, Floats, float]:
+@kernel
+def _estimate(
+    hits: Any, sizes: Any, present: Any, absent: Any, odds: Any, log_empty: Any, product: Any
+) -> None:
+    """`present` and `absent` are the two sides of each word's prior."""
+    n_words, n_topics = hits.shape
+    for word in range(n_words):
+        for_word, against = present[word], absent[word]
+        for k in range(n_topics):
+            seen = min(max(hits[word, k], 0.0), sizes[k])
+            odds[word, k] = ratio = (seen + for_word) / (sizes[k] - seen + against)
+            product[k] *= 1 + ratio
+        if word % _WORDS_PER_LOG == 0 or word == n_words - 1:
+            for k in range(n_topics):
+                log_empty[k] -= log(product[k])
+                product[k] = 1
+
+
+def _expect(log_odds: Floats, log_empty: Floats, present: Tokens) -> tuple[Any, Floats, float]:
     """Expected documents by word and topic, and by topic; and the log-likelihood."""
-    matrix = present.matrix(len(mixture.on))
-    log_joint = mixture.log_joint(matrix)
-    largest = log_joint.max(axis=1, keepdims=True)
-    shares = np.exp(log_joint - largest)
-    totals = shares.sum(axis=1, keepdims=True)
-    shares /= totals
-    return matrix.T @ shares, shares.sum(axis=0), float((largest + np.log(totals)).sum())
+    hits, (sizes, shares) = np.zeros(log_odds.shape), np.zeros((2, len(log_empty)))
+    total = _add_expected(present.starts, present.ids, log_odds, log_empty, hits, sizes, shares)
+    return hits, sizes, total
+
+
+@kernel
+def _add_expected(
+    starts: Any, words: Any, log_odds: Any, log_empty: Any, hits: Any, sizes: Any, shares: Any
+) -> float:
+    log_odds, hits, n_topics, log_likelihood = span(log_odds), span(hits), len(shares), 0.0
+    for doc in range(len(starts) - 1):
+        for k in range(n_topics):
+            shares[k] = log_empty[k]
+        for i in range(starts[doc], starts[doc + 1]):
+            of_word = row(log_odds, words[i], n_topics)
+            for k in range(n_topics):
+                shares[k] += of_word[k]
+        largest, total = shares[0], 0.0
+        for k in range(n_topics):
+            largest = max(largest, shares[k])
+        for k in range(n_topics):
+            shares[k] = exp(shares[k] - largest)
+            total += shares[k]
+        log_likelihood += largest + log(total)
+        for k in range(n_topics):
+            shares[k] /= total
+            sizes[k] += shares[k]
+        for i in range(starts[doc], starts[doc + 1]):
+            of_word = row(hits, words[i], n_topics)
+            for k in range(n_topics):
+                of_word[k] += shares[k]
+    return log_likelihood

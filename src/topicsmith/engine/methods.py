@@ -28,7 +28,7 @@ from topicsmith.engine.workers import Team, thread_count
 from topicsmith.notes import note
 from topicsmith.script.network import Family, Kind, Network
 
-Solution = tuple[Estimates, Trace, LastSweep | None]
+Solution = tuple[Estimates, Trace, LastSweep | Drawn | None]
 
 _SAMPLED_TOKENS = 20_000
 # In one batch; with fewer, threads only wait for each other. The first two need a quarter of it.
@@ -118,7 +118,7 @@ def _n_distinct(problem: Problem) -> float:
     """About how many distinct words the documents have between them."""
     text, shapes = problem.text, problem.shapes
     sample = text.take(np.arange(0, len(text), max(1, len(text.ids) // _SAMPLED_TOKENS)))
-    n_found = sample.counts(shapes.outcomes(shapes.network.topic_node)).nnz
+    n_found = sample.bags(shapes.outcomes(shapes.network.topic_node)).nnz
     return n_found * len(text.ids) / max(1, len(sample.ids))
 
 
