@@ -2,15 +2,20 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 from itertools import product
 
 import networks
 import numpy as np
+import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 from scipy.special import gammaln, softmax
 
 import topicsmith as ts
 from topicsmith.compiler import fold_in
+from topicsmith.engine.drawn import Drawn
+from topicsmith.engine.fitting import pose
 
 
 def exact_shares(phi, alpha, words):
@@ -123,6 +128,44 @@ def test_a_mixtures_shares_are_its_posterior_at_any_length(corpus):
     for words in [], [7], [7, 7, 3], corpus.tokens.ids[:3000]:
         logs = np.log(model.parameters_["pi"][0]) + np.log(model.topic_word_[:, words]).sum(axis=1)
         assert shares_of(model, words) == pytest.approx(softmax(logs), abs=2e-4)
+
+
+@pytest.mark.parametrize("kind", [ts.LDA, ts.MixtureOfUnigrams, ts.BackgroundLDA, ts.PFA])
+def test_a_lone_text_is_labelled_as_among_others(corpus, kind):
+    texts = [" ".join(words) for words in corpus.token_lists()]
+    model = kind(5, n_sweeps=20).fit(texts).name_topics({1: "one"})
+    texts = [*texts[:9], " ".join(texts[:9]), f"The {texts[0]} &amp; 7 Émus\n@ann", "emu", ""]
+    assert model._label_of(texts[0])
+    alone = pl.concat(model.label([text]) for text in texts)
+    assert_frame_equal(alone, model.label(texts).with_columns(pl.col("row") * 0), check_exact=True)
+
+
+def test_a_long_document_ends_where_plain_cvb0_does():
+    rng = np.random.default_rng(0)
+    phi, alpha = rng.dirichlet(np.full(300, 0.2), 11), np.full(11, 0.1)
+    words = rng.choice(300, 400, p=rng.dirichlet(np.ones(11)) @ phi)
+    beliefs = np.full((400, 11), 1 / 11)
+    for _ in range(400):
+        aims = (beliefs.sum(axis=0) - beliefs + alpha) * phi.T[words]
+        beliefs = (beliefs + aims / aims.sum(axis=1, keepdims=True)) / 2
+    expected = (beliefs.sum(axis=0) + alpha) / (400 + alpha.sum())
+    assert shares_of(ts.LDA.from_parameters(phi, alpha), words) == pytest.approx(expected, abs=2e-3)
+
+
+def test_assignments_after_cvb0_follow_the_shares_and_topics(corpus):
+    fit = (model := ts.LDA(11, n_sweeps=20).fit(corpus))._fit
+    problem = pose(fit.encoding, fit.training.documents, corpus, model._settings()[1])
+    chances = np.repeat(model.doc_topic_, problem.text.lengths, axis=0)
+    chances *= model.topic_word_.T[problem.text.ids]
+    chances /= chances.sum(axis=1, keepdims=True)
+    seen = np.zeros_like(chances)
+    for seed in range(100):
+        drawn = Drawn(
+            replace(problem, settings=replace(problem.settings, seed=seed)), fit.estimates
+        )
+        seen[np.arange(len(seen)), drawn.given(lambda: fit.training.expected)["topic"]] += 0.01
+    variance = (chances * (1 - chances)).sum() / 100
+    assert ((seen - chances) ** 2).sum() == pytest.approx(variance, rel=0.15)
 
 
 def test_reading_a_saved_model_does_not_wait_for_numba(model, tmp_path):

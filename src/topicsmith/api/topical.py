@@ -135,6 +135,20 @@ class TopicModel(Reporting):
         documents = self._fit.encoding.encode(corpus)
         return self._fit.fold_in.share_blocks(documents, self.n_jobs), documents.n_unknown
 
+    def _label_of(self, text: str) -> dict[str, Any] | None:
+        fit = self._fit
+        words, numbers = fit.encoding.tokenizer.words(text), fit.encoding.word_numbers
+        known = [numbers[word] for word in words if word in numbers]
+        if not known or (shares := fit.fold_in.shares_of_words(known)) is None:
+            return None
+        return {
+            "row": 0,
+            "topic": (topic := int(shares.argmax())),
+            "probability": shares.item(topic),
+            "n_tokens": len(words),
+            "n_unknown": len(words) - len(known),
+        }
+
     def _topic_table(self, n_words: int) -> pl.DataFrame:
         return results.topic_table(self._fit, n_words)
 

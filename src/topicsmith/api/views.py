@@ -21,6 +21,7 @@ from topicsmith.errors import TopicsmithError, real_number, whole_number
 from topicsmith.likelihood.scores import Floats
 
 _CELLS_PER_BLOCK = 2**20
+_SHORT_TEXT = 2**13  # characters
 
 
 class HasTopics(TextModel):
@@ -86,6 +87,9 @@ class HasTopics(TextModel):
         """
         if client is not None:
             return table_on(client, self, "label", documents)
+        is_one = type(documents) is list and len(documents) == 1 and type(documents[0]) is str
+        if is_one and len(documents[0]) <= _SHORT_TEXT and (row := self._label_of(documents[0])):
+            return self._named(pl.DataFrame([row]))
         corpus = self._new_corpus(documents)
         topic, probability = np.zeros(len(corpus), dtype=np.int64), np.zeros(len(corpus))
         share_blocks, n_unknown = self._shares_and_unknown(corpus)
@@ -138,6 +142,10 @@ class HasTopics(TextModel):
     def _shares_and_unknown(self, corpus: Corpus) -> tuple[Iterator[tuple[slice, Floats]], Offsets]:
         """`_share_blocks`, and how many tokens of each document the model does not know."""
         return self._share_blocks(corpus), corpus.unpruned.lengths - self._known(corpus).lengths
+
+    def _label_of(self, text: str) -> dict[str, Any] | None:
+        """The row of `label` for a lone text, if it can be had without making a corpus."""
+        return None
 
     def _count_topics(self) -> int:
         return len(self._topic_table(1))

@@ -61,6 +61,14 @@ class FoldIn:
                     advance(len(shares))
                     yield rows, shares
 
+    def shares_of_words(self, words: list[int]) -> Floats | None:
+        """A row of `share_blocks` for one short text; None if the model reads more than text."""
+        if not self._prepared.is_only_text:
+            return None
+        use = inference.infer_words(self._prepared, words, self._use_name)
+        use[use < NEGLIGIBLE] = 0
+        return self._shares(use)
+
     def _stretches(self, documents: Documents) -> list[tuple[int, int]]:
         if len(documents) == 1:
             return [(0, 1)]
@@ -81,7 +89,7 @@ class FoldIn:
         return self._shares(use.toarray())
 
     def _shares(self, use: Any) -> Floats:
-        return normalised(use.take(self.topics, axis=1) + self.smoothing)
+        return normalised(use.take(self.topics, axis=-1) + self.smoothing)
 
     def local_counts(self, node: Node, expected: Expected) -> Floats:
         """Documents x components x outcomes. A prior of the document's own is included."""
@@ -153,6 +161,11 @@ class FoldIn:
         draw = self.estimates.shapes.network.text_loop.share_draw
         return draw.node if draw else None
 
+    @cached_property
+    def _use_name(self) -> str:
+        """The kernel's result that begins with the use of each topic."""
+        return f"{self._share_node.name}_expected" if self._share_node else USE
+
     def _tilt(self, node: Node) -> Any:
         """A Gamma-Poisson node's expected rates are p (r + n), where a Dirichlet has alpha + n."""
         return self.estimates.fitted[node.name]["p"] if node.family is Family.GAMMA_POISSON else 1.0
@@ -161,8 +174,7 @@ class FoldIn:
         self, documents: Documents, first: int, last: int, model: inference.Prepared
     ) -> dict[str, Any]:
         found = inference.infer(model, documents, first, last)
-        if node := self._share_node:
-            found[USE] = found[f"{node.name}_expected"][:, : found[USE].shape[1]]
+        found[USE] = found[self._use_name][:, : found[USE].shape[1]]
         return found
 
     def _one_token(self) -> Documents:

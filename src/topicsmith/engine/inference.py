@@ -15,9 +15,11 @@ from topicsmith.engine.estimates import Estimates
 from topicsmith.engine.expected import USE, output_widths
 from topicsmith.engine.priors import SMALLEST, prior_table
 from topicsmith.numerics.lanes import LANES, padded
-from topicsmith.script.network import Family, Loop, Node, Unit
+from topicsmith.script.network import Family, Loop, Network, Node, Unit
 
 Arguments = dict[str, Any]
+
+_PURPOSE = "inference for new documents"
 
 
 class Prepared:
@@ -29,6 +31,7 @@ class Prepared:
         self.pooled = pooled_loops(shapes)
         self.source = fold_in_source(network, self.pooled)
         self.has_own_priors = any(node.prior_per_document for node in network.local_nodes)
+        self.is_only_text = not (self.pooled or self.has_own_priors) and _is_only_text(network)
         self.widths = output_widths(shapes)
         self.strides = self.widths | {USE: padded(self.widths[USE])}
         # Items of scratch: for the whole call, and for each word of a loop's longest document.
@@ -44,6 +47,13 @@ class Prepared:
             }
             for loop in network.loops
         }
+
+
+def _is_only_text(network: Network) -> bool:
+    """Does the kernel see nothing of a document but its bag of words?"""
+    loop = network.text_loop
+    is_bag = loop.unit is Unit.TOKENS and not loop.distinct
+    return is_bag and network.loops == (loop,) and not network.list_columns
 
 
 def _model_arguments(estimates: Estimates) -> Arguments:
@@ -95,7 +105,7 @@ def infer(model: Prepared, documents: Documents, first: int, last: int) -> Argum
         for result in results.values() if priors else ():  # which are run in rounds
             result.fill(0)
         tables = {f"{node.name}_prior": prior_table(prior) for node, prior in priors.items()}
-        kernels = load_kernels(model.source, "inference for new documents")
+        kernels = load_kernels(model.source, _PURPOSE)
         # Only a long document makes a long call, as no stretch ends inside one.
         aside(n_words, kernels, "fold_in", arguments, first=0, last=n_rows, **tables)
 
@@ -106,6 +116,22 @@ def infer(model: Prepared, documents: Documents, first: int, last: int) -> Argum
     else:
         run({})
     return results
+
+
+def infer_words(model: Prepared, words: list[int], wanted: str) -> Any:
+    """One of `infer`'s rows in fewer steps, for a short text and a model that `is_only_text`."""
+    [(name, likelihoods)], bag = model.likelihoods.items(), dict.fromkeys(sorted(words), 0)
+    for word in words:
+        bag[word] += 1
+    room = padded(model.estimates.shapes.combinations[name])
+    needs = model.needs | model.strides | {own: len(bag) * n for own, n in likelihoods.items()}
+    needs[f"{name}_beliefs"], needs["fresh"] = len(bag) * room, needs["fresh"] + MOST_AT_ONCE * room
+    arguments = model.arguments | {own: np.zeros(n, np.float32) for own, n in needs.items()}
+    arguments[f"{name}_ids"] = np.fromiter(bag, np.uint32)
+    arguments[f"{name}_repeats"] = np.fromiter(bag.values(), np.float32)
+    arguments[f"{name}_starts"] = np.array((0, len(bag)))
+    load_kernels(model.source, _PURPOSE)("fold_in", arguments, first=0, last=1)
+    return arguments[wanted]
 
 
 def _likelihoods(node: str, floor: Any, excess: Any, keys: Any, bounds: Any) -> Arguments:
