@@ -1,18 +1,19 @@
 """The way from `client=` to a cluster. Dask is imported only if there is a client."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-import polars as pl
-
 from topicsmith.api.base import TextModel
 from topicsmith.api.inputs import Files, training_corpus
 from topicsmith.api.streaming import RowJob
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.read import large_parts, text_options
+from topicsmith.deferred import pl
 from topicsmith.errors import TopicsmithError, whole_number
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from topicsmith.cluster.tasks import Cluster
 
 
-def cluster_of(client: Any, n_jobs: int | None) -> AbstractContextManager["Cluster | None"]:
+def cluster_of(client: Any, n_jobs: int | None) -> AbstractContextManager[Cluster | None]:
     if client is None:
         return nullcontext()
     from topicsmith.cluster.connection import connect
@@ -34,7 +35,7 @@ def shard_count(n_shards: object, client: Any) -> int | None:
     return None if n_shards is None else whole_number("n_shards (--shards)", n_shards, 1)
 
 
-def training_source(documents: Any, cluster: "Cluster | None") -> "Corpus | Spread":
+def training_source(documents: Any, cluster: Cluster | None) -> Corpus | Spread:
     """Large files stay with the workers that read them; anything else is a corpus here."""
     if cluster is None:
         return training_corpus(documents)
@@ -51,7 +52,7 @@ def training_source(documents: Any, cluster: "Cluster | None") -> "Corpus | Spre
     return files.read(listed=listed)
 
 
-def some_of(source: "Corpus | Spread") -> Corpus:
+def some_of(source: Corpus | Spread) -> Corpus:
     """A corpus itself, or a sample of one that is on the workers."""
     return source if isinstance(source, Corpus) else source.sample
 
@@ -66,7 +67,7 @@ def table_on(
         return pl.concat(tables_on(cluster, job, documents), how="vertical_relaxed")
 
 
-def tables_on(cluster: "Cluster", job: RowJob, documents: Any) -> Iterator[pl.DataFrame]:
+def tables_on(cluster: Cluster, job: RowJob, documents: Any) -> Iterator[pl.DataFrame]:
     from topicsmith.cluster import rows
     from topicsmith.cluster.surveying import surveyor
 

@@ -1,11 +1,11 @@
 """Tables with a row per document, made a part of the input at a time."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-
-import polars as pl
 
 from topicsmith.api.base import TextModel
 from topicsmith.corpus.corpus import Corpus
@@ -13,6 +13,7 @@ from topicsmith.corpus.parts import Part
 from topicsmith.corpus.read import large_parts, read, read_each
 from topicsmith.corpus.sources import Listing
 from topicsmith.corpus.tokenizer import Tokenizer
+from topicsmith.deferred import pl
 from topicsmith.errors import DataError, TopicsmithError
 from topicsmith.notes import progress
 

@@ -1,13 +1,14 @@
 """Delimited text to a grid of cells, given its dialect."""
 
+from __future__ import annotations
+
 import csv
 import io
 from itertools import zip_longest
 from typing import Any
 
-import polars as pl
-
 from topicsmith.corpus.lines import NEWLINE, as_array, as_lines
+from topicsmith.deferred import pl
 from topicsmith.errors import DataError
 from topicsmith.numerics.declare import kernel
 from topicsmith.numerics.masks import MASK_BITS, lowest_bit, within

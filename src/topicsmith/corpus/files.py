@@ -1,5 +1,7 @@
 """A file, or several text files, to a table, by its extension."""
 
+from __future__ import annotations
+
 import gzip
 import io
 import re
@@ -10,8 +12,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any, cast
-
-import polars as pl
 
 from topicsmith.corpus.cells import delimited_rows
 from topicsmith.corpus.formats import BAGS, EXTENSIONS, check_plain, extension, format_of
@@ -27,6 +27,7 @@ from topicsmith.corpus.sheets import (
     sniff_dialect,
     to_table,
 )
+from topicsmith.deferred import pl
 from topicsmith.errors import DataError, did_you_mean
 from topicsmith.notes import note
 

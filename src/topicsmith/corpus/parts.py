@@ -1,26 +1,27 @@
 """A file, or a run of its rows, that can be read on its own: here or on another machine."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from pathlib import Path
-from typing import IO
-
-import polars as pl
+from typing import IO, TypeAlias
 
 from topicsmith.corpus import files
 from topicsmith.corpus.files import Layout
 from topicsmith.corpus.formats import EXTENSIONS, format_of
 from topicsmith.corpus.margins import are_totals
 from topicsmith.corpus.stretches import Stretch, cut, open_text
+from topicsmith.deferred import pl
 from topicsmith.errors import DataError
 from topicsmith.notes import quiet
 
 PART_BYTES = 2**24  # of text; tokenising takes about twenty times as much memory
 _PACKING = 4  # how much smaller text is when zipped
 
-Schema = Mapping[str, pl.DataType]
+Schema: TypeAlias = "Mapping[str, pl.DataType]"
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,12 @@
 """`topicsmith.read`: any source of documents to a `Corpus`."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import fields, replace
 from inspect import signature
 from typing import Any
-
-import polars as pl
 
 from topicsmith.corpus.bags import given_words, read_bag
 from topicsmith.corpus.corpus import Corpus
@@ -23,6 +23,7 @@ from topicsmith.corpus.stop_words import function_words, named_languages
 from topicsmith.corpus.stored import Column, StoredColumn, as_mapping
 from topicsmith.corpus.tokenizer import Tokenizer
 from topicsmith.corpus.word_counts import WordCounts
+from topicsmith.deferred import pl
 from topicsmith.errors import TopicsmithError, did_you_mean, listing
 
 _TEXT_OPTIONS = set(signature(Corpus.from_texts).parameters) - {"texts", "columns"}

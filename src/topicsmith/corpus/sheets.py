@@ -1,18 +1,19 @@
 """Rows of cells, from delimited text or a spreadsheet, to a table with a header."""
 
+from __future__ import annotations
+
 import csv
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-
 from topicsmith.corpus.cells import check_width, quote_joins_records, regular_width
 from topicsmith.corpus.frames import table_of
 from topicsmith.corpus.margins import without_units
 from topicsmith.corpus.packed import check_workbook
 from topicsmith.corpus.roles import Named, is_header
+from topicsmith.deferred import pl
 from topicsmith.errors import DataError, did_you_mean, listing
 from topicsmith.notes import note
 

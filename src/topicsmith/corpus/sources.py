@@ -1,5 +1,7 @@
 """A path, glob or folder as parts that agree on their columns."""
 
+from __future__ import annotations
+
 import glob
 import os
 import re
@@ -10,13 +12,12 @@ from itertools import chain, groupby
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-
 from topicsmith.corpus import files, parts
 from topicsmith.corpus.files import Layout
 from topicsmith.corpus.formats import BAGS, EXTENSIONS, extension, format_of
 from topicsmith.corpus.parts import Part, tables, text_bytes
 from topicsmith.corpus.roles import KNOWN_NAMES, assign_roles, plain
+from topicsmith.deferred import pl
 from topicsmith.errors import DataError, listing
 from topicsmith.notes import note
 
@@ -46,7 +47,7 @@ class Listing:
     folder: Path | None = None  # set if each file is one document, and `paths` are inside this
 
     @classmethod
-    def of(cls, source: str | os.PathLike[str], format: str | None = None) -> "Listing":
+    def of(cls, source: str | os.PathLike[str], format: str | None = None) -> Listing:
         """With a `format`, every file found has that format, and none is one document."""
         path = Path(source).expanduser()
         if path.is_dir():
@@ -61,9 +62,7 @@ class Listing:
         return cls._among(str(source), base, names, format)
 
     @classmethod
-    def _among(
-        cls, label: str, folder: Path, names: Sequence[Path], format: str | None
-    ) -> "Listing":
+    def _among(cls, label: str, folder: Path, names: Sequence[Path], format: str | None) -> Listing:
         data, are_documents = _data_among(names), holds_documents(names)
         found = data if format else [name for name in names if extension(name) in _TABLES]
         if not format and names and not found and not are_documents:

@@ -1,5 +1,7 @@
 """Cutting a large text file between its records, in one pass and little memory."""
 
+from __future__ import annotations
+
 import csv
 import io
 import re
@@ -10,14 +12,13 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
-import polars as pl
-
 from topicsmith.corpus import files
 from topicsmith.corpus.cells import regular_width
 from topicsmith.corpus.files import Layout
 from topicsmith.corpus.formats import format_of
 from topicsmith.corpus.packed import check_unpacked
 from topicsmith.corpus.sheets import MOST_TITLE_ROWS, header_position
+from topicsmith.deferred import pl
 
 _SAMPLE_BYTES = 2**20  # from which the encoding and the dialect are told
 # Not a cell that ends in a backslash, nor a backslash before a doubled quote.
