@@ -45,6 +45,8 @@ class Tokenizer:
             tokens = self(as_series("text", [text]))
             return tokens.vocabulary.gather(tokens.ids).to_list()
         words = list(filterfalse(self._stop_set.__contains__, words_of(text)))
+        if all(len(word) > 1 and word[-2:].isalpha() for word in words):
+            return words
         return list(compress(words, (~are_trivial(words)).tolist()))
 
     def to_json(self) -> dict[str, Any]:

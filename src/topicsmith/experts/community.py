@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topicsmith.corpus.tokens import numbering
+from topicsmith.engine.arrays import aligned_zeros
 from topicsmith.experts.index import Index
 from topicsmith.experts.tables import Table, by_name, joint_numbers, transposed
-from topicsmith.numerics.lanes import padded
+from topicsmith.numerics.lanes import WIDE, padded
 from topicsmith.storage.sparse import Sparse
 
 Singles = NDArray[np.float32]
@@ -44,14 +45,15 @@ class Terms:
     def lifts(self) -> Singles:
         """Terms x topics: p(term | topic) / p(term). A term's low lifts are replaced by their mean.
 
-        A last row of ones serves the terms that no topic has, and a last column empty documents.
+        A last row of ones serves the terms that no topic has, and columns of ones, which make
+        whole vectors, serve empty documents.
         """
         chances = self.chances + np.float32(1e-30)
         own = chances / np.einsum("tk,k->t", chances, self.topic_sizes)[:, None]
         low = (own <= _LOW_LIFT) * self.topic_sizes
         means = np.einsum("tk,tk->t", own, low) / low.sum(axis=1).clip(1e-30)
-        lifts = np.ones(np.add(own.shape, 1), np.float32)
-        lifts[:-1, :-1] = np.where(low, means[:, None], own)
+        lifts = np.ones((len(own) + 1, padded(own.shape[1] + 1)), np.float32)
+        lifts[:-1, : own.shape[1]] = np.where(low, means[:, None], own)
         return lifts
 
 
@@ -86,7 +88,8 @@ class Community:
         self.lengths = index.text.cells.sum(axis=1)
         # Topics x documents, in whole vectors. An empty document has only the prior's topics,
         # which show nothing, so it lies wholly in a last row.
-        self.wide_shares = np.zeros((shares.shape[1] + 1, padded(len(shares))), np.float32)
+        n_rows, width = shares.shape[1] + 1, padded(len(shares), WIDE)
+        self.wide_shares = aligned_zeros(n_rows * width, np.float32).reshape(n_rows, width)
         self.shares: Singles = self.wide_shares[:-1, : len(shares)]
         self.shares[:] = shares.T
         empty = np.flatnonzero(self.lengths == 0)
@@ -161,10 +164,9 @@ class Community:
         return row_lengths(self.bylines)
 
     @cached_property
-    def credits(self) -> tuple[NDArray[np.int32], Singles]:
-        """For each cell of `bylines`: its document, and how much of that counts for the author."""
-        rows = self.bylines.rows.astype(np.int32)
-        return rows, (self.n_authors[rows] ** -_CREDIT_POWER).astype(np.float32)
+    def credits(self) -> Singles:
+        """For each document, how much of it counts for each of its authors."""
+        return np.asarray(self.n_authors.clip(1) ** -_CREDIT_POWER, np.float32)
 
     @cached_property
     def n_documents(self) -> NDArray[Any]:

@@ -15,8 +15,10 @@ from topicsmith.experts.community import Community
 from topicsmith.experts.largest import largest
 from topicsmith.experts.ranking import LEAST_MATCH, Floats, Match
 from topicsmith.numerics.declare import inlined, kernel, step
+from topicsmith.numerics.lanes import LANES, padded
 from topicsmith.numerics.span import Span, part, row, span
 from topicsmith.numerics.steps import steps
+from topicsmith.numerics.vector import at_most, lane_sum, load, splat, store
 
 _MOST_DOCUMENTS, _MOST_TOPICS, _MOST_TERMS = 3, 3, 10
 _LEAST_TOPIC_SHARE = 0.1
@@ -73,7 +75,7 @@ class Evidence:
         quoted = json.dumps([*texts, *index.tags.names], separators=("\n", ":"))[1:-1]
         phrases = np.frombuffer("\n".join(["", _FIXED, *topics, quoted, ""]).encode(), np.uint8)
         own, works, bylines = community.postings, community.works, community.bylines
-        self._n_floats = 2 * len(community.wide_shares) + int(community.n_documents.max(initial=0))
+        self._n_floats = 2 * padded(len(community.wide_shares)) + int(community.n_documents.max(initial=0))
         self._tables = (
             *(own.indptr, own.indices, own.data, len(community.word_numbers)),
             *(bylines.indptr, bylines.indices, works.indptr, works.indices, community.wide_shares),
@@ -84,8 +86,8 @@ class Evidence:
         """The `top` authors by `scores`, leaving out those of minus infinity."""
         top, length = min(top, len(scores)), _USUAL_BYTES
         while True:
-            integers = np.zeros(len(scores) + top + _MOST_TERMS, np.int64)
-            floats = np.zeros((top + 2) * len(found.postings) + self._n_floats)
+            integers = np.zeros(len(scores) + top + _MOST_TERMS, np.int32)
+            floats = np.zeros((top + 2) * len(found.postings) + self._n_floats, np.float32)
             text = np.empty(length, np.uint8)
             length = _write(*found[:4], scores, top, *self._tables, integers, floats, text)
             if length <= len(text):
@@ -128,17 +130,18 @@ def _count(pen: Any, at: int, number: int) -> int:
 def _emit(theta: Span, weights: Span, lifts: Span, emitted: Span) -> None:
     """The share of the query that each topic would emit. It must favour a term to count for it."""
     total = 0.0
-    for term in range(len(weights)):
+    for term in steps(len(weights), 1):
         total += weights[term]
-    for k in steps(len(emitted), 1):
-        emitted[k] = 0
-    for term in range(len(weights)):
-        lift, whole = row(lifts, term, len(theta)), 1e-30
-        for k in steps(len(theta), 1):
-            whole += theta[k] * lift[k]
-        per_lift = weights[term] / (total * whole)
-        for k in steps(len(emitted), 1):
-            emitted[k] += theta[k] * lift[k] * (lift[k] > 1) * per_lift
+    for k in steps(len(theta), LANES):
+        store(emitted, k, splat(0))
+    for term in steps(len(weights), 1):
+        lift, whole = row(lifts, term, len(theta)), splat(1e-30)
+        for k in steps(len(theta), LANES):
+            whole += load(theta, k) * load(lift, k)
+        per_lift = weights[term] / (total * lane_sum(whole))
+        for k in steps(len(theta), LANES):
+            favouring = load(lift, k) * (1 - at_most(load(lift, k), 1))
+            store(emitted, k, load(emitted, k) + load(theta, k) * favouring * per_lift)
 
 
 @kernel
@@ -177,8 +180,9 @@ def _write(
     n_best, n_held = largest(span(scores), -inf, best), (top + 1) * n_terms
     for rank in range(n_best):
         ranks[best[rank]] = rank + 1
-    held, theta = part(span(floats), 0, n_held), part(span(floats), n_held, n_topics)
-    values = part(span(floats), n_held + n_topics, len(floats) - n_held - n_topics)
+    n_lanes = lifts.shape[1]
+    held, theta = part(span(floats), 0, n_held), part(span(floats), n_held, n_lanes)
+    values = part(span(floats), n_held + n_lanes, len(floats) - n_held - n_lanes)
     rows, byline_starts, authors = span(rows), span(byline_starts), span(authors)
     for term in range(n_terms):
         for cell in range(starts[postings[term]], starts[postings[term] + 1]):
@@ -208,7 +212,7 @@ def _write(
                     theta[k] += span(shares)[k * width + shown]
 
         at, emitted = _say(pen, at, _TOPICS), part(values, 0, n_topics - 1)
-        _emit(theta, span(weights), span(lifts), emitted)
+        _emit(theta, span(weights), span(lifts), values)
         for n in range(largest(emitted, _LEAST_TOPIC_SHARE, part(few, 0, _MOST_TOPICS))):
             at = _say(pen, _comma(pen, at, n), _N_FIXED + few[n])
             at = _say(pen, _count(pen, at, round(emitted[few[n]] * 1e3)), _END_TOPIC)

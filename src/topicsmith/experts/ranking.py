@@ -4,16 +4,16 @@ from math import exp, inf, log, log1p, sqrt
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy import float64
+from numpy import float32, float64, int64
 from numpy.typing import NDArray
 
 from topicsmith.experts.community import Community, Singles, Terms, best_first
 from topicsmith.numerics.declare import inlined, kernel
 from topicsmith.numerics.exponents import exponent, mantissa
-from topicsmith.numerics.lanes import LANES, padded
-from topicsmith.numerics.span import Span, choose, part, row, span
+from topicsmith.numerics.lanes import LANES, WIDE, padded
+from topicsmith.numerics.span import Span, part, row, span
 from topicsmith.numerics.steps import steps
-from topicsmith.numerics.vector import load, splat, store
+from topicsmith.numerics.vector import load, load_wide, splat, splat_wide, store
 
 Floats = NDArray[np.float64]
 
@@ -26,6 +26,7 @@ _TRAILING_WEIGHT = 1e-3
 LEAST_MATCH = 1e-4  # a document's score; less is rounding
 _MOST_TERMS = 100  # of a long query; the rest add time and no accuracy
 _CELLS_PER_BLOCK = 2**19
+_LARGEST_PRODUCT = 1e37  # in 32 bits
 _ROOT_2, _LOG_2 = sqrt(2), log(2)
 
 
@@ -41,7 +42,7 @@ class Match(NamedTuple):
 
     postings: NDArray[np.int64]  # each term's row of the community's
     weights: Floats
-    lifts: Singles  # terms x the rows of the community's `wide_shares`
+    lifts: Singles
     documents: Singles  # above 0 where one fits better than a document of average topics would
     careers: Singles  # by author: how much of the query their documents hold between them
 
@@ -59,85 +60,97 @@ def match(community: Community, query: list[Wanted]) -> Match:
     postings, weights, lifts = joined
     own, bylines, shares = community.postings, community.bylines, community.wide_shares
     (n_documents, n_authors), width = bylines.shape, shares.shape[1]
-    size = width + padded(n_authors)
-    scores, offsets = np.zeros(2 * size + len(shares), np.float32), np.empty(len(shares), np.int64)
+    size = width + padded(n_authors, WIDE)
+    scores = np.zeros(size, np.float32)
+    scratch = np.empty(2 * size + len(shares) + WIDE, np.float32), np.empty(len(shares), np.int64)
     tables = own.indptr, own.indices, own.data, bylines.indptr, bylines.indices, shares
-    _match(postings, weights, lifts, *tables, scores, offsets)
-    return Match(postings, weights, lifts, scores[:n_documents], scores[width:size])
+    _match(*tables, postings, weights, lifts, scores, *scratch)
+    return Match(postings, weights, lifts, scores[:n_documents], scores[width:])
 
 
 def _telling(community: Community, wanted: Wanted) -> tuple[Any, Any, Any]:
     """Postings, weights and lifts, without the commonest terms of a long query."""
     terms, counts = wanted
-    order = sorted(counts)
+    order = sorted(sorted(counts), key=counts.__getitem__)  # equal weights share a logarithm
     numbers, weights = np.array(order), np.array([1 + log(counts[n]) for n in order])
     if len(order) > _MOST_TERMS:
         rarity = np.log1p(len(community.index) / community.held_by(terms)[numbers].clip(1))
-        kept = best_first(weights * rarity, _MOST_TERMS)
+        kept = np.sort(best_first(weights * rarity, _MOST_TERMS))
         numbers, weights = numbers[kept], weights[kept]
     lifts = terms.lifts.take(numbers, 0, mode="clip")
     return numbers + terms.first if terms.first else numbers, weights, lifts
 
 
 @inlined
-def _add_logs(scores: Span, own: Span, at: int, weight: Any, factors: Any) -> None:
-    """Add `weight` x log(`factors`) to the lanes from `at`, and clear them in `own`."""
-    scaled = mantissa(factors)
-    x = (scaled - _ROOT_2) / (scaled + _ROOT_2)  # log(scaled / root 2) = 2 atanh(x)
-    square = x * x
-    series = x * (2 + square * (2 / 3 + square * (2 / 5 + square * (2 / 7))))
-    store(scores, at, load(scores, at) + weight * (series + (exponent(factors) + 0.5) * _LOG_2))
-    store(own, at, splat(0))
+def _add_logs(scores: Span, weight: float, products: Span) -> None:
+    """Add `weight` x log(`products`), and start those again from one."""
+    for at in range(0, len(scores), LANES):
+        scaled, power = mantissa(load(products, at)), exponent(load(products, at)) + 0.5
+        x = (scaled - _ROOT_2) / (scaled + _ROOT_2)  # log(scaled / root 2) = 2 atanh(x)
+        square = x * x
+        series = x * (2 + square * (2 / 3 + square * (2 / 5 + square * (2 / 7))))
+        store(scores, at, load(scores, at) + weight * (series + power * _LOG_2))
+        store(products, at, splat(1))
 
 
 @kernel
 def _match(
-    postings: Any,
-    weights: Any,
-    lifts: Any,
     starts: Any,
     rows: Any,
     uses: Any,
     byline_starts: Any,
     authors: Any,
     shares: Any,
+    postings: Any,
+    weights: Any,
+    lifts: Any,
     scores: Any,
+    scratch: Any,
     offsets: Any,
 ) -> None:
-    """`scores` has a place for each column of `shares`, and then for each author.
-
-    As many again, and one for each topic, are scratch; so are `offsets`.
-    """
-    n_topics, width = shares.shape
-    starts, rows, uses, shares = span(starts), span(rows), span(uses), span(shares)
-    byline_starts, authors, scores = span(byline_starts), span(authors), span(scores)
-    size, offsets, total = (len(scores) - n_topics) // 2, span(offsets), 0.0
-    own, gains = part(scores, size, size), part(scores, 2 * size, n_topics)
+    """`scores` has a place for each column of `shares`, and then for each author."""
+    (n_topics, width), size = shares.shape, len(scores)
+    aligned = -int64(scratch.ctypes.data) // 4 % WIDE
+    products, own = part(span(scratch), aligned, size), part(span(scratch), aligned + size, size)
+    gains = part(span(scratch), aligned + 2 * size, n_topics)
+    rows, uses, shares, offsets = span(rows), span(uses), span(shares), span(offsets)
+    byline_starts, authors = span(byline_starts), span(authors)
+    for at in range(0, size, LANES):
+        store(products, at, splat(1))
+        store(own, at, splat(0))
+    total, reach = 0.0, 1.0
     for term in range(len(weights)):
         total += weights[term]
     for term in range(len(weights)):
-        for cell in range(starts[postings[term]], starts[postings[term] + 1]):
-            own[rows[cell]] = uses[cell]
-            for n in range(byline_starts[rows[cell]], byline_starts[rows[cell] + 1]):
-                own[width + authors[n]] += uses[cell]
-        # Shares sum to one, so only the topics above the least lift need be read.
-        lift, n_lifted = row(span(lifts), term, n_topics), 0
-        least = lift[0]
-        for k in range(n_topics):
-            least = min(least, lift[k])
-        for k in range(n_topics):
-            gains[n_lifted] = (lift[k] - least) * _TOPIC_WEIGHT / (1 + _TOPIC_WEIGHT)
+        lift, n_lifted = row(span(lifts), term, lifts.shape[1]), 0
+        least = most = lift[0]
+        for k in steps(n_topics, 1):
+            least, most = min(least, lift[k]), max(most, lift[k])
+        for k in steps(n_topics, 1):  # shares sum to one, so those of the least need not be read
+            gains[n_lifted] = (lift[k] - least) * (_TOPIC_WEIGHT / (1 + _TOPIC_WEIGHT))
             offsets[n_lifted] = k * width
             n_lifted += lift[k] > least
-        base = splat((1 + _TOPIC_WEIGHT * least) / (1 + _TOPIC_WEIGHT))
-        weight = splat(weights[term] * _SHARPNESS / sqrt(total))
-        for at in range(0, width, LANES):
-            fit = base + load(own, at) * (_OWN_WEIGHT / (1 + _TOPIC_WEIGHT))
+        factor = 3 + most + 2 * width  # or its inverse: no factor is further from one
+        if term and (weights[term] != weights[term - 1] or reach * factor > _LARGEST_PRODUCT):
+            _add_logs(span(scores), weights[term - 1] * _SHARPNESS / sqrt(total), products)
+            reach = 1.0
+        reach *= factor
+        first, last = starts[postings[term]], starts[postings[term] + 1]
+        for cell in range(first, last):
+            own[rows[cell]] = uses[cell] * float32(_OWN_WEIGHT / (1 + _TOPIC_WEIGHT))
+            for n in range(byline_starts[rows[cell]], byline_starts[rows[cell] + 1]):
+                own[width + authors[n]] += uses[cell]
+        base = splat_wide((1 + _TOPIC_WEIGHT * least) / (1 + _TOPIC_WEIGHT))
+        for at in range(0, width, WIDE):
+            fit = base + load_wide(own, at)
             for n in steps(n_lifted, 1):
-                fit += load(shares, offsets[n] + at) * gains[n]
-            _add_logs(scores, own, at, weight, fit)
-        for at in range(width, size, LANES):
-            _add_logs(scores, own, at, weight, 1 + load(own, at) * _CAREER_WEIGHT)
+                fit += load_wide(shares, offsets[n] + at) * gains[n]
+            store(products, at, load_wide(products, at) * fit)
+            store(own, at, splat_wide(0))
+        for at in range(width, size, WIDE):
+            store(products, at, load_wide(products, at) * (1 + load_wide(own, at) * _CAREER_WEIGHT))
+            store(own, at, splat_wide(0))
+    _add_logs(span(scores), weights[-1] * _SHARPNESS / sqrt(total), products)
 
 
 def blend(community: Community, found: Match) -> Floats:
@@ -146,35 +159,45 @@ def blend(community: Community, found: Match) -> Floats:
     A vote is how far a document's exp(score) exceeds that of the last of the leading documents, so
     that many weak matches do not outweigh a few good ones. The rest only order the remainder.
     """
-    documents, last = found.documents, 0.0
+    documents, bylines, last = found.documents, community.bylines, 0.0
     n_leading = max(min(_LEADING, len(documents) // 3) // len(found.weights), _FEWEST_LEADING)
-    if len(documents) > n_leading:
-        ranked = documents.copy()
+    rows = (documents > LEAST_MATCH).nonzero()[0]
+    if len(rows) > n_leading:
+        ranked = documents.take(rows)
         ranked.partition(-n_leading)
-        last = max(ranked.item(-n_leading), 0.0)
-    scores, authors = np.zeros(len(community.names)), community.bylines.indices
-    _vote(documents, last, *community.credits, authors, found.careers, scores)
+        last = ranked.item(-n_leading)
+    scores, tables = np.empty(len(community.names)), (bylines.indptr, bylines.indices)
+    _vote(*tables, community.credits, documents, found.careers, rows, last, scores)
     return scores
 
 
 @kernel
 def _vote(
-    documents: Any, last: float, rows: Any, credits: Any, authors: Any, careers: Any, scores: Any
+    starts: Any,
+    authors: Any,
+    credits: Any,
+    documents: Any,
+    careers: Any,
+    rows: Any,
+    last: float,
+    scores: Any,
 ) -> None:
-    """`rows`, `credits` and `authors` have an entry for each author of each document."""
-    documents, rows, credits, authors = span(documents), span(rows), span(credits), span(authors)
-    careers, scores = span(careers), span(scores)
-    bar, last_odds = max(last, LEAST_MATCH), exp(min(last, 600))
+    starts, authors, credits, rows = span(starts), span(authors), span(credits), span(rows)
+    documents, careers, scores = span(documents), span(careers), span(scores)
+    for author in range(len(scores)):
+        scores[author] = -inf
+    last_odds = exp(min(last, 600))
     for n in range(len(rows)):
         score = float64(documents[rows[n]])
-        vote = choose(score > LEAST_MATCH, _TRAILING_WEIGHT * score, 0.0)
-        if score > bar:
+        vote = _TRAILING_WEIGHT * score
+        if score > last:
             vote += exp(min(score, 600)) - last_odds
-        scores[authors[n]] += vote * credits[n]
+        for cell in range(starts[rows[n]], starts[rows[n] + 1]):
+            scores[authors[cell]] = max(scores[authors[cell]], 0) + vote * credits[rows[n]]
     for author in range(len(scores)):
         total = scores[author]
-        logged = log1p(total) if total > 0.01 else total * (1 - total * (1 / 2 - total / 3))
-        scores[author] = choose(total > 0, logged + careers[author], -inf)
+        logged = log1p(total) if total > 0.01 else total * (1 - total * (1 / 2 - total * (1 / 3)))
+        scores[author] = logged + careers[author]  # minus infinity stays so
 
 
 def query_likelihood(community: Community, query: list[Wanted]) -> Floats:
