@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from itertools import compress, filterfalse
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -44,9 +44,9 @@ class Tokenizer:
         if self.pretokenized or self.segment or self.stem or self.phrases or self.keep_trivial:
             tokens = self(as_series("text", [text]))
             return tokens.vocabulary.gather(tokens.ids).to_list()
-        words = list(filterfalse(self._stop_set.__contains__, words_of(text)))
+        words = [w for w in words_of(text) if w not in self._stop_set and not w.isdecimal()]
         if all(len(word) > 1 and word[-2:].isalpha() for word in words):
-            return words
+            return words  # two letters are never trivial
         return list(compress(words, (~are_trivial(words)).tolist()))
 
     def to_json(self) -> dict[str, Any]:

@@ -56,8 +56,9 @@ def find_words(texts: pl.Series) -> Pieces:
 
 def words_of(text: str) -> list[str]:
     """The same for one text, without the cost of a series."""
-    lines = as_lines([text.encode(errors="replace").replace(b"\n", b" ")])
-    return only_words(_normalised(lines)).decode().split()
+    line = text.encode(errors="replace").replace(b"\n", b" ")
+    normal = line.lower() if line.isascii() and b"&" not in line else _folded(line)
+    return only_words(as_lines([normal])).decode().split()
 
 
 def split_on_spaces(texts: pl.Series) -> Tokens:

@@ -24,6 +24,8 @@ _RARITY_POWER = 0.85
 _CREDIT_POWER = 0.3  # each of n co-authors gets n^-0.3 of the credit for a document
 _LOW_LIFT = 0.5
 
+WHOLE_SHARE = 2**16 - 1
+
 _TAG_ROUNDS = 8
 _TAG_PRIOR = 0.01  # documents' worth, spread over all the tags of a topic
 
@@ -86,19 +88,26 @@ class Community:
         """`shares` is documents x topics. What a model has not learnt is estimated from those."""
         self.index, self._words, self._tags, self._authors = index, words, tags, authors
         self.lengths = index.text.cells.sum(axis=1)
-        # Topics x documents, in whole vectors. An empty document has only the prior's topics,
-        # which show nothing, so it lies wholly in a last row.
-        n_rows, width = shares.shape[1] + 1, padded(len(shares), WIDE)
-        self.wide_shares = aligned_zeros(n_rows * width, np.float32).reshape(n_rows, width)
-        self.shares: Singles = self.wide_shares[:-1, : len(shares)]
-        self.shares[:] = shares.T
-        empty = np.flatnonzero(self.lengths == 0)
-        self.shares[:, empty], self.wide_shares[-1, empty] = 0, 1
+        # Topics x documents. An empty document has only the prior's topics, which show nothing.
+        self.shares: Singles = np.ascontiguousarray(shares.T, dtype=np.float32)
+        self.shares[:, self.lengths == 0] = 0
         sizes = self.shares.sum(axis=1, dtype=np.float64)
         self.topic_sizes: Singles = (sizes / sizes.sum()).astype(np.float32)
         self.names = index.authors.names
         self.bylines = index.authors.cells  # documents x authors
         self.works = transposed(self.bylines)
+
+    @cached_property
+    def wide_shares(self) -> NDArray[np.uint16]:
+        """The `shares` in whole vectors, as parts of WHOLE_SHARE, so that more stay in the cache.
+
+        Empty documents lie wholly in a last row.
+        """
+        n_rows, n_documents = len(self.shares) + 1, len(self.lengths)
+        table = aligned_zeros(n_rows * padded(n_documents, WIDE), np.uint16).reshape(n_rows, -1)
+        for whole, shares in zip(table, [*self.shares, self.lengths == 0], strict=True):
+            whole[:n_documents] = shares * np.float32(WHOLE_SHARE) + 0.5
+        return table
 
     @cached_property
     def word_numbers(self) -> dict[str, int]:

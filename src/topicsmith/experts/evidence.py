@@ -75,7 +75,9 @@ class Evidence:
         quoted = json.dumps([*texts, *index.tags.names], separators=("\n", ":"))[1:-1]
         phrases = np.frombuffer("\n".join(["", _FIXED, *topics, quoted, ""]).encode(), np.uint8)
         own, works, bylines = community.postings, community.works, community.bylines
-        self._n_floats = 2 * padded(len(community.wide_shares)) + int(community.n_documents.max(initial=0))
+        self._n_floats = 2 * padded(len(community.wide_shares)) + int(
+            community.n_documents.max(initial=0)
+        )
         self._tables = (
             *(own.indptr, own.indices, own.data, len(community.word_numbers)),
             *(bylines.indptr, bylines.indices, works.indptr, works.indices, community.wide_shares),

@@ -7,7 +7,7 @@ import numpy as np
 from numpy import float32, float64, int64
 from numpy.typing import NDArray
 
-from topicsmith.experts.community import Community, Singles, Terms, best_first
+from topicsmith.experts.community import WHOLE_SHARE, Community, Singles, Terms, best_first
 from topicsmith.numerics.declare import inlined, kernel
 from topicsmith.numerics.exponents import exponent, mantissa
 from topicsmith.numerics.lanes import LANES, WIDE, padded
@@ -127,7 +127,9 @@ def _match(
         for k in steps(n_topics, 1):
             least, most = min(least, lift[k]), max(most, lift[k])
         for k in steps(n_topics, 1):  # shares sum to one, so those of the least need not be read
-            gains[n_lifted] = (lift[k] - least) * (_TOPIC_WEIGHT / (1 + _TOPIC_WEIGHT))
+            gains[n_lifted] = (lift[k] - least) * (
+                _TOPIC_WEIGHT / (1 + _TOPIC_WEIGHT) / WHOLE_SHARE
+            )
             offsets[n_lifted] = k * width
             n_lifted += lift[k] > least
         factor = 3 + most + 2 * width  # or its inverse: no factor is further from one
@@ -167,7 +169,16 @@ def blend(community: Community, found: Match) -> Floats:
         ranked.partition(-n_leading)
         last = ranked.item(-n_leading)
     scores, tables = np.empty(len(community.names)), (bylines.indptr, bylines.indices)
-    _vote(*tables, community.credits, documents, found.careers, rows, last, scores)
+    _vote(
+        *tables,
+        community.credits,
+        documents,
+        found.careers,
+        rows,
+        last,
+        scores,
+        np.empty(len(scores) + 1, np.int32),
+    )
     return scores
 
 
@@ -181,23 +192,26 @@ def _vote(
     rows: Any,
     last: float,
     scores: Any,
+    voted: Any,
 ) -> None:
     starts, authors, credits, rows = span(starts), span(authors), span(credits), span(rows)
     documents, careers, scores = span(documents), span(careers), span(scores)
     for author in range(len(scores)):
         scores[author] = -inf
-    last_odds = exp(min(last, 600))
+    voted, n_voted, last_odds = span(voted), 0, exp(min(last, 600))
     for n in range(len(rows)):
         score = float64(documents[rows[n]])
         vote = _TRAILING_WEIGHT * score
         if score > last:
             vote += exp(min(score, 600)) - last_odds
         for cell in range(starts[rows[n]], starts[rows[n] + 1]):
-            scores[authors[cell]] = max(scores[authors[cell]], 0) + vote * credits[rows[n]]
-    for author in range(len(scores)):
-        total = scores[author]
+            author = voted[n_voted] = authors[cell]
+            n_voted += scores[author] < 0
+            scores[author] = max(scores[author], 0) + vote * credits[rows[n]]
+    for n in range(n_voted):
+        total = scores[voted[n]]
         logged = log1p(total) if total > 0.01 else total * (1 - total * (1 / 2 - total * (1 / 3)))
-        scores[author] = logged + careers[author]  # minus infinity stays so
+        scores[voted[n]] = logged + careers[voted[n]]
 
 
 def query_likelihood(community: Community, query: list[Wanted]) -> Floats:
