@@ -164,6 +164,8 @@ BITS = [
     "www.",
     "n't",
     "http://",
+    "7",
+    "_",
 ]
 
 
@@ -173,7 +175,7 @@ def test_a_text_is_tokenised_the_same_alone_or_with_others(texts):
     rules = ts.Corpus.from_texts(texts).tokenizer
     among_many = ts.Corpus.tokenized_by(rules, texts + [""] * FEW_BYTES).token_lists()
     alone = [ts.Corpus.tokenized_by(rules, [text]).token_lists()[0] for text in texts]
-    assert among_many[: len(texts)] == alone
+    assert among_many[: len(texts)] == alone == [*map(rules.words, texts)]
 
 
 ADDRESS = (

@@ -86,7 +86,7 @@ def test_a_word_too_rare_for_the_topics_counts(lab):
 
 def test_numbers_mentions_and_hashtags_are_found_and_private_details_are_not_kept(papers):
     posts = {
-        "Di Ray": "@SkyAir comet 737, 12 x9 &#39;",
+        "Di Ray": "@SkyAir comet 737, 12 x9 5 2019 &#39;",
         "Flo Sun": "#Nebulosa moon http://a.org/88 77@mail.org 555-123-4567 4111 1111 1111 1111",
     }
     more = pl.DataFrame({"text": posts.values(), "authors": posts.keys()})
@@ -295,11 +295,11 @@ def test_unknown_words_are_noted(lab, capsys):
 
 def test_a_query_is_split_as_the_documents_were(lab):
     query = (
-        "The Moon-orbit, a cat's STAR? cat@dog.org www.plum.org/apple don't x-rocket #moon 7 (B2)."
+        "The Moon-orbit, a cat's STAR? cat@dog.org www.plum.org/apple don't x-ray #moon 7 77 (B2)."
     )
     tokens = lab.tokenizer_(pl.Series([query]))
     expected = tokens.vocabulary.gather(tokens.ids)
-    assert sorted(Asking(lab._community, lab.tokenizer_).split(query)) == sorted([*expected, "7"])
+    assert sorted(Asking(lab._community, lab.tokenizer_).split(query)) == sorted([*expected, "77"])
 
 
 def test_a_model_without_authors_says_so(model):

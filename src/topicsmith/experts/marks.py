@@ -1,8 +1,8 @@
-"""Numbers and @mentions. They make poor topics, so the tokeniser drops them, but people search by
-them: a flight, a year, a model, an account."""
+"""Numbers and @mentions: poor words for topics, but people search by a flight or an account."""
 
 import re
 
+import numpy as np
 import polars as pl
 
 from topicsmith.corpus.series import as_text
@@ -13,10 +13,10 @@ from topicsmith.corpus.tokens import Tokens
 # more digits in a row, which may be a telephone or an account.
 _PASSED_OVER = r"://\S*|www\.\S*|&#[0-9]+;|[0-9]+@|[0-9](?:[ ().-]{0,2}[0-9]){6,}"
 _FOUND = rf"{_PASSED_OVER}|(?-u:\B)@\w+|(?-u:\b)[0-9]+(?-u:\b)"
-_KEPT = r"^(?:@\w+|[0-9]{1,6})$"
+# Years and lone digits name an edition or a part rather than a subject, and mislead.
+_IS_KEPT = re.compile(r"@\w+|(?!(?:19|20)..$)[0-9]{2,6}").fullmatch
 
 _FIND = re.compile(rf"(?=[:w&0-9@])(?:{_FOUND.replace('(?-u:', '(?a:')})").findall
-_IS_KEPT = re.compile(_KEPT).match
 
 
 def drops_marks(rules: Tokenizer) -> bool:
@@ -30,7 +30,7 @@ def find_marks(texts: pl.Series) -> pl.Series:
 
 def kept_marks(found: pl.Series) -> Tokens:
     tokens = Tokens.from_lists(found)
-    tokens = tokens.keep(tokens.vocabulary.str.contains(_KEPT).to_numpy())
+    tokens = tokens.keep(np.array([*map(_IS_KEPT, tokens.vocabulary.to_list())], np.bool_))
     return tokens.respell(tokens.vocabulary.str.to_lowercase())
 
 
