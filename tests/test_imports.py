@@ -15,7 +15,7 @@ UNNEEDED = {
     "label m posts.csv --out out.csv": NEVER,
     "score m posts.csv --out out.csv": NEVER,
     "anomalies m posts.csv --out out.csv": NEVER,
-    "topics m": NEVER | {"llvmlite"},
+    "topics m": NEVER | {"llvmlite", "polars"},
 }
 
 

@@ -1,39 +1,29 @@
 """Expert search, for any model with authors."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
 
+from topicsmith import experts
 from topicsmith.api import naming
 from topicsmith.api.base import row_table
 from topicsmith.api.expert_index import ExpertIndex
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.frames import is_frame
+from topicsmith.deferred import pl
 from topicsmith.errors import DataError, TopicsmithError, one_of, whole_number
-from topicsmith.experts import coauthors, ranking
-from topicsmith.experts.asking import as_names
-from topicsmith.experts.community import best_first
-from topicsmith.experts.index import Index
-from topicsmith.experts.nearest import KINDS
-from topicsmith.experts.tables import Table
-from topicsmith.experts.tagging import likeliest_tags
 from topicsmith.script.authors import author_column
 from topicsmith.storage.graphml import write_graphml
 
 Names = str | Iterable[str] | None
 
 _METHODS = ("blend", "topics")
-_RELATED = {
-    "kind": pl.String,
-    "name": pl.String,
-    "number": pl.Int64,
-    "similarity": pl.Float64,
-    "n_documents": pl.Int64,
-}
+_RELATED = {"kind": str, "name": str, "number": int, "similarity": float, "n_documents": int}
 
 
 class ExpertSearch(ExpertIndex):
@@ -69,7 +59,8 @@ class ExpertSearch(ExpertIndex):
         community, asking = self._community, self._asking
         top = whole_number("top (--top)", top, 1)
         one_of("method (--method)", method, _METHODS)
-        tags, excluded = as_names("tags", tags), asking.people(as_names("exclude", exclude))
+        tags = experts.asking.as_names("tags", tags)
+        excluded = asking.people(experts.asking.as_names("exclude", exclude))
         if query is None or isinstance(query, str):
             words = asking.split(query) if query and query.strip() else None
         else:
@@ -79,13 +70,13 @@ class ExpertSearch(ExpertIndex):
             raise TopicsmithError("Give some words to look for, or a tag (--tag), or both.")
         wanted = [] if words is None else [asking.words(words, method == "topics")]
         wanted += [asking.tags(tags)] if tags else []
-        found = ranking.match(community, wanted)
+        found = experts.ranking.match(community, wanted)
         if method == "topics":
-            scores = ranking.query_likelihood(community, wanted)
+            scores = experts.ranking.query_likelihood(community, wanted)
         else:
-            scores = ranking.blend(community, found)
+            scores = experts.ranking.blend(community, found)
         if exclude_coauthors and excluded:
-            excluded = coauthors.with_coauthors(community, excluded).tolist()
+            excluded = experts.coauthors.with_coauthors(community, excluded).tolist()
         if excluded:
             scores[excluded] = -np.inf
         return self._evidence().table(found, scores, top)
@@ -100,10 +91,10 @@ class ExpertSearch(ExpertIndex):
         if not tags.names:
             raise DataError("The model's documents had no tags. Fit it again with some (--tags).")
         corpus = self._new_corpus(documents)
-        given = Table.empty(len(corpus))
+        given = experts.tables.Table.empty(len(corpus))
         if corpus.find_column("tags") is not None:
-            given = Table.of(corpus.entries("tags", self.tokenizer_, tags.names))
-        columns = likeliest_tags(
+            given = experts.tables.Table.of(corpus.entries("tags", self.tokenizer_, tags.names))
+        columns = experts.tagging.likeliest_tags(
             tags, self._share_blocks(corpus), given, self._known(corpus).lengths > 0, top
         )
         return row_table(corpus, columns)
@@ -131,17 +122,19 @@ class ExpertSearch(ExpertIndex):
             Only these of "author", "document", "tag" and "topic".
         """
         neighbours, top = self._neighbours, whole_number("top (--top)", top, 1)
-        given = dict(zip(KINDS, (author, document, tag, topic), strict=True))
+        given = dict(zip(experts.nearest.KINDS, (author, document, tag, topic), strict=True))
         starts = [(kind, value) for kind, value in given.items() if value is not None]
         if len(starts) != 1:
             raise TopicsmithError("Start from exactly one author, document, tag or topic.")
         kind, number = starts[0][0], self._number(*starts[0])
         rows = []
-        for other in dict.fromkeys(n.removesuffix("s") for n in as_names("kinds", kinds) or KINDS):
-            one_of("A kind (--kind)", other, KINDS)
+        wanted = experts.asking.as_names("kinds", kinds) or experts.nearest.KINDS
+        for other in dict.fromkeys(n.removesuffix("s") for n in wanted):
+            one_of("A kind (--kind)", other, experts.nearest.KINDS)
             near, sizes = neighbours.similarities(kind, number, other), neighbours.sizes(other)
             is_other = (np.arange(len(near)) != number) | (other != kind)
-            for n in best_first(np.where(is_other & (near > 0), near, -np.inf), top).tolist():
+            scores = np.where(is_other & (near > 0), near, -np.inf)
+            for n in experts.community.best_first(scores, top).tolist():
                 shown = n if other in ("document", "topic") else None
                 rows.append((other, self._called(other, n), shown, float(near[n]), int(sizes[n])))
         return pl.DataFrame(rows, _RELATED, orient="row")
@@ -149,11 +142,11 @@ class ExpertSearch(ExpertIndex):
     def coauthors(self, author: str | None = None) -> pl.DataFrame:
         """`author`, `coauthor` and their `n_documents` together: for one author, or every pair."""
         number = None if author is None else self._number("author", author)
-        return coauthors.coauthor_table(self._community, number)
+        return experts.coauthors.coauthor_table(self._community, number)
 
     def save_coauthors(self, path: str | os.PathLike[str]) -> None:
         """Write every author, with their largest topic, and every pair of co-authors as GraphML."""
-        write_graphml(*coauthors.coauthor_graph(self._community), Path(path).expanduser())
+        write_graphml(*experts.coauthors.coauthor_graph(self._community), Path(path).expanduser())
 
     def _read_query(self, query: Any) -> tuple[list[str], list[str], list[int]]:
         """One document's words, and those of its tags and authors that are known."""
@@ -163,7 +156,8 @@ class ExpertSearch(ExpertIndex):
         corpus, asking = self._new_corpus(query), self._asking
         if len(corpus) != 1:
             raise DataError(f"A query is one document, not {len(corpus):,}. Pass corpus[row].")
-        own = Index.of(corpus, author_column(self._fit.encoding.network) or "", self.tokenizer_)
+        column = author_column(self._fit.encoding.network) or ""
+        own = experts.index.Index.of(corpus, column, self.tokenizer_)
         words = np.array(own.text.names, object)[own.text.cells.indices].repeat(own.text.cells.data)
         return (
             own.title_words.names + words.tolist(),

@@ -26,7 +26,8 @@ def plain_arguments(run: Callable[..., None], words: Sequence[str]) -> BoundArgu
 
 def _bound(run: Callable[..., None], words: Sequence[str]) -> BoundArguments:
     declared = signature(run)
-    places, options = [], {}  # by flag: the name, its type, and the parameter that groups it
+    places = []
+    options: dict[str, tuple[str, Any, str]] = {}  # by flag: its name, its type and its group
     for name, parameter in declared.parameters.items():
         if parameter.kind is not parameter.KEYWORD_ONLY:
             n_places = len(words) if parameter.kind is parameter.VAR_POSITIONAL else 1

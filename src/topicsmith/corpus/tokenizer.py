@@ -1,5 +1,7 @@
 """The rules that turn text into tokens: learnt from a corpus, then carried by its models."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
@@ -7,7 +9,6 @@ from itertools import compress
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from topicsmith.corpus import stop_words as lists
@@ -17,6 +18,7 @@ from topicsmith.corpus.series import as_series
 from topicsmith.corpus.spelling import are_trivial
 from topicsmith.corpus.tokens import Tokens
 from topicsmith.corpus.words import Pieces, find_words, segmented, split_on_spaces, words_of
+from topicsmith.deferred import pl
 from topicsmith.errors import TopicsmithError
 from topicsmith.storage.checked import strings
 
@@ -53,7 +55,7 @@ class Tokenizer:
         return {rule.name: getattr(self, rule.name) for rule in fields(self)}
 
     @classmethod
-    def from_json(cls, saved: Mapping[str, Any]) -> "Tokenizer":
+    def from_json(cls, saved: Mapping[str, Any]) -> Tokenizer:
         """Raises KeyError, TypeError or ValueError if these are not such rules."""
         rules = cls(**saved)
         switches = rules.pretokenized, rules.keep_trivial, rules.stem, rules.segment

@@ -4,6 +4,8 @@ Texts are split at spaces first, and the costly steps run once per distinct piec
 across a space, so that gives the same words as applying them to whole texts.
 """
 
+from __future__ import annotations
+
 import html
 import re
 import unicodedata
@@ -11,7 +13,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 
 from topicsmith.aside import aside
 from topicsmith.corpus.lines import NEWLINE, Lines, as_array, as_lines, numbered
@@ -19,6 +20,7 @@ from topicsmith.corpus.segmenting import UNSPACED, spaced
 from topicsmith.corpus.spelling import only_words
 from topicsmith.corpus.stop_words import fold
 from topicsmith.corpus.tokens import Tokens
+from topicsmith.deferred import pl
 
 _ENTITY = re.compile(r"&#?\w+;")
 # Soft hyphens and variation selectors are invisible, and NFKC would spell out the marks.

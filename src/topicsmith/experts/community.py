@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topicsmith.corpus.tokens import numbering
+from topicsmith.deferred import sparse
 from topicsmith.engine.arrays import aligned_zeros
 from topicsmith.experts.index import Index
 from topicsmith.experts.tables import Table, by_name, joint_numbers, transposed
@@ -211,8 +212,6 @@ def _by_rarity(uses: Sparse) -> Sparse:
 
 def _tag_chances(tags: Table, shares: Singles) -> Singles:
     """p(tag | topic) by EM, were each tag drawn from its document's topics."""
-    from scipy import sparse
-
     pairs, documents = tags.counts.tocoo(), np.ascontiguousarray(shares.T)
     chances = np.ones((len(tags.names), len(shares)), dtype=np.float32)
     for _ in range(_TAG_ROUNDS if tags.names else 0):
