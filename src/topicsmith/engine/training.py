@@ -1,7 +1,6 @@
 """Running a sampler to the end: burn in while learning priors, then average."""
 
 from dataclasses import dataclass, replace
-from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -38,7 +37,7 @@ class _Schedule:
         if trace.sweeps[-1] < self.shortest_burn_in:
             return False
         n = self.window // INTERVAL
-        gain = fmean(trace.log_joint[-n:]) - fmean(trace.log_joint[-2 * n : -n])
+        gain = float(np.mean(trace.log_joint[-n:]) - np.mean(trace.log_joint[-2 * n : -n]))
         return gain < _LEAST_GAIN or trace.sweeps[-1] >= self.longest_burn_in
 
     def n_averaged(self, burn_in: int) -> int:

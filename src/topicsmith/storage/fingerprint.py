@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import hashlib
+import sys
 from collections.abc import Iterator, Mapping, Set
 from dataclasses import fields, is_dataclass
 from functools import cache
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,10 @@ _DECIDING = "topicsmith", "numpy", "scipy", "numba", "polars"
 
 def deciding_versions() -> dict[str, str]:
     """Of the packages whose versions can change a result."""
-    return {name: import_module(name).__version__ for name in _DECIDING}
+    from importlib.metadata import version
+
+    # A fit need not import them all, and its first checkpoint should not either.
+    return {n: sys.modules[n].__version__ if n in sys.modules else version(n) for n in _DECIDING}
 
 
 def fingerprint(value: Any) -> str:

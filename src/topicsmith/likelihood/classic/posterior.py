@@ -25,7 +25,7 @@ class Document:
     r: Floats
     p: Floats
     binary: bool
-    rng: np.random.Generator
+    rng: "np.random.Generator"
     stop: Stop
 
     def pieces(self, n_samples: int) -> Iterator[int]:
