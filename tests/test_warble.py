@@ -54,7 +54,7 @@ def test_the_bound_of_one_shared_topic_is_the_exact_evidence(city):
     posts = read_posts(ts.read(city), None, None, None)
     n_words = len(posts.words.vocabulary)
     text = SharedTopics(Members.none(), posts, np.full((1, n_words), 1 / n_words), learnt=True)
-    text.update(np.zeros(0), np.ones(len(posts)))
+    text.update(np.zeros(0), 1 / posts.weights)
     counts = np.bincount(posts.words.ids, minlength=n_words)
     exact = gammaln(0.1 * n_words) - gammaln(0.1 * n_words + counts.sum())
     exact += (gammaln(0.1 + counts) - gammaln(0.1)).sum()

@@ -13,12 +13,10 @@ import polars as pl
 from topicsmith.api.base import row_table, seed_from
 from topicsmith.api.estimator import Estimator
 from topicsmith.api.inputs import new_corpus, training_corpus
-from topicsmith.api.zoo import HDP, LDA
 from topicsmith.aside import aside
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.engine.workers import thread_count
 from topicsmith.errors import DataError, whole_number
-from topicsmith.events import city
 from topicsmith.events.arrays import Floats, Ints
 from topicsmith.events.background import Background, Surroundings
 from topicsmith.events.files import PAGE, check_folder, write_results
@@ -46,6 +44,15 @@ class Detection:
     def background(self) -> Background:
         """Of the posts outside events."""
         return Surroundings(self.posts).background(self.posts.weights * self.found.outside)
+
+    def whereabouts(self, **more: Floats) -> pl.DataFrame:
+        """For each input row: its `time`, `lat` and `lon`, and these values of its post."""
+        posts, members = self.posts, self.found.members.post
+        columns = {"time": np.rint(posts.seconds * 1e6), "lat": posts.lat, "lon": posts.lon} | more
+        table = {name: self.by_row(x, x[members], np.nan) for name, x in columns.items()}
+        time = pl.col("time").cast(pl.Int64).cast(pl.Datetime("us", "UTC"))
+        frame = pl.DataFrame(table, nan_to_null=True)
+        return frame.with_columns(time.dt.convert_time_zone(self.time_zone))
 
     def by_row(self, of_posts: Any, of_members: Any, missing: float) -> Any:
         """A value for each input row: its own as a member, or else as a post, or else `missing`."""
@@ -117,25 +124,16 @@ class EventDetector(Estimator, ABC):
     def background_(self) -> pl.DataFrame:
         """For each input row: its `time`, `lat` and `lon` as read, the usual `posts_per_hour` on
         the whole map then, and the usual `share_per_km2` of them there."""
-        detection = self._detection
-        posts, background = detection.posts, detection.background
-        columns = {
-            "time": np.rint(posts.seconds * 1e6),
-            "lat": posts.lat,
-            "lon": posts.lon,
-            "posts_per_hour": background.rhythm.rate * 3600,
-            "share_per_km2": np.where(posts.placed, background.density * 1e6, np.nan),
-        }
-        members = detection.found.members.post
-        table = {name: detection.by_row(x, x[members], np.nan) for name, x in columns.items()}
-        time = pl.col("time").cast(pl.Int64).cast(pl.Datetime("us", "UTC"))
-        frame = pl.DataFrame(table, nan_to_null=True)
-        return frame.with_columns(time.dt.convert_time_zone(detection.time_zone))
+        posts, background = self._detection.posts, self._detection.background
+        return self._detection.whereabouts(
+            posts_per_hour=background.rhythm.rate * 3600,
+            share_per_km2=np.where(posts.placed, background.density * 1e6, np.nan),
+        )
 
     def report(self, *, title: str = "Events", excerpts: bool = True) -> Page:
         """A map and a timeline to `save` or show. `excerpts=False` leaves out the example posts."""
-        corpus = self._detection.corpus
-        return events_page(self.events_, self.background_, corpus, title, excerpts)
+        corpus, posts = self._detection.corpus, self._detection.whereabouts()
+        return events_page(self.events_, posts, corpus, title, excerpts)
 
     def write(
         self, folder: str | os.PathLike[str], *, title: str = "Events", excerpts: bool = True
@@ -169,7 +167,9 @@ class EventDetector(Estimator, ABC):
         self._fitted = Detection(corpus, posts, found.ranked(), zone)
         return self
 
-    def _fit_topics(self, corpus: Corpus, n_topics: int | None, pool: str | None) -> LDA | HDP:
+    def _fit_topics(self, corpus: Corpus, n_topics: int | None, pool: str | None) -> Any:
+        from topicsmith.api.zoo import HDP, LDA  # slow to import, and most searches need neither
+
         model = HDP() if n_topics is None else LDA(n_topics)
         model.set_params(pool=pool, random_state=self.random_state, n_jobs=self.n_jobs)
         try:
@@ -189,6 +189,8 @@ def simulate_city(
     The city has a daily rhythm, hot spots with words of their own, a busy station and bots. Events
     last from ten minutes to twelve hours, and every fourth shares its place and time with another.
     """
+    from topicsmith.events import city
+
     n_posts = whole_number("n_posts", n_posts, 1, 100_000_000)
     return aside(
         n_posts,

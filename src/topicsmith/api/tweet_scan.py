@@ -14,6 +14,9 @@ from topicsmith.events.arrays import Floats
 from topicsmith.events.scan.fitting import Rules, assessed, scan
 from topicsmith.events.scan.grid import Radii
 
+# Likeness needs no converged topics. This much smoothing leaves a post of a word or two in doubt.
+_MIXTURE: dict[str, Any] = {"n_sweeps": 12, "alpha": 1.0, "beta": 0.25}
+
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class TweetScan(EventDetector):
@@ -32,9 +35,10 @@ class TweetScan(EventDetector):
     user_diversity : float
         and this many distinct users for each of them.
     n_topics : int or None
-        Of the LDA that gives the topic shares; None uses an HDP.
-    pool : "keyword", "hashtag", "user", a column's name or None
-        How posts are pooled to learn the topics.
+        How many topics to learn; None uses an HDP.
+    pool : "auto", "keyword", "hashtag", "user", a column's name or None
+        How posts are pooled for LDA to learn the topics. "auto" gives each post one topic instead,
+        by a mixture of unigrams; for an HDP it is "keyword".
 
     Attributes
     ----------
@@ -48,7 +52,7 @@ class TweetScan(EventDetector):
     min_posts: int = 10
     user_diversity: float = 0.5
     n_topics: int | None = 30
-    pool: str | None = "keyword"
+    pool: str | None = "auto"
 
     def check(self) -> None:
         super().check()
@@ -83,7 +87,7 @@ class TweetScan(EventDetector):
 
                 event, is_core = scan_by_time(cluster, n_shards, timed, shares, self._rules())
         self.core_sample_indices_ = np.sort(timed.rows[is_core])
-        return self._adopt(corpus, timed, assessed(timed, event, self.n_jobs))
+        return self._adopt(corpus, timed, assessed(timed, event))
 
     def _rules(self) -> Rules:
         radii = Radii(
@@ -99,8 +103,17 @@ class TweetScan(EventDetector):
         if self.radius_text == 1 or not corpus.n_tokens:
             return np.ones((len(corpus), 1))
         with self._job(posts=corpus):
-            shares = self._fit_topics(corpus, self.n_topics, self.pool).doc_topic_
-        return _as_shares(shares, len(corpus))
+            return _as_shares(self._topic_model(corpus).doc_topic_, len(corpus))
+
+    def _topic_model(self, corpus: Corpus) -> Any:
+        if self.pool != "auto":
+            return self._fit_topics(corpus, self.n_topics, self.pool)
+        if self.n_topics is None:
+            return self._fit_topics(corpus, None, "keyword")
+        from topicsmith.api.zoo import MixtureOfUnigrams
+
+        model = MixtureOfUnigrams(self.n_topics, inference="gibbs", **_MIXTURE)
+        return model.set_params(random_state=self.random_state, n_jobs=self.n_jobs).fit(corpus)
 
 
 def _as_shares(topics: Any, n_posts: int) -> Floats:

@@ -10,12 +10,10 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from topicsmith.cluster.tasks import Cluster
 from topicsmith.corpus.tokens import Tokens
-from topicsmith.events.arrays import Flags, Floats, Ints
+from topicsmith.events.arrays import Flags, Floats, Ints, components
 from topicsmith.events.posts import Posts
 from topicsmith.events.scan.fitting import Rules, chains
 
@@ -56,8 +54,7 @@ def scan_by_time(
         cores.append(outer.start + np.flatnonzero(flags))
         their_chains.append(labels[flags])
     ends = chain[np.concatenate(cores)], np.concatenate(their_chains)
-    links = sparse.coo_array((np.ones(len(ends[0])), ends), (n_chains, n_chains))
-    joined = np.append(connected_components(links, directed=False)[1], -1)
+    joined = np.append(components(n_chains, *ends), -1)
     events, all_cores = np.full(len(posts), -1), np.zeros(len(posts), dtype=np.bool_)
     events[usable], all_cores[usable] = joined[chain], is_core
     return events, all_cores

@@ -1,39 +1,56 @@
-"""Array types, and sums over groups and over windows of time."""
+"""Array types, and numbering, sums and components of groups."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any, Literal
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
-from topicsmith.corpus.tokens import number_items
+from topicsmith.corpus.tokens import Ids
 from topicsmith.engine.workers import Team, thread_count
-from topicsmith.numerics.declare import kernel
+from topicsmith.numerics.declare import inlined, kernel
+from topicsmith.numerics.random import random_bits
+from topicsmith.numerics.span import Span, prefetch, span
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
+Singles = NDArray[np.float32]
 Flags = NDArray[np.bool_]
-First = TypeVar("First")
-Second = TypeVar("Second")
 
 MINUTE, HOUR, DAY = 60.0, 3600.0, 86_400.0
+
+_AHEAD = 16  # keys
 
 
 def totals(groups: NDArray[Any], values: NDArray[Any], n_groups: int = 0) -> Floats:
     return np.bincount(groups, values, n_groups).astype(np.float64, copy=False)
 
 
-def numbered(keys: NDArray[Any]) -> Ints:
-    """Equal keys get equal numbers, from 0."""
-    return number_items(pl.Series(keys))[0].astype(np.int64)
+def numbered(keys: Ints) -> Ints:
+    """Equal keys get equal numbers, from 0 in order of appearance."""
+    return number_keys(keys)[0].astype(np.int64)
+
+
+def number_keys(keys: Ints) -> tuple[Ids, Ints]:
+    """Those numbers, and the distinct keys."""
+    numbers, distinct = np.empty(len(keys), np.int32), np.empty(len(keys), np.int64)
+    slots = np.zeros(1 << (3 * len(keys) // 2).bit_length(), np.int32)
+    return numbers, distinct[: _number(keys, slots, numbers, distinct)]
 
 
 def ranked(keys: Ints) -> tuple[Ints, Ints]:
     """The distinct keys in order, and each key's place among them; quick where they are few."""
-    numbers, distinct = number_items(pl.Series(keys))
-    order = distinct.arg_sort().to_numpy()
-    return distinct.to_numpy()[order], np.argsort(order)[numbers]
+    numbers, distinct = number_keys(keys)
+    order, places = np.argsort(distinct), np.empty(len(distinct), np.int64)
+    places[order] = np.arange(len(order))
+    return distinct[order], places.take(numbers)
+
+
+def components(n_nodes: int, a: Ints, b: Ints) -> Ints:
+    """A number for each node, in order of appearance; the same for those that links a-b connect."""
+    parents = np.arange(n_nodes)
+    _link(np.ascontiguousarray(a), np.ascontiguousarray(b), parents)
+    return parents
 
 
 def order_by(keys: Ints) -> Ints:
@@ -47,20 +64,10 @@ def count_distinct(groups: Ints, items: Ints, n_groups: int = 0) -> Ints:
     return np.bincount(pairs[np.diff(pairs, prepend=-1) != 0] >> 32, minlength=n_groups)
 
 
-def each_on_a_thread(
-    work: Callable[..., First], jobs: Sequence[tuple[Any, ...]], n_jobs: int | None
-) -> list[First]:
-    """`work(*job)` for each job, on as many threads as are allowed."""
+def side_by_side(jobs: Sequence[Callable[[], Any]], n_jobs: int | None) -> list[Any]:
+    """The result of each, on as many threads as are allowed."""
     with Team(min(thread_count(n_jobs, len(jobs)), len(jobs))) as team:
-        return team.share(work, jobs)
-
-
-def side_by_side(
-    first: Callable[[], First], second: Callable[[], Second], n_jobs: int | None
-) -> tuple[First, Second]:
-    """The results of both, on two threads if that is allowed."""
-    one, other = each_on_a_thread(lambda work: work(), [(first,), (second,)], n_jobs)
-    return one, other
+        return team.share(lambda work: work(), [(job,) for job in jobs])
 
 
 def best_of_each(groups: Ints, values: Floats) -> Ints:
@@ -71,31 +78,47 @@ def best_of_each(groups: Ints, values: Floats) -> Ints:
     return at_best[np.unique(groups[at_best], return_index=True)[1]]
 
 
-def window_sums(keys: Ints, times: Floats, weights: Floats, before: float, after: float) -> Floats:
-    """For items in order of time: the weight of those with the same key, in a window about each."""
-    sums, running = np.empty(len(keys)), np.zeros(keys.max(initial=0) + 1)
-    _slide(keys, times, weights, float(before), float(after), running, sums)
-    return sums
+def blurred(values: Floats, width: float, mode: Literal["constant", "wrap", "symmetric"]) -> Floats:
+    """Along the first axis, by a Gaussian of this standard deviation. `mode` is for `np.pad`."""
+    reach = int(4 * width + 0.5)
+    bell = np.exp(-0.5 * (np.arange(-reach, reach + 1) / width) ** 2)
+    wider = np.pad(values, [(reach, reach)] + [(0, 0)] * (values.ndim - 1), mode)
+    windows = np.lib.stride_tricks.sliding_window_view(wider, len(bell), axis=0)
+    return np.asarray(np.einsum("...i,i->...", windows, bell / bell.sum()))
+
+
+@inlined
+def root(parent: Span, i: int) -> int:
+    while parent[i] != i:
+        parent[i] = parent[parent[i]]
+        i = parent[i]
+    return i
 
 
 @kernel
-def _slide(
-    keys: Ints,
-    times: Floats,
-    weights: Floats,
-    before: float,
-    after: float,
-    running: Floats,
-    sums: Floats,
-) -> None:
-    # Unsigned indices need no test for counting from the end.
-    first, last, one, n_items = np.uint64(0), np.uint64(0), np.uint64(1), np.uint64(len(keys))
-    for i in range(n_items):
-        start, end = times[i] - before, times[i] + after
-        while last < n_items and times[last] <= end:
-            running[np.uint64(keys[last])] += weights[last]
-            last += one
-        while times[first] < start:
-            running[np.uint64(keys[first])] -= weights[first]
-            first += one
-        sums[i] = max(running[np.uint64(keys[i])], 0.0)
+def _link(a: Ints, b: Ints, parents: Ints) -> None:
+    """A parent is never after its child, so one pass in order turns the forest into numbers."""
+    for n in range(len(a)):
+        one, other = root(span(parents), a[n]), root(span(parents), b[n])
+        parents[max(one, other)] = min(one, other)
+    n_found = 0
+    for i in range(len(parents)):
+        is_root = parents[i] == i
+        parents[i] = n_found if is_root else parents[parents[i]]
+        n_found += is_root
+
+
+@kernel
+def _number(keys: Ints, slots: Ids, numbers: Ids, distinct: Ints) -> int:
+    """`slots` is a hash table of numbers plus one. Returns how many keys are distinct."""
+    table, mask, n_distinct = span(slots), len(slots) - 1, 0
+    for i in range(len(keys)):
+        prefetch(table, random_bits(keys[min(i + _AHEAD, len(keys) - 1)], 0) & mask)
+        at = random_bits(keys[i], 0) & mask
+        while table[at] and span(distinct)[table[at] - 1] != keys[i]:
+            at = (at + 1) & mask
+        if not table[at]:
+            distinct[n_distinct], table[at] = keys[i], n_distinct + 1
+            n_distinct += 1
+        numbers[i] = table[at] - 1
+    return n_distinct

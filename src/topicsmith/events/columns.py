@@ -7,9 +7,8 @@ from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.numbers import check_unread, filled_text
 from topicsmith.corpus.series import as_text
 from topicsmith.corpus.times import local_times
-from topicsmith.corpus.tokens import number_items
 from topicsmith.errors import DataError, listing
-from topicsmith.events.arrays import Floats, Ints
+from topicsmith.events.arrays import Floats, Ints, number_keys
 from topicsmith.notes import note, quiet
 
 _DEGREES = (
@@ -100,5 +99,5 @@ def read_users(column: pl.Series) -> Ints:
     if names.str.len_bytes().sum() != names.str.len_chars().sum():  # ASCII is normal already
         names = names.str.normalize("NFKC")
     names = names.str.to_lowercase().str.strip_chars("@. \t\r\n")
-    numbers, distinct = number_items(names.hash())
+    numbers, distinct = number_keys(names.hash().to_numpy().astype(np.int64))
     return np.where((names == "").to_numpy(), len(distinct) + np.arange(len(names)), numbers)

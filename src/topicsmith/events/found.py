@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from topicsmith.events import earth
-from topicsmith.events.arrays import Flags, Floats, totals
+from topicsmith.events.arrays import Flags, Floats, ranked, totals
 from topicsmith.events.members import Extents, Members
 from topicsmith.events.posts import Posts
 
@@ -81,8 +81,8 @@ def _distinguishing_words(members: Members, posts: Posts) -> tuple[pl.DataFrame,
     """The words that most of each event's people use, beyond their use in all posts; and for each
     member, how much of its text is such words."""
     words, (pair, position) = posts.words, members.words(posts)
-    overall = totals(words.ids, posts.weights[posts.post_of_word]) / posts.weights.sum()
-    keys, cell = np.unique(members.event[pair] << 32 | words.ids[position], return_inverse=True)
+    overall = posts.word_weights / posts.weights.sum()
+    keys, cell = ranked(members.event[pair] << 32 | words.ids[position])
     event, word, votes = keys >> 32, keys & 0xFFFFFFFF, members.votes(posts)
     count, crowd = totals(cell, votes[pair]), members.total(votes)[event]
     # Capped, so that an event that is all the data still has words.

@@ -1,5 +1,6 @@
 """Which posts are in which events."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,7 +8,6 @@ from functools import cached_property
 import numpy as np
 
 from topicsmith.corpus.tokens import ranges
-from topicsmith.events import earth
 from topicsmith.events.arrays import (
     Flags,
     Floats,
@@ -15,10 +15,13 @@ from topicsmith.events.arrays import (
     best_of_each,
     count_distinct,
     numbered,
+    ranked,
     totals,
 )
 from topicsmith.events.cells import BLUR
+from topicsmith.events.earth import RADIUS
 from topicsmith.events.posts import Posts
+from topicsmith.numerics.declare import kernel
 
 _MOST_EVIDENCE = 12.0  # nats, from one person
 
@@ -60,7 +63,7 @@ class Members:
 
     def summed(self) -> "Members":
         """With each pair once, in order of event and then of post."""
-        keys, pair = np.unique(self.event << 32 | self.post, return_inverse=True)
+        keys, pair = ranked(self.event << 32 | self.post)
         return Members(keys >> 32, keys & 0xFFFFFFFF, totals(pair, self.share), self.n_events)
 
     def of_events(self, wanted: Flags) -> "Members":
@@ -82,9 +85,15 @@ class Members:
 
     def words(self, posts: Posts) -> tuple[Ints, Ints]:
         """For each word of each pair's post: the pair, and where the word is in `posts.words`."""
-        starts = posts.words.starts[self.post]
-        lengths = posts.words.starts[self.post + 1] - starts
+        starts, lengths = posts.words.starts[self.post], self.lengths(posts)
         return np.repeat(np.arange(len(lengths)), lengths), ranges(starts, lengths)
+
+    def lengths(self, posts: Posts) -> Ints:
+        """Of each pair's post, in words."""
+        return posts.words.starts[1:][self.post] - posts.words.starts[self.post]
+
+    def n_words(self, posts: Posts) -> int:
+        return int(self.lengths(posts).sum())
 
     def votes(self, posts: Posts) -> Floats:
         """Each pair's weight, if every account has one vote in an event."""
@@ -122,22 +131,10 @@ class Extents:
 
     @classmethod
     def of(cls, members: Members, posts: Posts) -> "Extents":
-        weights = members.share * posts.weights[members.post]
-        points, seconds = posts.points.take(members.post, 0), posts.seconds[members.post]
-        if_placed = weights * posts.placed[members.post]
-        centre = np.stack([members.mean(axis, if_placed) for axis in points.T], axis=1)
-        centre *= earth.RADIUS / np.maximum(np.linalg.norm(centre, axis=1, keepdims=True), 1e-9)
-        points -= centre.take(members.event, 0)
-        away = np.einsum("pi,pi->p", points, points)
-        middle = members.mean(seconds, weights)
-        late = np.square(seconds - middle[members.event])
-        return cls(
-            members.total(weights),
-            centre,
-            np.sqrt(members.mean(away, if_placed) / 2 + BLUR**2),
-            middle,
-            np.sqrt(members.mean(late, weights) + posts.time_blur**2),
-        )
+        table, blurs = np.zeros((8, members.n_events)), (BLUR, posts.time_blur)
+        where = posts.weights, posts.points, posts.seconds
+        _measure(members.event, members.post, members.share, *where, *blurs, table)
+        return cls(table[0], table[2:5].T, table[5], table[6], table[7])
 
     def squared_metres(self, members: Members, posts: Posts) -> Floats:
         """From each pair's post to its event's centre."""
@@ -149,3 +146,41 @@ class Extents:
         """Of posts a second and square metre at the centre, if the event is Gaussian."""
         volume = (2 * np.pi) ** 1.5 * self.metres**2 * self.seconds
         return np.asarray(np.log((self.size + 1e-9) / volume))
+
+
+@kernel
+def _measure(
+    event: Ints,
+    post: Ints,
+    share: Floats,
+    weights: Floats,
+    points: Floats,
+    seconds: Floats,
+    blur: float,
+    time_blur: float,
+    table: Floats,
+) -> None:
+    size, placed, x, y, z = table[0], table[1], table[2], table[3], table[4]
+    metres, middle, duration = table[5], table[6], table[7]
+    for p in range(len(event)):
+        k, n, weight = event[p], post[p], share[p] * weights[post[p]]
+        size[k] += weight
+        middle[k] += weight * seconds[n]
+        if points[n, 0] == points[n, 0]:
+            placed[k] += weight
+            for axis in range(3):
+                table[2 + axis, k] += weight * points[n, axis]
+    for k in range(len(size)):
+        middle[k] /= size[k] + 1e-300
+        for axis in range(3):
+            table[2 + axis, k] /= placed[k] + 1e-300
+        outward = RADIUS / max(math.sqrt(x[k] ** 2 + y[k] ** 2 + z[k] ** 2), 1e-9)
+        x[k], y[k], z[k] = x[k] * outward, y[k] * outward, z[k] * outward
+    for p in range(len(event)):
+        k, n, weight = event[p], post[p], share[p] * weights[post[p]]
+        duration[k] += weight * (seconds[n] - middle[k]) ** 2
+        away = (points[n, 0] - x[k]) ** 2 + (points[n, 1] - y[k]) ** 2 + (points[n, 2] - z[k]) ** 2
+        metres[k] += weight * away if away == away else 0.0
+    for k in range(len(size)):
+        metres[k] = math.sqrt(metres[k] / (placed[k] + 1e-300) / 2 + blur**2)
+        duration[k] = math.sqrt(duration[k] / (size[k] + 1e-300) + time_blur**2)

@@ -7,13 +7,18 @@ import numpy as np
 import polars as pl
 
 from topicsmith.corpus.corpus import Corpus
-from topicsmith.corpus.tokens import Tokens, number_items
+from topicsmith.corpus.tokens import Ids, Tokens, number_items
+from topicsmith.engine.workers import thread_count
 from topicsmith.errors import DataError
 from topicsmith.events import columns, earth
-from topicsmith.events.arrays import DAY, HOUR, MINUTE, Flags, Floats, Ints, window_sums
+from topicsmith.events.arrays import DAY, HOUR, MINUTE, Flags, Floats, Ints, Singles, totals
+from topicsmith.events.windows import window_sums
 from topicsmith.notes import note
+from topicsmith.numerics.declare import kernel
+from topicsmith.numerics.lanes import WIDE
 
 _ONE_OUTING = 3 * HOUR  # either side of a post
+_POSTS_PER_THREAD = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +37,10 @@ class Posts:
         when_and_where = self.seconds[some], self.lat[some], self.lon[some]
         return Posts(self.rows[some], *when_and_where, self.users[some], self.tokens)
 
+    def threads(self, n_jobs: int | None) -> int:
+        """As many as these posts can keep busy, unless `n_jobs` names a number."""
+        return thread_count(n_jobs, len(self) // _POSTS_PER_THREAD)
+
     @cached_property
     def placed(self) -> Flags:
         return ~np.isnan(self.lat)
@@ -41,19 +50,34 @@ class Posts:
         return earth.to_points(self.lat, self.lon)
 
     @cached_property
-    def words(self) -> Tokens:
-        """Each post's words, once each."""
-        return self.tokens.take(self.rows % len(self.tokens)).distinct()
+    def rough_points(self) -> Singles:
+        """Axes x posts, with room to read a vector from the last."""
+        axes = np.zeros((3, len(self) + WIDE), np.float32)
+        axes[:, : len(self)] = self.points.T
+        return axes
 
     @cached_property
-    def post_of_word(self) -> Ints:
-        return np.repeat(np.arange(len(self)), self.words.lengths)
+    def words(self) -> Tokens:
+        """Each post's words, once each."""
+        tokens, starts = self.tokens, np.zeros(len(self) + 1, np.int64)
+        ids, seen_in = np.empty(len(tokens.ids) + 1, np.int32), np.full(len(tokens.vocabulary), -1)
+        _take_once(tokens.ids, tokens.starts, self.rows % len(tokens), seen_in, ids, starts)
+        return Tokens(ids[: starts[-1]], starts, tokens.vocabulary)
+
+    @cached_property
+    def post_of_word(self) -> Ids:
+        return np.repeat(np.arange(len(self), dtype=np.int32), self.words.lengths)
 
     @cached_property
     def weights(self) -> Floats:
         """An account's posts within a few hours count as one between them."""
-        ones = np.ones(len(self))
-        return 1 / window_sums(self.users, self.seconds, ones, _ONE_OUTING, _ONE_OUTING)
+        users, ones = self.users.astype(np.int32), np.ones(len(self))
+        return np.asarray(ones / window_sums(users, self.seconds, ones, _ONE_OUTING)[0])
+
+    @cached_property
+    def word_weights(self) -> Floats:
+        """For each word, the weight of the posts that use it."""
+        return totals(self.words.ids, self.weights.take(self.post_of_word))
 
     @cached_property
     def tick(self) -> float:
@@ -127,3 +151,16 @@ def _joined(first: Tokens, second: Tokens) -> Tokens:
     numbers = number_items(pl.concat([first.vocabulary, second.vocabulary]))[0][n_known:]
     second = second.renumber(np.where(numbers < n_known, numbers, -1))
     return Tokens.concatenated([first, second], first.vocabulary)
+
+
+@kernel
+def _take_once(
+    ids: Ids, starts: Ints, rows: Ints, seen_in: Ints, new_ids: Ids, new_starts: Ints
+) -> None:
+    n_taken = 0
+    for n in range(len(rows)):
+        for i in range(starts[rows[n]], starts[rows[n] + 1]):
+            new_ids[n_taken] = ids[i]
+            n_taken += seen_in[ids[i]] != n
+            seen_in[ids[i]] = n
+        new_starts[n + 1] = n_taken

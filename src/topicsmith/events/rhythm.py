@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 
-from topicsmith.events.arrays import DAY, HOUR, MINUTE, Flags, Floats, totals
+from topicsmith.events.arrays import DAY, HOUR, MINUTE, Flags, Floats, blurred, totals
 
 _N_BINS = 96
 _BIN = DAY / _N_BINS
-_SMOOTHING = 45 * MINUTE
+_STEP, _SMOOTHING = 5 * MINUTE, 45 * MINUTE
 # The level is the mean over this long either side; or longer, until there are enough posts.
 _DRIFT, _SLOW_DRIFT, _ENOUGH = 1.5 * DAY, 15 * DAY, 50
 _GAP = 12.0  # a silence in which this many posts were due is a gap in collection
@@ -18,44 +17,55 @@ _GAP = 12.0  # a silence in which this many posts were due is a gap in collectio
 @dataclass(frozen=True, eq=False)
 class Rhythm:
     daily: Floats  # by quarter of an hour from midnight in UTC, with mean 1
-    seconds: Floats  # of each post
     rate: Floats  # posts a second, at each post
-    due: Floats  # posts expected up to each post, outside gaps
+    seconds: Floats  # of some posts, the knots
+    due: Floats  # posts expected up to each knot, outside gaps
 
     def expected(self, start: Floats, end: Floats) -> Floats:
         """Posts due between two times. None are due in a gap, or beyond the data."""
-        until_end = np.interp(end, self.seconds, self.due)
-        return np.asarray(until_end - np.interp(start, self.seconds, self.due))
+        return self.due_by(end) - self.due_by(start)
+
+    def due_by(self, seconds: Floats) -> Floats:
+        return np.asarray(np.interp(seconds, self.seconds, self.due))
 
 
-def learn_rhythm(seconds: Floats, weights: Floats, tick: float) -> Rhythm:
-    """From posts in order of time, which is rounded to `tick` seconds."""
-    bins = np.floor(seconds / _BIN).astype(np.int64) % _N_BINS
-    counts = totals(bins, weights, _N_BINS)
-    running = np.concatenate([[0], np.cumsum(weights)])
-    # The level is worked out at the first post of each minute.
-    is_knot = np.diff(np.floor(seconds / MINUTE), prepend=-np.inf) > 0
-    knots, knot_of = seconds[is_knot], np.cumsum(is_knot) - 1
-    sparse_since, sparse_until = (
-        np.interp(running[1:][is_knot] + shift, running[1:], seconds)
-        for shift in (-_ENOUGH, _ENOUGH)
-    )
-    since = sparse_since.clip(knots - _SLOW_DRIFT, knots - _DRIFT)
-    until = sparse_until.clip(knots + _DRIFT, knots + _SLOW_DRIFT)
-    first, last = np.searchsorted(seconds, since, "left"), np.searchsorted(seconds, until, "right")
-    nearby = running[last] - running[first] + 0.5
-    gaps = np.zeros(len(seconds) - 1, dtype=np.bool_)
-    for is_final in False, True:
-        daily = _daily(counts, seconds, gaps, tick)
-        steps = np.diff(_busy_time(seconds, daily))
-        open_time = np.concatenate([[0], np.cumsum(steps * ~gaps)])
-        ends = (np.interp(end, seconds, open_time) for end in (until, since))
-        level = (nearby / np.maximum(np.subtract(*ends), max(tick, HOUR)))[knot_of]
-        if not is_final:
+class Clock:
+    """The times of posts, in order and rounded to `tick` seconds. The rhythm is worked out at
+    knots: the first and the last post of every few minutes."""
+
+    def __init__(self, seconds: Floats, tick: float) -> None:
+        edges = np.diff(np.floor(seconds / _STEP), prepend=-np.inf, append=np.inf) > 0
+        self._knots = np.flatnonzero(edges[1:] | edges[:-1])
+        self._seconds, self._tick = seconds[self._knots], tick
+        self._bins = np.floor(self._seconds / _BIN).astype(np.int64) % _N_BINS
+        self._n_posts = np.diff(self._knots, append=len(seconds))
+
+    def rhythm(self, weights: Floats) -> Rhythm:
+        """Of the posts, with these weights."""
+        seconds, tick, weights = self._seconds, self._tick, np.add.reduceat(weights, self._knots)
+        counts, running = totals(self._bins, weights, _N_BINS), np.append(0, np.cumsum(weights))
+        sparse_since, sparse_until = (
+            np.interp(running[1:] + shift, running[1:], seconds) for shift in (-_ENOUGH, _ENOUGH)
+        )
+        since = sparse_since.clip(seconds - _SLOW_DRIFT, seconds - _DRIFT)
+        until = sparse_until.clip(seconds + _DRIFT, seconds + _SLOW_DRIFT)
+        first, last = np.searchsorted(seconds, since), np.searchsorted(seconds, until, "right")
+        nearby = running[last] - running[first] + 0.5
+        gaps = np.zeros(len(seconds) - 1, dtype=np.bool_)
+        for is_final in False, True:
+            daily = _daily(counts, seconds, gaps, tick)
+            steps = np.diff(_busy_time(seconds, daily))
+            open_time = np.append(0, np.cumsum(steps * ~gaps))
+            ends = (np.interp(end, seconds, open_time) for end in (until, since))
+            level = nearby / np.maximum(np.subtract(*ends), max(tick, HOUR))
+            if is_final:
+                break
             busier = np.maximum(level[1:], level[:-1])
             gaps = (steps * busier > _GAP) & (np.diff(seconds) > max(1.5 * tick, 10 * MINUTE))
-    due = np.concatenate([[0], np.cumsum(steps * ~gaps * np.minimum(level[1:], level[:-1]))])
-    return Rhythm(daily, seconds, level * daily[bins], due)
+            if not gaps.any():
+                break
+        due = np.append(0, np.cumsum(steps * ~gaps * np.minimum(level[1:], level[:-1])))
+        return Rhythm(daily, np.repeat(level * daily[self._bins], self._n_posts), seconds, due)
 
 
 def _daily(counts: Floats, seconds: Floats, gaps: Flags, tick: float) -> Floats:
@@ -70,7 +80,7 @@ def _daily(counts: Floats, seconds: Floats, gaps: Flags, tick: float) -> Floats:
         passed = days.sum() + len(instants) - np.cumsum(whole)
         watched += sign * (passed + totals(bins.astype(np.int64), part, _N_BINS))
     width = max(_SMOOTHING, tick) / _BIN
-    seen, watched = (gaussian_filter1d(x, width, mode="wrap") for x in (counts, watched))
+    seen, watched = blurred(np.column_stack([counts, watched]), width, "wrap").T
     # Each bin also has one post at the mean rate, so that no hour is impossible.
     daily = (seen + 1) / (watched * (counts.sum() + 1) / watched.sum() + 1)
     return np.asarray(daily / daily.mean())

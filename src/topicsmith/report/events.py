@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy.ndimage import gaussian_filter
 
 from topicsmith.events import earth
-from topicsmith.events.arrays import Floats
+from topicsmith.events.arrays import Floats, blurred
 from topicsmith.report import charts
 from topicsmith.report.charts import Chart, chart, clipped, plain, rounded, titled
 from topicsmith.report.excerpts import Excerpt
@@ -18,6 +17,7 @@ from topicsmith.report.page import View, counted
 MOST_EVENTS = 1_000
 
 _CELLS, _PERIODS = 220, 170
+_BLUR = 1.3  # cells
 _STRAYS = 0.005  # of posts, on each side, which may not stretch the map or the timeline
 _CROWD, _FEWEST_IN_A_CROWD = 0.75, 4  # a share and a number of events
 _STEPS = (1, 5, 15, 30, 60, 180, 360, 720, 1440, 10_080)  # minutes
@@ -135,8 +135,8 @@ def _square(places: Floats) -> tuple[Floats, float]:
 
 def _density(places: Floats, centre: Floats, reach: float) -> Chart:
     edges, step = [np.linspace(c - reach, c + reach, _CELLS + 1) for c in centre], reach / _CELLS
-    counts = np.histogram2d(places[:, 0], places[:, 1], bins=edges)[0].T
-    shades = np.log1p(30 * gaussian_filter(counts, 1.3))
+    counts = np.histogram2d(places[:, 0], places[:, 1], bins=edges)[0]
+    shades = np.log1p(30 * blurred(blurred(counts, _BLUR, "symmetric").T, _BLUR, "symmetric"))
     return {
         "type": "heatmap",
         "z": np.rint(99 * shades / max(shades.max(), 1e-9)).astype(int).tolist(),

@@ -53,7 +53,7 @@ class ScanOptions:
     user_diversity: float | None = None
     "Distinct users for each of those neighbours; 0.5 unless given."
     pool: str | None = None
-    "How posts are pooled to learn topics: keyword unless given, hashtag, user or a column."
+    "Learn topics from posts pooled by keyword, hashtag, user or a column, instead of one a post."
 
 
 @command

@@ -8,8 +8,6 @@ from threading import get_ident
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from topicsmith.corpus.tokens import offsets
 from topicsmith.engine.workers import even_stretches, map_stretches
@@ -17,6 +15,7 @@ from topicsmith.events.arrays import (
     Flags,
     Floats,
     Ints,
+    components,
     count_distinct,
     order_by,
     side_by_side,
@@ -55,12 +54,11 @@ def chains(
     meanwhile: Callable[[], object] = bool,
 ) -> tuple[Ints, Flags]:
     """The same where only the `believed` posts have all their neighbours, and so can be cores."""
-    radii, min_posts, diversity = rules
-    (grid, chosen), (is_repeat, _) = side_by_side(
-        lambda: lay_out(posts, topics, radii, n_jobs),
-        # Two neighbours of a post are within twice its radius of each other.
-        lambda: (_repeats(posts, 2.001 * radii.seconds), meanwhile()),
-        n_jobs,
+    (radii, min_posts, diversity), n_jobs = rules, posts.threads(n_jobs)
+    # Two neighbours of a post are within twice its radius of each other.
+    repeats = partial(_repeats, posts, 2.001 * radii.seconds)
+    (grid, chosen), is_repeat, _ = side_by_side(
+        [partial(lay_out, posts, topics, radii, n_jobs), repeats, meanwhile], n_jobs
     )
     parts = even_stretches(len(chosen), _at_once(posts.seconds, radii.seconds))
     each = partial(_each_stretch, parts, n_jobs)
@@ -72,11 +70,11 @@ def chains(
     return event, is_core
 
 
-def assessed(posts: Posts, event: Ints, n_jobs: int | None) -> Found:
+def assessed(posts: Posts, event: Ints) -> Found:
     """The events that a scan gave, with their strengths."""
     post = np.flatnonzero(event >= 0)
     members = Members(event[post], post, np.ones(len(post)), event.max() + 1)
-    strength = _strength(members, posts, posts.weights, n_jobs)
+    strength = _strength(members, posts, posts.weights)
     return Found(members, strength, (event < 0).astype(np.float64))
 
 
@@ -142,14 +140,12 @@ def _labels(grid: Grid, each: Each, is_core: Flags) -> Ints:
 
     # Each thread grows a forest of its own; their union is the same however they shared the work.
     forests = each(work, lambda: np.arange(len(cores)), "Joining neighbours")
-    parents = np.stack(forests, axis=1)
-    starts = np.arange(len(cores) + 1) * len(forests)
-    links = sparse.csr_array((np.ones(parents.size), parents.ravel(), starts), (len(cores),) * 2)
-    events = connected_components(links, directed=False)[1].astype(np.int64)
+    children = np.tile(np.arange(len(cores)), len(forests))
+    events = components(len(cores), children, np.concatenate(forests))
     return np.where(nearest >= 0, events[nearest], -1)
 
 
-def _strength(members: Members, posts: Posts, weights: Floats, n_jobs: int | None) -> Floats:
+def _strength(members: Members, posts: Posts, weights: Floats) -> Floats:
     """Each event is taken as a Gaussian in space and time. In large data, a sample of the posts
     stands for the background, and a sample of a large event's posts for the event."""
     step = len(posts) // _ENOUGH_POSTS + 1
@@ -161,11 +157,8 @@ def _strength(members: Members, posts: Posts, weights: Floats, n_jobs: int | Non
     is_taken[::step] = is_taken[some.post] = True
     taken = np.flatnonzero(is_taken)
     sample, some = posts[taken], replace(some, post=np.searchsorted(taken, some.post))
-    background, scale = side_by_side(
-        lambda: Surroundings(sample).background(weights[taken] * (taken % step == 0)),
-        lambda: members.n_users(posts) / some.n_users(sample),
-        n_jobs,
-    )
+    background = Surroundings(sample).background(weights[taken] * (taken % step == 0))
+    scale = members.n_users(posts) / some.n_users(sample) if step > 1 else 1.0
 
     extents, event = Extents.of(some, sample), some.event
     late = (sample.seconds[some.post] - extents.middle[event]) / extents.seconds[event]

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from topicsmith.events.arrays import Flags, Ints
+from topicsmith.events.arrays import Flags, Ints, root
 from topicsmith.events.scan.grid import N_RUNS, ROOT_SCALE, Grid, Runs, cells_of, follow, runs_in
 from topicsmith.numerics.declare import inlined, kernel
 from topicsmith.numerics.span import Span, row, span
@@ -165,14 +165,6 @@ def find_cores(
 
 
 @inlined
-def _root(parent: Span, i: int) -> int:
-    while parent[i] != i:
-        parent[i] = parent[parent[i]]
-        i = parent[i]
-    return i
-
-
-@inlined
 def _comes_before(grid: Grid, a: int, b: int) -> bool:
     """An order of equally near cores that owes nothing to the order of rows."""
     if grid.seconds[a] != grid.seconds[b]:
@@ -208,12 +200,12 @@ def connect(
         n_runs = follow(layout, i, runs, n_runs)
         me = cores_before[i]
         if cores_before[i + 1] > me:
-            nearest[i], mine = me, _root(parent, me)
+            nearest[i], mine = me, root(parent, me)
             for run in range(n_runs):
                 for core in range(cores_before[firsts[run]], min(cores_before[lasts[run]], me)):
                     if parent[core] == mine or _squared_metres(points, i, cores[core]) > reach:
                         continue
-                    theirs = _root(parent, core)
+                    theirs = root(parent, core)
                     if theirs != mine and _is_alike(text, i, cores[core]):
                         parent[max(mine, theirs)] = mine = min(mine, theirs)
             continue

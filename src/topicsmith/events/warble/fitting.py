@@ -13,6 +13,7 @@ from topicsmith.events.background import Surroundings
 from topicsmith.events.found import Found
 from topicsmith.events.members import Extents, Members
 from topicsmith.events.posts import Posts
+from topicsmith.events.warble.bursts import BurstFinder
 from topicsmith.events.warble.merging import regional_numbers
 from topicsmith.events.warble.mixture import Mixture, Words
 from topicsmith.events.warble.search import Search, Settings, likely, strongest, with_shares
@@ -50,9 +51,11 @@ def fit_warble(
             "Every post has the same time, so none can stand out in time. If the time of day is "
             "in another column, join the two, and name the result with --time."
         )
+    settings = replace(settings, n_jobs=posts.threads(settings.n_jobs))
+    finder = BurstFinder(surroundings, settings.n_jobs)
     with progress("Finding events", "rounds", len(_SEVERITIES) + n_starts) as advance:
         for severity in _SEVERITIES:
-            search = Search(surroundings, members, settings)
+            search = Search(finder, members, settings)
             members = _remembered(partial(search.extend, members, severity), posts, rng)
             advance(1)
         best = _finish(search, members, variant, rng)
@@ -91,7 +94,7 @@ def _finish(
     if variant.has_background and variant.topics is None:
         mixture = search.by_session(search.settle(members, None))
         extents = Extents.of(mixture.pairs, posts)
-        numbers = regional_numbers(mixture.pairs, extents, mixture.text, len(posts))
+        numbers = regional_numbers(mixture.pairs, extents, mixture.text)
         strength = totals(numbers, search.strength(mixture, np.arange(len(numbers))))
         pairs = mixture.pairs.renumbered(numbers).summed()
         members = pairs[pairs.likeliest(mixture.outside)]

@@ -1,12 +1,13 @@
 """A Gaussian for each event, under a Normal-Wishart prior (Normal-Gamma in one dimension)."""
 
-from itertools import combinations_with_replacement
+from math import lgamma, log, pi
 
 import numpy as np
-from scipy.special import digamma, multigammaln
 
-from topicsmith.events.arrays import Floats
+from topicsmith.engine.special import digamma_of
+from topicsmith.events.arrays import Floats, Ints
 from topicsmith.events.members import Members
+from topicsmith.numerics.declare import kernel
 
 _MEAN_WEIGHT = 1e-3  # the prior on the mean is worth this many posts
 
@@ -16,7 +17,7 @@ class Gaussians:
 
     Parameters
     ----------
-    offsets : dimensions x pairs, from each event's prior mean; NaN where unknown.
+    offsets : one or two dimensions x pairs, from each event's prior mean; NaN where unknown.
     spread, weight : the prior's standard deviation, and its degrees of freedom.
     blur : the uncertainty of each offset; log densities are averaged over it.
     """
@@ -24,50 +25,64 @@ class Gaussians:
     def __init__(
         self, pairs: Members, offsets: Floats, spread: float, weight: float, blur: float
     ) -> None:
-        self._pairs, self._known = pairs, ~np.isnan(offsets[0])
-        self._offsets, self._blur = np.nan_to_num(offsets), blur
-        self._d = len(offsets)
-        self._axes = list(combinations_with_replacement(range(self._d), 2))
-        self._prior_dof, self._prior_scatter = weight, weight * spread**2
+        self._pairs, self._offsets = pairs, offsets
+        self._prior = float(weight), float(weight * spread**2), float(blur)
 
     def update(self, weights: Floats) -> None:
-        total, x, d = self._pairs.total, self._offsets, self._d
-        weights = weights * self._known
-        n, weighted = total(weights), weights * x
-        self.beta, self.dof = _MEAN_WEIGHT + n, self._prior_dof + n
-        self.mean = np.stack([total(axis) for axis in weighted], axis=1) / self.beta[:, None]
-        scatter = (self._prior_scatter + n * self._blur**2)[:, None, None] * np.eye(d)
-        for i, j in self._axes:
-            scatter[:, i, j] += total(weighted[i] * x[j])
-            scatter[:, i, j] -= self.beta * self.mean[:, i] * self.mean[:, j]
-            scatter[:, j, i] = scatter[:, i, j]
-        self.precision = self.dof[:, None, None] * np.linalg.inv(scatter)  # its mean
-        self._log_scatter = np.linalg.slogdet(scatter)[1]
-        self._digammas = digamma((self.dof[:, None] - np.arange(d)) / 2).sum(axis=1)
+        self._scores, table = np.empty(len(weights)), np.zeros((self._pairs.n_events, 6))
+        pairs = self._pairs.event, self._offsets, weights
+        self._divergence = _fit(*pairs, *self._prior, table, self._scores)
 
     def scores(self) -> Floats:
         """E log N(offset | mean, precision) for each pair; 0 where the offset is unknown."""
-        event, d = self._pairs.event, self._d
-        blurring = self._blur**2 * np.trace(self.precision, axis1=1, axis2=2)
-        twice = (self._digammas - self._log_scatter - d * np.log(np.pi) - d / self.beta - blurring)[
-            event
-        ]
-        away = self._offsets - self.mean.T[:, event]
-        for i, j in self._axes:
-            twice -= ((1 if i == j else 2) * self.precision[:, i, j])[event] * away[i] * away[j]
-        return np.asarray(twice / 2 * self._known)
+        return self._scores
 
     def divergence(self) -> float:
         """KL(posterior || prior), summed over events."""
-        d, dof, prior_dof = self._d, self.dof, self._prior_dof
-        ratio = _MEAN_WEIGHT / self.beta
-        shift = np.einsum("ki,kij,kj->k", self.mean, self.precision, self.mean)
-        of_mean = d * (ratio - np.log(ratio) - 1) + _MEAN_WEIGHT * shift
-        of_precision = (
-            prior_dof * (self._log_scatter - d * np.log(self._prior_scatter))
-            + self._prior_scatter * np.trace(self.precision, axis1=1, axis2=2)
-            - dof * d
-            + (dof - prior_dof) * self._digammas
-            + 2 * (multigammaln(prior_dof / 2, d) - multigammaln(dof / 2, d))
-        )
-        return float((of_mean + of_precision).sum() / 2)
+        return self._divergence
+
+
+@kernel
+def _fit(
+    event: Ints,
+    offsets: Floats,
+    weights: Floats,
+    prior_dof: float,
+    prior_scatter: float,
+    blur: float,
+    table: Floats,
+    scores: Floats,
+) -> float:
+    """An event's row of `table` gets its moments, and then a constant, its mean and the mean of
+    its precision. In one dimension every y is 0. Returns the divergence."""
+    d, divergence = len(offsets), 0.0
+    for p in range(len(event)):
+        k, weight, x, y = event[p], weights[p], offsets[0, p], offsets[d - 1, p] * (d - 1)
+        if x == x:
+            for column, moment in enumerate((1.0, x, y, x * x, x * y, y * y)):
+                table[k, column] += weight * moment
+    for k in range(len(table)):
+        n = table[k, 0]
+        beta, dof, least = _MEAN_WEIGHT + n, prior_dof + n, prior_scatter + n * blur**2
+        x, y = table[k, 1] / beta, table[k, 2] / beta
+        xx, xy = least + table[k, 3] - beta * x * x, table[k, 4] - beta * x * y
+        yy = least + table[k, 5] - beta * y * y if d == 2 else 1.0
+        scatter = xx * yy - xy * xy  # its determinant
+        xx, xy, yy = dof * yy / scatter, -dof * xy / scatter, dof * xx / scatter * (d - 1)
+        digammas = gammas = 0.0
+        for axis in range(d):
+            digammas += digamma_of((dof - axis) / 2)
+            gammas += lgamma((prior_dof - axis) / 2) - lgamma((dof - axis) / 2)
+        constant = digammas - log(scatter) - d * log(pi) - d / beta - blur**2 * (xx + yy)
+        for column, value in enumerate((constant, x, y, xx, xy, yy)):
+            table[k, column] = value
+        ratio, shift = _MEAN_WEIGHT / beta, xx * x * x + 2 * xy * x * y + yy * y * y
+        divergence += d * (ratio - log(ratio) - 1) + _MEAN_WEIGHT * shift  # of the mean
+        divergence += prior_dof * (log(scatter) - d * log(prior_scatter)) - dof * d
+        divergence += prior_scatter * (xx + yy) + n * digammas + 2 * gammas
+    for p in range(len(event)):
+        k = event[p]
+        x, y = offsets[0, p] - table[k, 1], offsets[d - 1, p] * (d - 1) - table[k, 2]
+        away = table[k, 3] * x * x + 2 * table[k, 4] * x * y + table[k, 5] * y * y
+        scores[p] = (table[k, 0] - away) / 2 if x == x else 0.0
+    return divergence / 2

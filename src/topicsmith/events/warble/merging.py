@@ -1,10 +1,9 @@
 """Telling when two components are one event."""
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
-from topicsmith.events.arrays import HOUR, Floats, Ints, totals
+from topicsmith.corpus.tokens import offsets, ranges
+from topicsmith.events.arrays import HOUR, Floats, Ints, components, number_keys, order_by, totals
 from topicsmith.events.members import Extents, Members
 from topicsmith.events.warble.words import OwnWords
 
@@ -17,9 +16,9 @@ _NEAR, _TOGETHER = 2.0, 0.7  # Bhattacharyya distance in space and time
 _WORDY, _FEW = 1.3, 8
 
 
-def merged_numbers(pairs: Members, extents: Extents, text: OwnWords, n_posts: int) -> Ints:
+def merged_numbers(pairs: Members, extents: Extents, text: OwnWords) -> Ints:
     """A new number for each event; the same for those that are one."""
-    small, large, rank = _meeting(pairs, extents, n_posts)
+    small, large, rank = _meeting(pairs, extents)
     distance = _distance(extents, small, large)
     likeness = _likeness(text, small, large)
     wordy = (text.n_own > _WORDY * extents.size) & (extents.size > _FEW)
@@ -35,32 +34,30 @@ def merged_numbers(pairs: Members, extents: Extents, text: OwnWords, n_posts: in
     return np.asarray(np.cumsum(joins == itself)[joins] - 1)
 
 
-def regional_numbers(pairs: Members, extents: Extents, text: OwnWords, n_posts: int) -> Ints:
+def regional_numbers(pairs: Members, extents: Extents, text: OwnWords) -> Ints:
     """A number for each component; the same for those that one storm or earthquake needs, since it
     is felt wherever people live, which no single Gaussian fits."""
-    a, b, _ = _meeting(pairs, extents, n_posts)
+    a, b, _ = _meeting(pairs, extents)
     wider = np.maximum(extents.metres[a], extents.metres[b])
     same = (wider > WIDE) & (_likeness(text, a, b) > _ALIKE)
     same &= np.linalg.norm(extents.centre[a] - extents.centre[b], axis=1) < 3 * wider
     same &= abs(extents.middle[a] - extents.middle[b]) < 2 * (
         extents.seconds[a] + extents.seconds[b]
     )
-    links = sparse.csr_array((same[same], (a[same], b[same])), shape=(pairs.n_events,) * 2)
-    return np.asarray(connected_components(links, directed=False)[1], dtype=np.int64)
+    return components(pairs.n_events, a[same], b[same])
 
 
-def _meeting(pairs: Members, extents: Extents, n_posts: int) -> tuple[Ints, Ints, Ints]:
+def _meeting(pairs: Members, extents: Extents) -> tuple[Ints, Ints, Ints]:
     """The smaller and larger of events that could have each other's posts; and ranks by size."""
-    n_events = pairs.n_events
-    index, shape = (pairs.event, pairs.post), (n_events, n_posts)
-    reaches = sparse.csr_array((np.ones(len(pairs.post)), index), shape=shape)
-    held = pairs[pairs.share > 0.2]
-    holds = sparse.csr_array((held.share, (held.event, held.post)), shape=shape)
-    meeting = holds @ reaches.T
-    small, large = (meeting + meeting.T).nonzero()
+    post, is_held = number_keys(pairs.post)[0], pairs.share > 0.2
+    n_reaching, held = np.bincount(post), post[is_held]
+    by_post = pairs.event[order_by(post.astype(np.int64))]
+    a = np.repeat(pairs.event[is_held], n_reaching[held])
+    b = by_post[ranges(offsets(n_reaching)[held], n_reaching[held])]
+    a, b = a[a != b], b[a != b]
     rank = np.argsort(np.argsort(-extents.size, kind="stable"))
-    is_smaller = rank[small] > rank[large]
-    return small[is_smaller], large[is_smaller], rank
+    keys = np.sort(number_keys(np.where(rank[a] > rank[b], a << 32 | b, b << 32 | a))[1])
+    return keys >> 32, keys & 0xFFFFFFFF, rank
 
 
 def _distance(extents: Extents, a: Ints, b: Ints) -> Floats:
@@ -78,6 +75,8 @@ def _distance(extents: Extents, a: Ints, b: Ints) -> Floats:
 def _likeness(text: OwnWords, a: Ints, b: Ints) -> Floats:
     own = text.own
     shares = text.counts / (totals(own.event, text.counts)[own.event] + 1e-9)
-    shape = len(own.starts) - 1, own.word.max(initial=0) + 1
-    roots = sparse.csr_array((np.sqrt(shares), own.word, own.starts), shape=shape)
-    return np.asarray(roots[a].multiply(roots[b]).sum(axis=1))
+    keys, n_words = own.event << 32 | own.word, np.diff(own.starts)[a]
+    pair, mine = np.repeat(np.arange(len(a)), n_words), ranges(own.starts[a], n_words)
+    wanted = b[pair] << 32 | own.word[mine]
+    theirs = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
+    return totals(pair, np.sqrt(shares[mine] * shares[theirs]) * (keys[theirs] == wanted), len(a))

@@ -6,25 +6,30 @@ thesis's Dirichlet prior on their shares, without its tie to how much data there
 """
 
 from dataclasses import dataclass, replace
+from math import exp, inf, lgamma, log, log1p
 from typing import Generic, Protocol, TypeVar
 
 import numpy as np
-from scipy.special import digamma, gammaln
 
+from topicsmith.corpus.tokens import Ids
+from topicsmith.engine.special import digamma_of
 from topicsmith.events import earth
-from topicsmith.events.arrays import Floats, totals
+from topicsmith.events.arrays import Floats, Ints, number_keys, totals
 from topicsmith.events.cells import BLUR
 from topicsmith.events.members import Extents, Members
 from topicsmith.events.posts import Posts
 from topicsmith.events.warble.gaussians import Gaussians
+from topicsmith.numerics.declare import kernel
 
 _SIZE_SHAPE, _SIZE_RATE = 0.5, 0.01
 _PLACE_WEIGHT, _TIME_WEIGHT = 3.0, 1.0  # the priors' degrees of freedom
 
 
 class Words(Protocol):
-    def update(self, weights: Floats, background_weights: Floats) -> None: ...
-    def scores(self) -> tuple[Floats, Floats | float]: ...
+    def update(self, weights: Floats, outside: Floats) -> None: ...
+    def scores(self) -> tuple[Floats, Floats | None]:
+        """Of each pair; and of each post in the background, unless they are relative to that."""
+
     def divergence(self) -> float: ...
 
 
@@ -71,7 +76,8 @@ class Mixture(Generic[Text]):
         self.pairs, self.text, self._posts = pairs, text, posts
         self._usual = log_intensity[pairs.post]
         self._weights = posts.weights[pairs.post]
-        self._background = np.where(has_background | (posts.rows < 0), 0, -np.inf)
+        self._background = 0.0 if has_background else -inf
+        self._slot, self._reached = number_keys(pairs.post)
         self.outside = np.maximum(1 - totals(pairs.post, pairs.share, len(posts)), 0)
         self.place, self.time = _gaussians(pairs, anchors, posts, priors)
         self.bounds: list[float] = []
@@ -80,7 +86,8 @@ class Mixture(Generic[Text]):
         """Until a step gains less than `tolerance` nats for each event."""
         for _ in range(n_steps):
             self.update()
-            self.bounds.append(self.assign() - self._divergence())
+            parts = self.place, self.time, self.text
+            self.bounds.append(self.assign() - sum(part.divergence() for part in parts))
             gain = self.bounds[-1] - self.bounds[-2] if len(self.bounds) > 1 else np.inf
             if gain <= tolerance * self.pairs.n_events:
                 return
@@ -90,47 +97,71 @@ class Mixture(Generic[Text]):
         self.size = self.pairs.total(weights)
         self.place.update(weights)
         self.time.update(weights)
-        self.text.update(weights, self.outside * self._posts.weights)
+        self.text.update(weights, self.outside)
 
     def assign(self) -> float:
-        """Share each post among its events and the background; the expected log-likelihood."""
-        post = self.pairs.post
-        log_size = digamma(_SIZE_SHAPE + self.size) - np.log1p(_SIZE_RATE)
-        self.log_excess = (
-            log_size[self.pairs.event] + self.place.scores() + self.time.scores() - self._usual
-        )
-        of_words, of_background = self.text.scores()
-        scores, background = self.log_excess + of_words, self._background + of_background
-        top = background.copy()
-        np.maximum.at(top, post, scores)
-        shares, outside = np.exp(scores - top[post]), np.exp(background - top)
-        whole = outside + totals(post, shares, len(top))
-        self.pairs = replace(self.pairs, share=shares / whole[post])
-        self.outside = outside / whole
-        expected_posts = (_SIZE_SHAPE + self.size).sum() / (1 + _SIZE_RATE)
-        return float((self._posts.weights * (top + np.log(whole))).sum() - expected_posts)
+        """Share each post among its events and the background. Returns the expected
+        log-likelihood, less the divergence of the sizes."""
+        pairs, (scores, of_background), bound = self.pairs, self.text.scores(), 0.0
+        if of_background is not None:
+            scores = scores - of_background[pairs.post]
+            bound = (self._posts.weights * of_background).sum()
+        self.log_excess = self.place.scores() + self.time.scores() - self._usual
+        self.pairs = replace(pairs, share=np.empty(len(scores)))
+        of_pairs = pairs.event, self._slot, scores, self.log_excess, self.pairs.share
+        top, whole = np.full(len(self._reached), self._background), np.zeros(len(self._reached))
+        room = top, whole, np.empty(len(self.size))
+        of_posts = self._reached, self._posts.weights, self.outside
+        return float(bound + _share(*of_pairs, *of_posts, self.size, self._background, *room))
 
-    def _divergence(self) -> float:
-        shape = _SIZE_SHAPE + self.size
-        of_sizes = (
-            self.size * digamma(shape)
-            - gammaln(shape)
-            + gammaln(_SIZE_SHAPE)
-            + _SIZE_SHAPE * np.log1p(1 / _SIZE_RATE)
-            - shape / (1 + _SIZE_RATE)
-        )
-        return float(of_sizes.sum()) + sum(
-            part.divergence() for part in (self.place, self.time, self.text)
-        )
+
+@kernel
+def _share(
+    event: Ints,
+    slot: Ids,
+    of_words: Floats,
+    log_excess: Floats,
+    shares: Floats,
+    reached: Ints,
+    weights: Floats,
+    outside: Floats,
+    size: Floats,
+    background: float,
+    top: Floats,
+    whole: Floats,
+    log_size: Floats,
+) -> float:
+    """A pair's post is `reached[slot]`. Adds the events' sizes to `log_excess`."""
+    bound = 0.0
+    for k in range(len(size)):
+        shape = _SIZE_SHAPE + size[k]
+        log_size[k] = digamma_of(shape) - log1p(_SIZE_RATE)
+        # The expected number of posts cancels with a term of the divergence.
+        bound -= size[k] * digamma_of(shape) - lgamma(shape) + lgamma(_SIZE_SHAPE)
+        bound -= _SIZE_SHAPE * log1p(1 / _SIZE_RATE)
+    for p in range(len(event)):
+        log_excess[p] += log_size[event[p]]
+        top[slot[p]] = max(top[slot[p]], log_excess[p] + of_words[p])
+    for p in range(len(event)):
+        shares[p] = exp(log_excess[p] + of_words[p] - top[slot[p]])
+        whole[slot[p]] += shares[p]
+    for n in range(len(reached)):
+        usual = exp(background - top[n])
+        whole[n] += usual
+        outside[reached[n]] = usual / whole[n]
+        bound += weights[reached[n]] * (top[n] + log(whole[n]))
+    for p in range(len(event)):
+        shares[p] /= whole[slot[p]]
+    return bound
 
 
 def _gaussians(
     pairs: Members, anchors: Extents, posts: Posts, priors: Priors
 ) -> tuple[Gaussians, Gaussians]:
     """Each event has a flat map of its own, and a clock of its own, about its anchor."""
-    away = posts.points[pairs.post] - anchors.centre[pairs.event]
-    axes = earth.compass(anchors.centre).transpose(1, 0, 2)
-    metres = np.stack([np.einsum("pi,pi->p", away, axis[pairs.event]) for axis in axes])
+    away = posts.points.take(pairs.post, 0) - anchors.centre.take(pairs.event, 0)
+    axes = earth.compass(anchors.centre).take(pairs.event, 0)
+    metres = np.ascontiguousarray(np.einsum("pi,pai->ap", away, axes))
     seconds = posts.seconds[pairs.post] - anchors.middle[pairs.event]
     return (
         Gaussians(pairs, metres, priors.metres, _PLACE_WEIGHT, BLUR),

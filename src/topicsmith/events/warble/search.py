@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from topicsmith.events.arrays import Flags, Floats, Ints, side_by_side, totals
-from topicsmith.events.background import WORD_LEVELS, Surroundings
+from topicsmith.events.arrays import Flags, Floats, Ints, totals
+from topicsmith.events.background import WORD_LEVELS
 from topicsmith.events.members import Extents, Members
-from topicsmith.events.warble.bursts import as_events, find_bursts
+from topicsmith.events.warble.bursts import BurstFinder
 from topicsmith.events.warble.merging import WIDE, merged_numbers
 from topicsmith.events.warble.mixture import Mixture, Priors
 from topicsmith.events.warble.reach import within_reach
-from topicsmith.events.warble.routine import festival_numbers, is_routine
+from topicsmith.events.warble.routine import Routines, festival_numbers
 from topicsmith.events.warble.splitting import split_at_lulls, split_by_time, split_by_words
 from topicsmith.events.warble.words import OwnWords, Vocabularies
 
@@ -35,14 +35,11 @@ class Settings:
 class Search:
     """Looks for events against one background, learnt from the posts outside `known` events."""
 
-    def __init__(self, surroundings: Surroundings, known: Members, settings: Settings) -> None:
-        self.surroundings, self.posts, self.settings = surroundings, surroundings.posts, settings
+    def __init__(self, finder: BurstFinder, known: Members, settings: Settings) -> None:
+        self._finder, self.surroundings = finder, (surroundings := finder.surroundings)
+        self.posts, self.settings = surroundings.posts, settings
         weights = surroundings.steady(self._unexplained(known))
-        self.background, self._usual_by_level = side_by_side(
-            lambda: surroundings.background(weights),
-            lambda: surroundings.usual_words(weights),
-            settings.n_jobs,
-        )
+        self.background, self._usual_by_level = surroundings.learn(weights, settings.n_jobs)
         self.usual = self._usual_by_level[WORD_LEVELS[-1]]
 
     def extend(
@@ -52,16 +49,16 @@ class Search:
 
         With `rng`, bursts are tried in a shaken order.
         """
-        usual, weights = (self.background, self._usual_by_level), self._unexplained(known)
-        bursts = find_bursts(self.surroundings, *usual, weights, self.settings.n_jobs)
-        noise = np.ones(len(bursts)) if rng is None else rng.uniform(0.2, 1, len(bursts))
-        members = known + self._promising(as_events(bursts, len(self.posts), noise))
+        bursts = self._finder.find(self.background, self._usual_by_level, self._unexplained(known))
+        n_bursts = len(bursts.scores)
+        noise = np.ones(n_bursts) if rng is None else rng.uniform(0.2, 1, n_bursts)
+        members = known + self._promising(bursts.as_events(len(self.posts), noise))
         # Rivals for one event share its evidence until they merge, so the bar rises in steps.
         for bar in np.array([0, 0.5, 1]) * severity * self.settings.min_strength:
             mixture = self.mixture(members)
             mixture.run(n_steps=6, tolerance=0.05)
             members, extents = likely(mixture.pairs), Extents.of(mixture.pairs, self.posts)
-            numbers = merged_numbers(mixture.pairs, extents, mixture.text, len(self.posts))
+            numbers = merged_numbers(mixture.pairs, extents, mixture.text)
             strength = self.strength(mixture, numbers)
             members = members.renumbered(numbers)
             members = members.of_events(strength > bar)
@@ -137,21 +134,30 @@ class Search:
     def _without_routines(self, members: Members, least_evidence: float) -> Members:
         """An event that looks routine is tried again without the posts of those that do not: by its
         words, by its crowd alone, and then together with the next days' events at its place."""
-        posts = self.posts
+        posts, rhythm = self.posts, self.background.rhythm
         kept = np.full(members.n_events, self.surroundings.is_only_gatherings)
 
-        def is_rare(tried: Members, by_words: bool = True) -> Flags:
+        def routines(tried: Members, by_words: bool = True) -> Routines:
             extents = self.settings.priors.widened(Extents.of(tried, posts))
             own = Vocabularies.of(tried if by_words else tried[:0], posts, self.usual)
-            usual = self._unexplained(members.of_events(kept)), self.background.rhythm
-            return ~is_routine(extents, own, posts, *usual, least_evidence, self.settings.n_jobs)
+            return Routines(extents, own, posts, rhythm, self.settings.n_jobs)
 
-        for by_words in True, True, False:
-            kept[~kept] = is_rare(members.of_events(~kept), by_words)
+        def is_rare(tried: Routines) -> Flags:
+            return tried.is_rare(self._unexplained(members.of_events(kept)), least_evidence)
+
+        by_words = routines(members)
+        for _ in range(2):
+            if not kept.all():
+                kept |= is_rare(by_words)
+        if not kept.all():
+            kept[~kept] = is_rare(routines(members.of_events(~kept), by_words=False))
         left = members.of_events(~kept)
         if left.n_events > 1:
-            festival = festival_numbers(left, posts, self.background.rhythm)
-            kept[~kept] = np.isin(festival, np.flatnonzero(is_rare(left.renumbered(festival))))
+            festival = festival_numbers(left, posts, rhythm)
+            if festival.max() >= 0:
+                kept[~kept] = np.append(is_rare(routines(left.renumbered(festival))), False)[
+                    festival
+                ]
         return members.of_events(kept)
 
     def _unexplained(self, known: Members) -> Floats:

@@ -1,9 +1,8 @@
 """The thesis's words: each event, and the background, has its own mix of shared topics."""
 
 import numpy as np
-from scipy import sparse
-from scipy.special import digamma, gammaln
 
+from topicsmith.engine.special import digamma, gammaln
 from topicsmith.events.arrays import Floats
 from topicsmith.events.members import Members
 from topicsmith.events.posts import Posts
@@ -18,7 +17,9 @@ class SharedTopics:
     """
 
     def __init__(self, pairs: Members, posts: Posts, topic_word: Floats, learnt: bool) -> None:
-        self._n_pairs, self._learnt = len(pairs.post), learnt
+        from scipy import sparse  # slow to import
+
+        self._n_pairs, self._learnt, self._weights = len(pairs.post), learnt, posts.weights
         both = pairs + Members.of_lists([np.arange(len(posts))])
         pair, position = both.words(posts)
         keys = both.event[pair] << 32 | posts.words.ids[position]
@@ -32,8 +33,10 @@ class SharedTopics:
         self.topic_word = topic_word
         self._sum_out_topics()
 
-    def update(self, weights: Floats, background_weights: Floats) -> None:
-        used = self._uses.T @ np.concatenate([weights, background_weights])
+    def update(self, weights: Floats, outside: Floats) -> None:
+        from scipy import sparse
+
+        used = self._uses.T @ np.concatenate([weights, outside * self._weights])
         shape = len(self._theta), self._phi.shape[1]
         scaled = sparse.csr_array((used / self._chance, self._cells), shape=shape)
         mixes = self._theta * (scaled @ self._phi.T)
@@ -44,7 +47,7 @@ class SharedTopics:
             self._divergence += divergence
         self._sum_out_topics()
 
-    def scores(self) -> tuple[Floats, Floats | float]:
+    def scores(self) -> tuple[Floats, Floats | None]:
         """Of each pair, and of each post in the background."""
         logs = self._uses @ np.log(self._chance)
         return logs[: self._n_pairs], logs[self._n_pairs :]
