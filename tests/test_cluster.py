@@ -429,7 +429,9 @@ def test_files_that_workers_cannot_see_are_named(client, files, monkeypatch):
 
 def test_other_versions_are_refused(client, corpus):
     def claim(version):
-        sys.modules["numba"].__version__ = version
+        import numba
+
+        numba.__version__ = version
 
     real, worker = versions._versions()["numba"], max(client.nthreads())
     client.run(claim, "0.1", workers=[worker])
