@@ -1,5 +1,7 @@
 """The likelihood of held-out documents if words were independent, which any model should beat."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from topicsmith.corpus.tokens import Offsets, Tokens
@@ -12,20 +14,23 @@ _ZOOMS = 5
 def unigram(outcome: Outcome, training: Tokens, held_out: Tokens) -> Floats:
     """Each held-out document's log-likelihood, as a sequence, a bag or a set of words."""
     n_tokens, n_documents = training.frequencies()
-    counts = held_out.counts()
+    bags = held_out.bags()
+
+    def by_document(terms: Floats) -> Floats:
+        sums: Floats = replace(bags, data=terms).sum(axis=1)
+        return sums
+
     if outcome is Outcome.PRESENCE:
         chance = (n_documents + 0.5) / (len(training) + 1)
-        return np.asarray(counts.sign() @ np.log(chance / (1 - chance)) + np.log1p(-chance).sum())
+        log_odds = np.log(chance / (1 - chance))
+        return np.asarray(by_document(log_odds[bags.indices]) + np.log1p(-chance).sum())
     weights = n_tokens + _likeliest_prior(n_tokens)
-    sequence = counts @ np.log(weights / weights.sum())
+    sequence = by_document(bags.data * np.log(weights / weights.sum())[bags.indices])
     if outcome is Outcome.SEQUENCE:
-        return np.asarray(sequence)
+        return sequence
     # Independent Poisson counts, with the training documents' mean length.
-    length, log_factorials = training.lengths.mean(), counts.astype(np.float64)
-    log_factorials.data = gammaln(counts.data + 1)
-    return np.asarray(
-        sequence + held_out.lengths * np.log(length) - length - log_factorials.sum(axis=1)
-    )
+    length, log_factorials = training.lengths.mean(), by_document(gammaln(bags.data + 1))
+    return np.asarray(sequence + held_out.lengths * np.log(length) - length - log_factorials)
 
 
 def _likeliest_prior(counts: Offsets) -> float:

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from topicsmith.corpus.tokens import Offsets, Tokens, offsets, ranges
 from topicsmith.likelihood.scores import document_keys
@@ -15,11 +14,13 @@ _ROUNDS = 8  # each finds a pair that shares three quarters of them with probabi
 
 def families(tokens: Tokens) -> Offsets:
     """A number for each document, shared by those with the same words or mostly the same text."""
-    from scipy.sparse.csgraph import connected_components  # slow to import
-
-    first, second = np.hstack([_same(document_keys(tokens, 0)), *_nearly_same(tokens)])
-    links = sparse.coo_array((np.ones(len(first)), (first, second)), (len(tokens), len(tokens)))
-    return np.asarray(connected_components(links, directed=False)[1], dtype=np.int64)
+    links = np.hstack([_same(document_keys(tokens, 0)), *_nearly_same(tokens)])
+    eldest = np.arange(len(tokens))  # the first document known to be of each one's family
+    while (links := links[:, eldest[links[0]] != eldest[links[1]]]).size:
+        np.minimum.at(eldest, eldest[links].max(axis=0), eldest[links].min(axis=0))
+        while not np.array_equal(eldest, eldest[eldest]):
+            eldest = eldest[eldest]
+    return np.unique(eldest, return_inverse=True)[1]
 
 
 def _same(keys: NDArray[Any]) -> Offsets:
@@ -44,11 +45,10 @@ def _nearly_same(tokens: Tokens) -> list[Offsets]:
         high, low = (np.minimum.reduceat(runs * m, starts[:-1]) for m in multipliers)
         proposed.append(_same(high.astype(np.uint64) << np.uint64(32) | low))
     pairs = np.unique(np.hstack(proposed), axis=1)
-    holds = sparse.csr_array(
-        (np.ones(len(runs), np.bool_), runs >> 1, starts), (len(n_runs), 2**31)
+    holds = Tokens((runs >> 1).astype(np.int32), starts)
+    first, second = (np.sort(holds.take(side).keys()) for side in pairs)
+    both = np.sort(
+        np.concatenate([keys[np.diff(keys, prepend=-1) > 0] for keys in (first, second)])
     )
-    first, second = holds[pairs[0]], holds[pairs[1]]
-    first.sum_duplicates()
-    second.sum_duplicates()
-    shared = np.diff(first.multiply(second).tocsr().indptr)
+    shared = np.bincount(both[1:][both[1:] == both[:-1]] >> 32, minlength=pairs.shape[1])
     return [long_enough[pairs[:, shared >= _LEAST_SHARED * n_runs[pairs].max(axis=0)]]]

@@ -85,7 +85,7 @@ def _slot(content: Span, place: int, length: int, records: Span, slots: Span) ->
         if not unlike:
             break
         slot = slot + 1 & len(slots) - 1
-    return slot
+    return int(slot)
 
 
 @kernel

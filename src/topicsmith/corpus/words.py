@@ -23,12 +23,14 @@ from topicsmith.corpus.tokens import Tokens
 from topicsmith.deferred import pl
 
 _ENTITY = re.compile(r"&#?\w+;")
+_PIECE_FROM_AMPERSAND = re.compile("&[^ \n]*")
 # Soft hyphens and variation selectors are invisible, and NFKC would spell out the marks.
 _REPLACEMENTS = dict.fromkeys("\u00ad\ufeff\ufe0e\ufe0f\u2060", "") | dict.fromkeys("™℠®©", " ")
 _REPLACEMENTS["’"] = "'"
 _REPLACED = re.compile(f"[{''.join(_REPLACEMENTS)}]")
 _OTHER_SPACE = re.compile(r"[^\S \n\x1c-\x1f]")  # Python's \s has four more than Unicode's
 FEW_BYTES = 2**10  # so few repeat too little to be split into pieces
+_FOLDED_AT_ONCE = 64  # lines
 _BYTES_PER_ITEM = 64  # as `aside` counts work
 
 
@@ -58,9 +60,8 @@ def find_words(texts: pl.Series) -> Pieces:
 
 def words_of(text: str) -> list[str]:
     """The same for one text, without the cost of a series."""
-    line = text.encode(errors="replace").replace(b"\n", b" ")
-    normal = line.lower() if line.isascii() and b"&" not in line else _folded(line)
-    return only_words(as_lines([normal])).decode().split()
+    lines = as_lines([text.encode(errors="replace").replace(b"\n", b" ")])
+    return only_words(_normalised(lines)).decode().split()
 
 
 def split_on_spaces(texts: pl.Series) -> Tokens:
@@ -89,30 +90,37 @@ def _normalised(lines: Lines) -> Lines:
     """Only a line with an entity, or beyond ASCII, needs more than lower case."""
     if lines.isascii() and b"&" not in lines:
         return lines.lower()
+    if len(lines) <= FEW_BYTES:
+        return _folded(lines.decode()).encode()
     content = as_array(lines)
     ends = (content == NEWLINE).nonzero()[0]
     starts = np.concatenate(([0], ends[:-1] + 1))
     odd = np.logical_or.reduceat((content > 127) | (content == ord("&")), starts)
-    parts, done = [], 0
-    for start, end in zip(starts[odd].tolist(), ends[odd].tolist(), strict=True):
-        parts += lines[done:start], _folded(lines[start:end])
-        done = end
+    spans = list(zip(starts[odd].tolist(), ends[odd].tolist(), strict=True))
+    parts, done = list[bytes](), 0
+    for first in range(0, len(spans), _FOLDED_AT_ONCE):
+        some = spans[first : first + _FOLDED_AT_ONCE]
+        folded = _folded(b"\n".join([lines[start:end] for start, end in some]).decode())
+        for (start, end), line in zip(some, folded.encode().split(b"\n"), strict=True):
+            parts += lines[done:start], line
+            done = end
     return b"".join([*parts, lines[done:]]).lower()
 
 
-def _folded(line: bytes) -> bytes:
-    text = line.decode()
+def _folded(text: str) -> str:
     if "&" in text:
-        text = " ".join(map(_unescaped, text.split(" "))).replace("\n", " ")
+        text = _PIECE_FROM_AMPERSAND.sub(_unescaped, text)
     text = _REPLACED.sub(lambda found: _REPLACEMENTS[found[0]], text)
-    if not text.isprintable() and "Cn" in map(unicodedata.category, text):
-        text = " ".join(map(_by_later_rules, text.split(" ")))
-    return fold(text).lower().encode()
+    if not text.replace("\n", "").isprintable() and "Cn" in map(unicodedata.category, set(text)):
+        text = re.sub("[^ \n]+", lambda found: _by_later_rules(found[0]), text)
+    return fold(text).lower()
 
 
-def _unescaped(piece: str) -> str:
+def _unescaped(found: re.Match[str]) -> str:
     """Posts are often escaped twice: &amp;amp;"""
-    return html.unescape(html.unescape(piece)) if _ENTITY.search(piece) else piece
+    if not _ENTITY.search(piece := found[0]):
+        return piece
+    return html.unescape(html.unescape(piece)).replace("\n", " ")
 
 
 def _by_later_rules(piece: str) -> str:

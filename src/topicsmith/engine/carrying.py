@@ -1,13 +1,11 @@
 """What an earlier fit learnt, renumbered for a model with more words and entries."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from topicsmith.compiler.plan import table_shape
 from topicsmith.corpus.tokens import Offsets
-from topicsmith.deferred import sparse
 from topicsmith.engine.encoding import Encoding
 from topicsmith.engine.expected import USE, Expected
 from topicsmith.engine.fitted import Fitted, LeftOut, Overview, SavedTraining, Training
@@ -41,25 +39,25 @@ class Carried:
                 raise DataError(f"New labels would change what `{name}` means. Fit a new model.")
 
     @cached_property
-    def counts(self) -> dict[str, Any]:
+    def counts(self) -> dict[str, Sparse]:
         """Of the shared nodes."""
         moved = {}
         for node in self._shapes.network.shared_nodes:
             cells = self._earlier.estimates.counts[node.name]
             maps = self._components(node), self._outcomes(node)
             rows, columns = reversed(maps) if node.emits else maps
-            at = rows[cells.rows], columns[cells.indices]
-            moved[node.name] = sparse.csr_array((cells.data, at), self._shapes.counts_shape(node))
+            shape = self._shapes.counts_shape(node)
+            starts = np.searchsorted(rows[cells.rows], np.arange(shape[0] + 1))
+            # Adding up also merges any cell that a file has twice.
+            moved[node.name] = Sparse.added(
+                [Sparse(cells.data, columns[cells.indices], starts, shape)]
+            )
         return moved
 
-    def whole_counts(self, seed: int) -> dict[str, Any]:
+    def whole_counts(self, seed: int) -> dict[str, Sparse]:
         """Rounded at random, so that many small counts are not all lost."""
-        rng, whole = np.random.default_rng(seed), {}
-        for name, counts in self.counts.items():
-            whole[name] = counts.astype(np.int64)
-            whole[name].data = (counts.data + rng.random(counts.nnz)).astype(np.int64)
-            whole[name].eliminate_zeros()
-        return whole
+        rng = np.random.default_rng(seed)
+        return {name: own.truncated(rng.random(own.nnz)) for name, own in self.counts.items()}
 
     def priors(self) -> Priors:
         priors, network = starting_priors(self._shapes, {}), self._shapes.network

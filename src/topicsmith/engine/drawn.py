@@ -47,11 +47,7 @@ class Drawn:
             topics = estimates.counts[network.topic_node.name].toarray()
             start = WarmStart(topics, float(priors[network.topic_node.prior].mean()), ALPHA)
             # The fitted counts hold the sampler to the fit's own numbering of every variable.
-            known = {
-                name: c.matrix().rint().astype(np.int64) for name, c in estimates.counts.items()
-            }
-            for counts in known.values():
-                counts.eliminate_zeros()
+            known = {name: counts.truncated(0.5) for name, counts in estimates.counts.items()}
             sampler = Sampler(replace(problem, priors=priors, known=known), team, start)
             sampler.sweep(_SWEEPS)
         return sampler.assignments().in_input_order()

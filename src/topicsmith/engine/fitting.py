@@ -119,8 +119,9 @@ def concluded(
     estimates, trace, last_sweep = solution
     counts = dict(estimates.counts)
     for name, known in problem.known.items():
-        own = (counts[name].matrix() - known).maximum(0)
-        counts[name] = Sparse.of((own + earlier_counts.get(name, 0)).astype(np.float32))
+        own = Sparse.added([counts[name], known], (1, -1))
+        own = Sparse.added([own, earlier_counts[name]]) if earlier_counts else own
+        counts[name] = replace(own, data=own.data.astype(np.float32))
     estimates = replace(estimates, counts=counts)
     if problem.settings.pool is not None:  # the pools are not the user's documents
         priors = _with_shapes(estimates.priors, problem, _share_of_pool(problem, documents))

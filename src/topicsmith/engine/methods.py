@@ -81,7 +81,7 @@ def starting_topics(problem: Problem, team: Team) -> Any:
     if problem.continues:
         known = problem.known[network.topic_node.name]
         affordable = 16 * np.prod(known.shape) <= settings.memory and known.nnz
-        return known.astype(np.float32).toarray() if affordable else None
+        return known.toarray(np.float32) if affordable else None
     plain = settings.inference == "gibbs" or settings.strategy != "auto"
     return None if plain else search.search(problem, team)
 

@@ -44,9 +44,9 @@ class DenseTable:
         self._emits = node.emits
 
     def hold(self, known: Any) -> None:
-        """Fill an empty table from a SciPy matrix like a snapshot."""
-        table, cells = self.arrays["counts"].reshape(self.n_rows, self.width), known.tocoo()
-        table[cells.row, cells.col] = cells.data
+        """Fill an empty table from one like a snapshot, ours or SciPy's."""
+        table = self.arrays["counts"].reshape(self.n_rows, self.width)
+        table[Sparse.of(known).rows, known.indices] = known.data
         if self._emits:
             table[-1, : self.shape[1]] = known.sum(axis=0)
         else:

@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from topicsmith.aside import aside
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.read import read
-from topicsmith.corpus.tokens import Offsets, Tokens, numbering, offsets, ranges
-from topicsmith.deferred import sparse
+from topicsmith.corpus.tokens import Offsets, Tokens, numbering, offsets
 from topicsmith.errors import DataError, TopicsmithError, listing, one_of, whole_number
 from topicsmith.forks import fork_safe
 from topicsmith.metrics.word_lists import Topics, word_lists
 from topicsmith.notes import note
+from topicsmith.numerics.declare import kernel
 
 Floats = NDArray[np.float64]
 
@@ -99,16 +100,22 @@ class _Presence:
 
     def together(self, words: Offsets) -> Floats:
         """Words x words: how many windows hold both."""
-        n_runs = self.bounds[words + 1] - self.bounds[words]
-        runs = ranges(self.bounds[words], n_runs)
-        # Between two neighbouring edges, every window holds the same words.
-        edges, places = np.unique([self.first[runs], self.last[runs]], return_inverse=True)
-        begin, end = places.reshape(2, -1)
-        stretches = ranges(begin, end - begin)
-        layout, shape = (stretches, offsets(end - begin)[offsets(n_runs)]), (len(words), len(edges))
-        holds = sparse.csr_array((np.ones(len(stretches)), *layout), shape)
-        weighted = sparse.csr_array((np.diff(edges)[stretches], *layout), shape)
-        return np.asarray((weighted @ holds.T).toarray())
+        shared = np.empty((len(words), len(words)))
+        n_runs = int((self.bounds[words + 1] - self.bounds[words]).sum())
+        aside(n_runs // 8, _overlaps, self.first, self.last, self.bounds, words, shared)
+        return shared
+
+
+@kernel
+def _overlaps(first: Any, last: Any, bounds: Any, words: Any, shared: Any) -> None:
+    """For each two words, walk along the runs of both."""
+    for a in range(len(words)):
+        for b in range(a + 1):
+            i, j, n_windows = bounds[words[a]], bounds[words[b]], 0
+            while i < bounds[words[a] + 1] and j < bounds[words[b] + 1]:
+                n_windows += max(0, min(last[i], last[j]) - max(first[i], first[j]))
+                i, j = i + (last[i] <= last[j]), j + (last[j] <= last[i])
+            shared[a, b] = shared[b, a] = n_windows
 
 
 def _presence(tokens: Tokens, index: dict[str, int], width: int | None) -> _Presence:

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from topicsmith.aside import aside
+
 
 @dataclass(frozen=True, eq=False)
 class Sparse:
@@ -32,6 +34,27 @@ class Sparse:
         data, indices = [part.data for part in parts], [part.indices for part in parts]
         shape = len(starts) - 1, parts[0].shape[1]
         return cls(np.concatenate(data), np.concatenate(indices), starts, shape)
+
+    @classmethod
+    def added(cls, parts: Sequence[Any], signs: Sequence[int] = (1, 1)) -> "Sparse":
+        """The positive cells of a sum or difference of tables, ours or SciPy's, of one shape."""
+        n_rows, width = parts[0].shape
+        cells = np.concatenate([cls.of(part).rows * width + part.indices for part in parts])
+        terms = np.concatenate(
+            [p.data * float(sign) for p, sign in zip(parts, signs, strict=False)]
+        )
+        order = aside(len(cells) // 8, cells.argsort, kind="stable")
+        firsts = np.flatnonzero(np.diff(cells := cells[order], prepend=-1))
+        sums = np.add.reduceat(terms[order], firsts)
+        cells, sums = cells[firsts[sums > 0]], sums[sums > 0]
+        starts = np.searchsorted(cells, np.arange(n_rows + 1) * width)
+        return cls(sums, (cells % width).astype(np.int32), starts, (n_rows, width))
+
+    def truncated(self, nudges: Any) -> "Sparse":
+        """In whole numbers, rounded down after adding `nudges`, and without zeros."""
+        whole = (self.data + nudges).astype(np.int64)
+        kept = np.flatnonzero(whole)
+        return Sparse(whole[kept], self.indices[kept], kept.searchsorted(self.indptr), self.shape)
 
     def matrix(self) -> Any:
         """As a `csr_array`, for any arithmetic. It is a copy, since SciPy sorts rows in place."""

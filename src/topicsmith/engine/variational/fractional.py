@@ -16,6 +16,7 @@ from topicsmith.engine.variational.rounding import rounded
 from topicsmith.engine.workers import even_stretches
 from topicsmith.numerics.vector import LANES, padded
 from topicsmith.script.network import Node
+from topicsmith.storage.sparse import Sparse
 
 _LEAST_LOG_ODDS = np.log(1e-12)  # a product of three stays inside float32
 _CELLS_PER_BLOCK = 2**18
@@ -37,7 +38,7 @@ class Fractional:
             self._allowed = allowed(problem.documents.lists[node.labels], self.cells.shape[-1])
         self._known: Any = None
         if (known := problem.known.get(node.name)) is not None:
-            self._known = (known.T if node.emits else known).astype(np.float32).toarray()[None]
+            self._known = Sparse.of(known).toarray(np.float32, transposed=node.emits)[None]
 
     def view(self, data: Any) -> Any:
         """Documents x components x outcomes of an array in this layout."""
