@@ -152,7 +152,7 @@ JOBS = {
     "rbm": fitting(ts.RBM(4, n_sweeps=5), many_documents),
     "replicated softmax": fitting(ts.ReplicatedSoftmax(4, n_sweeps=5), many_documents),
     "warble": finding_events(ts.Warble(n_init=2)),
-    "tweet-scan": finding_events(ts.TweetScan(n_topics=5)),
+    "tweet-scan": finding_events(ts.TweetScan(n_topics=5, pool="keyword")),
 }
 
 
