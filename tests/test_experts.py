@@ -86,7 +86,7 @@ def test_a_word_too_rare_for_the_topics_counts(lab):
 
 def test_numbers_mentions_and_hashtags_are_found_and_private_details_are_not_kept(papers):
     posts = {
-        "Di Ray": "@SkyAir comet 737, 12 x9 5 2019 &#39;",
+        "Di Ray": "@SkyAir comet 737, 12 x9 5 2019 @SKYAIR &#39;",
         "Flo Sun": "#Nebulosa moon http://a.org/88 77@mail.org 555-123-4567 4111 1111 1111 1111",
     }
     more = pl.DataFrame({"text": posts.values(), "authors": posts.keys()})
@@ -96,7 +96,7 @@ def test_numbers_mentions_and_hashtags_are_found_and_private_details_are_not_kep
     assert names(model.experts("#durian")) == ["Amy Paz"]
     marks = [name for name in model._index.text.names if not name[0].isalpha()]
     assert sorted(marks) == ["#nebulosa", "12", "737", "@skyair"]
-    assert [*map(marks_in, posts.values())] == [["@skyair", "737", "12"], []]
+    assert [*map(marks_in, posts.values())] == [["@skyair", "737", "12", "@skyair"], []]
     assert "@skyair" not in model.report().html
 
 
@@ -165,31 +165,37 @@ def test_method_topics_is_the_query_likelihood(lab, monkeypatch):
         assert score == pytest.approx(expected, abs=1e-4)
 
 
-def test_the_blend_follows_its_formula(lab, papers):
-    query = ["durian", "lemon"]
+@pytest.mark.parametrize(
+    "asked", ["durian lemon", f"durian {THEMES['fruit']} {THEMES['space']} cat dog plum plum lemon"]
+)
+def test_the_blend_follows_its_formula(lab, papers, asked):
+    query, counts = zip(*Counter(asked.split()).items(), strict=True)
+    weights = 1 + np.log(counts)
     texts = [Counter(text.split()) for text in papers["text"]]
     titles = [title.lower().split() for title in papers["title"]]
     usual = np.mean([text.total() for text in texts if text])
-    own = np.zeros((len(papers), 2))
+    own = np.zeros((len(papers), len(query)))
     for (d, n), _ in np.ndenumerate(own):
         uses = texts[d][query[n]]
         own[d, n] = 6 * uses / (uses + 1.25 + 3.75 * texts[d].total() / usual)
         own[d, n] += 7 * (query[n] in titles[d])
     own *= (len(papers) / (own > 0).sum(axis=0)) ** 0.85 / own.mean(axis=0, where=own > 0)
     sizes = lab.doc_topic_[:EMPTY].mean(axis=0)
-    lemon = lab.topic_word_[:, lab.vocabulary_.index("lemon")]
-    lemon = lemon / (lemon @ sizes)
-    low = lemon <= 0.5
-    lemon[low] = np.average(lemon[low], weights=sizes[low])
-    lifts = np.c_[np.ones(len(papers)), lab.doc_topic_ @ lemon]
-    scale = 0.6 / np.sqrt(2)
-    odds = (((1 + 1.6 * lifts + 3.3 * own) / 2.6).prod(axis=1) ** scale).clip(1)
-    votes = odds - 1 + 0.001 * np.log(odds)
+    lifts = np.ones_like(own)
+    for n, word in list(enumerate(query))[1:]:  # the topics lack the first
+        lift = lab.topic_word_[:, lab.vocabulary_.index(word)]
+        lift = lift / (lift @ sizes)
+        lift[lift <= 0.5] = np.average(lift, weights=sizes * (lift <= 0.5))
+        lifts[:EMPTY, n] = lab.doc_topic_[:EMPTY] @ lift
+    weights *= 0.6 / np.sqrt(weights.sum())
+    odds = (((1 + 1.6 * lifts + 3.3 * own) / 2.6) ** weights).prod(axis=1).clip(1)
+    last = np.sort(odds)[-50]
+    votes = (odds - last).clip(0) + 0.001 * np.log(odds)
     people = people_of(papers)
-    for author, score, _ in lab.experts("durian lemon", top=3).iter_rows():
+    for author, score, _ in lab.experts(asked, top=3).iter_rows():
         rows = [row for row, listed in enumerate(people) if author in listed]
         total = sum(votes[row] * len(people[row]) ** -0.3 for row in rows)
-        career = scale * np.log1p(0.013 * own[rows].sum(axis=0)).sum()
+        career = weights @ np.log1p(0.013 * own[rows].sum(axis=0))
         assert score == pytest.approx(np.log1p(total) + career, rel=1e-4)
 
 

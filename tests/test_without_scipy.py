@@ -26,6 +26,11 @@ def test_shares_from_logs(name, axis):
     assert getattr(ours, name)(logs, axis) == pytest.approx(getattr(special, name)(logs, axis))
 
 
+def test_log_chances_from_log_odds():
+    odds = np.array([-np.inf, -1000, -2, 0, 1e-9, 40, 1000, np.inf])
+    np.testing.assert_allclose(ours.log_expit(odds), special.log_expit(odds), rtol=1e-14)
+
+
 @pytest.mark.parametrize("freedom", [1, 2, 7, 63, 5000])
 def test_students_bound(freedom):
     assert _student(freedom) == pytest.approx(stats.t.ppf(0.975, freedom), rel=2e-5)

@@ -11,7 +11,7 @@ from topicsmith.api.base import row_table
 from topicsmith.api.elsewhere import table_on
 from topicsmith.api.scoring import Scoring
 from topicsmith.corpus.corpus import Corpus
-from topicsmith.corpus.tokens import Offsets, Tokens
+from topicsmith.corpus.tokens import Offsets, Tokens, offsets, ranges
 from topicsmith.deferred import pl
 from topicsmith.errors import (
     one_of,
@@ -95,8 +95,8 @@ def _largest(
 ) -> pl.Series:
     """For each document, a list of the words with the largest parts."""
     order = np.argsort(documents - 1j * parts, kind="stable")  # as lexsort, five times as fast
-    places = np.arange(len(order)) - np.searchsorted(documents, documents)
-    shown = order[places < n_words]
+    lengths = np.bincount(documents)
+    shown = order[ranges(offsets(lengths)[:-1], lengths.clip(max=min(n_words, len(order))))]
     named = pl.DataFrame({"row": documents[shown], "words": tokens.vocabulary.gather(words[shown])})
     lists = named.group_by("row", maintain_order=True).agg("words")
     rows = pl.DataFrame({"row": np.arange(len(tokens))})

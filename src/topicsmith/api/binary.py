@@ -15,8 +15,8 @@ from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.lexicon import Lexicon
 from topicsmith.corpus.tokenizer import Tokenizer
 from topicsmith.corpus.tokens import Tokens, blocks
-from topicsmith.deferred import special
 from topicsmith.engine.priors import Floats
+from topicsmith.engine.special import log_expit
 from topicsmith.engine.workers import map_stretches, thread_count
 from topicsmith.errors import TopicsmithError, did_you_mean, whole_number
 from topicsmith.likelihood.scores import Outcome, Request, Scores
@@ -78,7 +78,7 @@ class WordPrediction(FindsAnomalies):
 
         def predict(first: int, last: int) -> Floats:
             block = present.run(first, last)
-            return np.asarray(special.log_expit(self._log_odds(block, block)))
+            return np.asarray(log_expit(self._log_odds(block, block)))
 
         stretches = list(blocks(present.starts, _WORDS_PER_BLOCK))
         return np.concatenate(map_stretches(predict, stretches, self.n_jobs, "Predicting"))

@@ -24,7 +24,7 @@ from topicsmith.binary.chordal.structure import MAX_CLIQUE_SIZE, Structure
 from topicsmith.binary.chordal.tables import Tables
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.tokens import Offsets, Tokens
-from topicsmith.deferred import special
+from topicsmith.engine.special import log_expit
 from topicsmith.errors import (
     one_of,
     real_number,
@@ -203,4 +203,4 @@ class PoissonNetwork(GraphModel):
         def log_odds(block: Tokens) -> Floats:
             return averaging.mixed_log_odds(x.with_and_without(block) for x in self._networks)
 
-        return np.asarray(special.log_expit(self._by_block(log_odds, known, "Predicting")))
+        return np.asarray(log_expit(self._by_block(log_odds, known, "Predicting")))

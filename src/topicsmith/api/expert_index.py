@@ -8,6 +8,7 @@ from typing import Any, Self
 from topicsmith import experts
 from topicsmith.api.base import Arrays, Header
 from topicsmith.api.branches import topic_labels
+from topicsmith.api.results import sizes_and_words
 from topicsmith.api.script_scoring import ScriptScoring
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.engine.expected import USE
@@ -73,7 +74,7 @@ class ExpertIndex(ScriptScoring):
 
     @cached_property
     def _topic_words(self) -> list[list[str]]:
-        return self._relevant_table(_TOPIC_WORDS, 0.6)["words"].to_list()
+        return sizes_and_words(self._fit, _TOPIC_WORDS, 0.6)[1]
 
     def _evidence(self) -> experts.evidence.Evidence:
         made: experts.evidence.Evidence | None = vars(self).get("_made_evidence")

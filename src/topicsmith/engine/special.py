@@ -18,6 +18,10 @@ def digamma(values: Any) -> Any:
     return _of_each(_digammas, values)
 
 
+def log_expit(values: Any) -> Any:
+    return np.minimum(values, 0) - np.log1p(np.exp(-np.abs(values)))
+
+
 def log_softmax(values: Any, axis: int) -> Any:
     below = values - values.max(axis=axis, keepdims=True)
     return below - np.log(np.exp(below).sum(axis=axis, keepdims=True))

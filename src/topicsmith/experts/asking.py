@@ -101,7 +101,7 @@ class Asking:
                 unknown.append(word)
         unknown = list(dict.fromkeys(unknown))
         if not words:
-            raise DataError("The query has no known word: function words are ignored.")
+            raise DataError("The query has no known word: function words and years are ignored.")
         if not counts:
             if topics_only and any(word in terms.numbers for word in unknown):
                 raise DataError(

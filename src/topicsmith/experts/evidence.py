@@ -24,7 +24,7 @@ _MOST_DOCUMENTS, _MOST_TOPICS, _MOST_TERMS = 3, 3, 10
 _LEAST_TOPIC_SHARE = 0.1
 
 _TEXTS = pl.List(pl.String)
-_EVIDENCE = {
+_EVIDENCE: Any = {
     "n_documents": pl.Int64,
     "documents": pl.List(pl.Struct({"row": pl.Int64, "id": pl.String, "title": pl.String})),
     "topics": pl.List(
@@ -78,7 +78,7 @@ class Evidence:
         self._n_floats = 2 * padded(len(community.wide_shares)) + int(
             community.n_documents.max(initial=0)
         )
-        self._tables = (
+        self._tables: Any = (
             *(own.indptr, own.indices, own.data, len(community.word_numbers)),
             *(bylines.indptr, bylines.indices, works.indptr, works.indices, community.wide_shares),
             *(phrases, np.flatnonzero(phrases == _NEWLINE)),

@@ -29,9 +29,10 @@ def find_marks(texts: pl.Series) -> pl.Series:
 
 
 def kept_marks(found: pl.Series) -> Tokens:
+    """The vocabulary may repeat a mention; a `Table` adds those up."""
     tokens = Tokens.from_lists(found)
     tokens = tokens.keep(np.array([*map(_IS_KEPT, tokens.vocabulary.to_list())], np.bool_))
-    return tokens.respell(tokens.vocabulary.str.to_lowercase())
+    return Tokens(tokens.ids, tokens.starts, tokens.vocabulary.str.to_lowercase())
 
 
 def marks_in(text: str) -> list[str]:

@@ -12,7 +12,6 @@ from threading import Event
 from typing import Any, TypeVar
 
 import numpy as np
-from scipy import sparse
 
 from topicsmith.binary.chordal.criteria import Criterion
 from topicsmith.binary.chordal.heap import CANDIDATE, Edges
@@ -21,6 +20,7 @@ from topicsmith.binary.chordal.search import select_edges
 from topicsmith.binary.chordal.structure import Structure
 from topicsmith.binary.chordal.tables import Tables
 from topicsmith.corpus.tokens import MAX_TOKENS, Offsets
+from topicsmith.deferred import sparse
 from topicsmith.engine.workers import Team, thread_count
 from topicsmith.errors import TopicsmithError
 from topicsmith.likelihood.scores import Floats

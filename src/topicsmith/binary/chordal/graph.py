@@ -5,13 +5,13 @@ from functools import cached_property
 
 import numpy as np
 import polars as pl
-from scipy import sparse
 
 from topicsmith.binary.chordal.groups import word_groups
 from topicsmith.binary.chordal.heap import CANDIDATE, Edges
 from topicsmith.binary.chordal.structure import Arrays, Structure
 from topicsmith.corpus.lexicon import Lexicon
 from topicsmith.corpus.tokens import Offsets, Tokens
+from topicsmith.deferred import sparse
 from topicsmith.likelihood.scores import Floats
 
 _SAVED = ("low", "high", "gain", "n_both")

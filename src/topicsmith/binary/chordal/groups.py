@@ -4,9 +4,9 @@ from collections import defaultdict
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from topicsmith.corpus.tokens import Offsets
+from topicsmith.deferred import sparse
 
 LEAST_SHARE = 0.002  # smaller groups are pooled
 

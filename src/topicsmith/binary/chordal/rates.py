@@ -10,11 +10,10 @@ from threading import Event
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from topicsmith.binary.chordal.structure import Arrays, Structure
 from topicsmith.corpus.tokens import Offsets, Tokens, blocks, ranges
-from topicsmith.deferred import special
+from topicsmith.deferred import sparse, special
 from topicsmith.likelihood.scores import Floats
 
 _BASE_SHAPE = 0.5  # imagined tokens of each word that no parent explains

@@ -17,6 +17,7 @@ from topicsmith.binary.chordal.smoothing import Smoothing
 from topicsmith.binary.chordal.structure import Arrays, Structure
 from topicsmith.corpus.tokens import Ids, Offsets, Tokens, blocks, offsets
 from topicsmith.deferred import special
+from topicsmith.engine.special import log_expit
 from topicsmith.errors import TopicsmithError
 from topicsmith.likelihood.scores import Floats
 from topicsmith.numerics.declare import inlined, kernel
@@ -105,7 +106,7 @@ class Tables:
 
     @cached_property
     def _log_chances(self) -> Floats:
-        return np.asarray(special.log_expit(np.outer(self.log_odds, [-1, 1]))).ravel()
+        return np.asarray(log_expit(np.outer(self.log_odds, [-1, 1]))).ravel()
 
     @cached_property
     def _log_empty(self) -> float:
