@@ -8,14 +8,14 @@ from confined import python
 
 import topicsmith as ts
 
-NEVER = {"numba", "scipy", "cyclopts", "lark", "chardet", "duckdb", "jinja2", "tqdm", "pandas"}
+NEVER = {"numba", "scipy", "lark", "duckdb", "jinja2", "tqdm", "pandas"}
 CODE = "from topicsmith.cli import main; main(); print(*sys.modules)"
 UNNEEDED = {
     "fit posts.csv --model author-topic --topics 3 --out new": NEVER,
     "label m posts.csv --out out.csv": NEVER,
     "score m posts.csv --out out.csv": NEVER,
     "anomalies m posts.csv --out out.csv": NEVER,
-    "topics m": NEVER | {"llvmlite", "polars"},
+    "topics m": NEVER | {"chardet", "llvmlite", "polars"},
 }
 
 

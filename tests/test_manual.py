@@ -14,7 +14,9 @@ from manual_files import write_files
 import topicsmith as ts
 from topicsmith.api.catalogue import CATALOGUE
 from topicsmith.cli.app import app
+from topicsmith.cli.commands import register
 
+register()
 COMMANDS = [name for name in app if not name.startswith("-")]
 WITH_EXAMPLES = [page for page in PAGES if page != "docs/benchmarks.md" and blocks(page)]
 

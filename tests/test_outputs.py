@@ -14,6 +14,7 @@ from confined import full_disk, ordinary_folder, ordinary_user, python
 
 import topicsmith as ts
 from topicsmith.cli.app import app
+from topicsmith.cli.commands import register
 from topicsmith.storage import atomic
 from topicsmith.storage.tables import write_table
 
@@ -69,6 +70,7 @@ def no_work(monkeypatch, tmp_path):
 
 
 def test_every_option_that_writes_is_listed():
+    register()
     for name in (name for name in app if not name.startswith("-")):
         options = inspect.signature(app[name].default_command).parameters.keys()
         for option in options & {"out", "report", "svg"}:

@@ -5,12 +5,14 @@ import gc
 import io
 import os
 import sys
+import threading
 from collections.abc import Sequence
 
 from topicsmith.cli.interrupting import interruptible
 from topicsmith.errors import TopicsmithError
 
 _OBJECTS_PER_COLLECTION = 1_000_000
+_TEXT_FILES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".gz")
 _BLAS_SPIN = "18"  # as a power of two, in cycles
 
 
@@ -31,6 +33,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     owns_process = arguments is None
     if owns_process:
         _tune_process()
+        _load_ahead(sys.argv[2:])
     with interruptible(owns_process):
         _run(sys.argv[1:] if arguments is None else arguments)
 
@@ -43,12 +46,34 @@ def _tune_process() -> None:
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", _BLAS_SPIN)
 
 
+def _load_ahead(arguments: Sequence[str]) -> None:
+    """chardet unpacks its models on first use, which another core can do beside our imports."""
+
+    def load() -> None:
+        import chardet
+
+        chardet.detect("é".encode())
+
+    if any(argument.endswith(_TEXT_FILES) for argument in arguments):
+        threading.Thread(target=load, name="topicsmith", daemon=True).start()
+
+
 def _run(arguments: Sequence[str]) -> None:
+    from cyclopts import CycloptsError
+
+    from topicsmith.cli.app import app
+    from topicsmith.cli.commands import register
+    from topicsmith.cli.help import complaint
+
+    register(arguments[0] if arguments else None)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # words can be in any script
     try:
-        _dispatch(arguments)
+        app(arguments, result_action="return_value", print_error=False, exit_on_error=False)
         sys.stdout.flush()
+    except CycloptsError as error:
+        print(complaint(error), file=sys.stderr)
+        sys.exit(2)
     except TopicsmithError as error:
         sys.exit(f"Error: {error}")
     except MemoryError:
@@ -60,16 +85,3 @@ def _run(arguments: Sequence[str]) -> None:
         sys.exit(
             f"Error: {error.strerror}: {error.filename}." if error.filename else f"Error: {error}"
         )
-
-
-def _dispatch(arguments: Sequence[str]) -> None:
-    from topicsmith.cli.commands import NAMES, find
-    from topicsmith.cli.plain import plain_arguments
-
-    if arguments and arguments[0] in NAMES:
-        command = find(arguments[0])
-        if (plain := plain_arguments(command, arguments[1:])) is not None:
-            return command(*plain.args, **plain.kwargs)
-    from topicsmith.cli.app import run
-
-    return run(arguments)

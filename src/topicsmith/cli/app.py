@@ -1,59 +1,38 @@
-"""The commands as an application of Cyclopts's, which gives their help and explains mistakes."""
+"""The application that commands register with."""
 
-import sys
-from collections.abc import Sequence
-from dataclasses import is_dataclass
-from typing import Annotated, Any, get_args, get_origin
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
 
-from cyclopts import App, CycloptsError, Group, Parameter
+from cyclopts import App, Group, Parameter
 
 import topicsmith as ts
-from topicsmith.cli import declaring
-from topicsmith.cli.commands import COMMANDS, find
-from topicsmith.cli.help import EXAMPLE, Formatter, complaint
+from topicsmith.cli.help import COMMANDS, EXAMPLE, Formatter
+from topicsmith.cli.options import Output
+from topicsmith.notes import quiet
+
+_GROUPS = {title: Group(title, sort_key=place) for place, title in enumerate(COMMANDS)}
+
+app = App(
+    name="topicsmith",
+    help=f"Find topics, events, anomalies and experts in a pile of text.\n\n{EXAMPLE}",
+    help_format="plaintext",
+    help_formatter=Formatter(),
+    group_commands=Group("About", sort_key=len(_GROUPS)),
+    version=ts.__version__,
+    default_parameter=Parameter(negative=()),
+    suppress_keyboard_interrupt=False,
+)
 
 
-def run(arguments: Sequence[str]) -> None:
-    try:
-        app(arguments, result_action="return_value", print_error=False, exit_on_error=False)
-    except CycloptsError as error:
-        print(complaint(error), file=sys.stderr)
-        sys.exit(2)
+def command(run: Callable[..., None]) -> Callable[..., None]:
+    """Register a command that `COMMANDS` lists. Its `output` says whether it runs quietly."""
 
+    @wraps(run)
+    def obeying(*arguments: Any, output: Output = Output(), **options: Any) -> None:
+        with quiet(output.quiet):
+            run(*arguments, output=output, **options)
 
-def _application() -> App:
-    made = App(
-        name="topicsmith",
-        help=f"Find topics, events, anomalies and experts in a pile of text.\n\n{EXAMPLE}",
-        help_format="plaintext",
-        help_formatter=Formatter(),
-        group_commands=Group("About", sort_key=len(COMMANDS)),
-        version=ts.__version__,
-        default_parameter=Parameter(negative=()),
-        suppress_keyboard_interrupt=False,
-    )
-    for rank, (title, names) in enumerate(COMMANDS.items()):
-        group = Group(title, sort_key=rank)
-        for place, name in enumerate(names):
-            made.command(_translated(find(name)), group=group, sort_key=place)
-    return made
-
-
-def _translated(declared: Any) -> Any:
-    """The function or dataclass, changed to have Cyclopts's `Parameter`s in place of ours."""
-    declared.__annotations__ = {name: _hint(x) for name, x in declared.__annotations__.items()}
-    return declared
-
-
-def _hint(hint: Any) -> Any:
-    if get_origin(hint) is Annotated and isinstance(get_args(hint)[1], declaring.Parameter):
-        kind, ours = get_args(hint)
-        return Annotated[kind, Parameter(**ours.settings)]
-    if isinstance(hint, type) and is_dataclass(hint):
-        for kind in hint.__mro__[:-1]:
-            _translated(kind)
-        return Annotated[hint, Parameter(**hint.parameter.settings)]  # type: ignore[attr-defined]
-    return hint
-
-
-app = _application()
+    name = run.__name__.replace("_", "-")
+    [title] = (title for title, names in COMMANDS.items() if name in names)
+    return app.command(obeying, group=_GROUPS[title], sort_key=COMMANDS[title].index(name))

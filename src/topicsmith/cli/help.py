@@ -3,8 +3,16 @@
 from typing import Any
 
 from cyclopts import CycloptsError, MissingArgumentError, UnusedCliTokensError
-from cyclopts.help import DefaultFormatter
 
+# In the order that they are listed.
+COMMANDS = {
+    "Start here": ("demo", "fit", "topics", "label", "report"),
+    "Read and refine a model": ("typical", "shares", "name", "update"),
+    "Choose a model": ("models", "compare", "score", "explain"),
+    "Events and anomalies": ("events", "anomalies"),
+    "Experts": ("experts", "related", "coauthors", "tag"),
+    "Word graphs and binary topics": ("graph", "hierarchy", "predict-words"),
+}
 EXAMPLE = """\
 For example:
   topicsmith fit posts.csv --out posts.topics --report posts.html
@@ -13,7 +21,7 @@ For example:
 Each command has its own --help."""
 
 
-class Formatter(DefaultFormatter):
+class Formatter:
     """Leaves out the docstrings' line breaks, and the default of a flag."""
 
     def __call__(self, console: Any, options: Any, panel: Any) -> None:
@@ -21,7 +29,16 @@ class Formatter(DefaultFormatter):
             text = entry.description.primary_renderable
             text.plain = " ".join(text.plain.split())
         entries = [e.copy(default=None) if e.type is bool else e for e in panel.entries]
-        super().__call__(console, options, panel.copy(entries=entries))
+        _default_formatter()(console, options, panel.copy(entries=entries))
+
+    def render_usage(self, console: Any, options: Any, usage: Any) -> None:
+        _default_formatter().render_usage(console, options, usage)
+
+
+def _default_formatter() -> Any:
+    from cyclopts.help import DefaultFormatter  # only --help waits for it
+
+    return DefaultFormatter()
 
 
 def complaint(error: CycloptsError) -> str:

@@ -5,8 +5,9 @@ from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
+from cyclopts import Parameter
+
 import topicsmith as ts
-from topicsmith.cli.declaring import Parameter
 from topicsmith.errors import TopicsmithError
 
 if TYPE_CHECKING:

@@ -6,9 +6,8 @@ import gzip
 import io
 import re
 import zlib
-from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any, cast
@@ -124,21 +123,11 @@ def read_text(path: Path) -> str:
             blocks.append(block)
         content = b"".join(blocks)
         del blocks
-        return (_as_utf8(content) or content.decode(encoding_of(content))).removeprefix("\ufeff")
-
-
-def _as_utf8(content: bytes) -> str | None:
-    # NUL and ESC mark the encodings that can pass for UTF-8: UTF-16, UTF-32 and ISO-2022.
-    if b"\0" not in content and b"\x1b" not in content:
-        with suppress(UnicodeError):
-            return content.decode().removeprefix("\ufeff")
-    return None
+        return content.decode(encoding_of(content)).removeprefix("\ufeff")
 
 
 def encoding_of(content: bytes) -> str:
-    if _as_utf8(content) is not None:
-        return "utf-8-sig" if content.startswith(BOM_UTF8) else "utf-8"
-    import chardet  # which loads its models of languages even for UTF-8
+    import chardet
 
     return chardet.detect(content, max_bytes=max(len(content), 1))["encoding"] or "unknown"
 

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Literal
 
 import topicsmith as ts
-from topicsmith.cli.declaring import command
+from topicsmith.cli.app import command
 from topicsmith.cli.options import Cluster, Data, ModelFile, Output, Reading, Seed, Threads
 from topicsmith.cli.outputs import check_table
 from topicsmith.cli.printing import print_aligned, print_json

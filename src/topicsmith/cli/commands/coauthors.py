@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import topicsmith as ts
-from topicsmith.cli.declaring import command
+from topicsmith.cli.app import command
 from topicsmith.cli.opening import open_experts
 from topicsmith.cli.options import AuthorModel, Output
 from topicsmith.cli.outputs import check_file, check_table

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import topicsmith as ts
-from topicsmith.cli.declaring import command
+from topicsmith.cli.app import command
 from topicsmith.cli.options import (
     AlsoTo,
     Cluster,

@@ -4,8 +4,8 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 import topicsmith as ts
+from topicsmith.cli.app import command
 from topicsmith.cli.commands.events import print_events
-from topicsmith.cli.declaring import command
 from topicsmith.cli.options import Output, Seed, Threads
 from topicsmith.cli.printing import print_topics
 from topicsmith.notes import note, quiet

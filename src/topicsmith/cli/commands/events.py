@@ -5,8 +5,10 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from cyclopts import Parameter
+
 import topicsmith as ts
-from topicsmith.cli.declaring import Parameter, command
+from topicsmith.cli.app import command
 from topicsmith.cli.options import (
     Cluster,
     Columns,

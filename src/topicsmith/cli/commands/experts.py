@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import topicsmith as ts
-from topicsmith.cli.declaring import command
+from topicsmith.cli.app import command
 from topicsmith.cli.opening import open_experts
 from topicsmith.cli.options import AuthorModel, Output, Reading, Repeated
 from topicsmith.cli.printing import Row, deliver, harmless

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import topicsmith as ts
-from topicsmith.cli.declaring import command
+from topicsmith.cli.app import command
 from topicsmith.cli.options import Output, Repeated, named_values
 from topicsmith.cli.outputs import refuse_overwriting
 from topicsmith.cli.printing import print_json

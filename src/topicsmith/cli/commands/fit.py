@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import topicsmith as ts
-from topicsmith.cli.declaring import command
+from topicsmith.cli.app import command
 from topicsmith.cli.options import (
     Cluster,
     Columns,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from topicsmith.cli.declaring import command
+from topicsmith.cli.app import command
 from topicsmith.cli.opening import open_model
 from topicsmith.cli.options import AlsoTo, Output
 from topicsmith.cli.outputs import check_table

@@ -2,7 +2,9 @@
 
 from typing import Annotated, Any
 
-from topicsmith.cli.declaring import Parameter, command
+from cyclopts import Parameter
+
+from topicsmith.cli.app import command
 from topicsmith.cli.opening import open_topics
 from topicsmith.cli.options import Cluster, Data, ModelFile, Output, Reading, Table, Threads
 from topicsmith.cli.outputs import check_table

@@ -1,7 +1,7 @@
 """`topicsmith models`."""
 
 from topicsmith.api.catalogue import CATALOGUE
-from topicsmith.cli.declaring import command
+from topicsmith.cli.app import command
 from topicsmith.cli.options import Output
 from topicsmith.cli.printing import print_json
 

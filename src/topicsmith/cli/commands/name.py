@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from topicsmith.cli.declaring import command
+from topicsmith.cli.app import command
 from topicsmith.cli.opening import open_topics
 from topicsmith.cli.options import ModelFile, Output
 from topicsmith.cli.outputs import check_model

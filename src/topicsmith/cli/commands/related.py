@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from topicsmith.cli.declaring import command
+from topicsmith.cli.app import command
 from topicsmith.cli.opening import open_experts
 from topicsmith.cli.options import AlsoTo, AuthorModel, Output, Repeated
 from topicsmith.cli.outputs import check_table

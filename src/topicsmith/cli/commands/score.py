@@ -2,8 +2,10 @@
 
 from typing import Annotated
 
+from cyclopts import Parameter
+
 import topicsmith as ts
-from topicsmith.cli.declaring import Parameter, command
+from topicsmith.cli.app import command
 from topicsmith.cli.options import Cluster, Data, ModelFile, Output, Reading, Table, Threads
 from topicsmith.cli.outputs import check_table
 from topicsmith.cli.printing import print_json

@@ -1,6 +1,6 @@
 """`topicsmith shares`."""
 
-from topicsmith.cli.declaring import command
+from topicsmith.cli.app import command
 from topicsmith.cli.opening import open_topics
 from topicsmith.cli.options import (
     AlsoTo,

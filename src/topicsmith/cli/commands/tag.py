@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from topicsmith.cli.declaring import command
+from topicsmith.cli.app import command
 from topicsmith.cli.opening import open_experts
 from topicsmith.cli.options import Data, Output, Reading, Table, Threads
 from topicsmith.cli.outputs import check_table

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from topicsmith.cli.declaring import command
+from topicsmith.cli.app import command
 from topicsmith.cli.opening import open_topics
 from topicsmith.cli.options import AlsoTo, ModelFile, Output, Reading
 from topicsmith.cli.outputs import check_table

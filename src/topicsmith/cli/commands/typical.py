@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from topicsmith.cli.declaring import command
+from topicsmith.cli.app import command
 from topicsmith.cli.opening import open_topics
 from topicsmith.cli.options import AlsoTo, Data, ModelFile, Output, Reading, Threads
 from topicsmith.cli.outputs import check_table
