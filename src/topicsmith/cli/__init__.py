@@ -5,14 +5,12 @@ import gc
 import io
 import os
 import sys
-import threading
 from collections.abc import Sequence
 
 from topicsmith.cli.interrupting import interruptible
 from topicsmith.errors import TopicsmithError
 
 _OBJECTS_PER_COLLECTION = 1_000_000
-_TEXT_FILES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".gz")
 _BLAS_SPIN = "18"  # as a power of two, in cycles
 
 
@@ -33,7 +31,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
     owns_process = arguments is None
     if owns_process:
         _tune_process()
-        _load_ahead(sys.argv[2:])
     with interruptible(owns_process):
         _run(sys.argv[1:] if arguments is None else arguments)
 
@@ -44,18 +41,6 @@ def _tune_process() -> None:
     atexit.register(gc.freeze)
     # OpenBLAS's idle threads would spin for a tenth of a second, on the cores that ours need.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", _BLAS_SPIN)
-
-
-def _load_ahead(arguments: Sequence[str]) -> None:
-    """chardet unpacks its models on first use, which another core can do beside our imports."""
-
-    def load() -> None:
-        import chardet
-
-        chardet.detect("é".encode())
-
-    if any(argument.endswith(_TEXT_FILES) for argument in arguments):
-        threading.Thread(target=load, name="topicsmith", daemon=True).start()
 
 
 def _run(arguments: Sequence[str]) -> None:
