@@ -118,7 +118,9 @@ def to_table(
 
     Without `is_start`, the cells are a file's header and then a later stretch of its rows.
     """
-    records = cells.filter(_any_filled(cells)) if cells.width else cells
+    records = (
+        cells if not cells.width or (filled := _any_filled(cells)).all() else cells.filter(filled)
+    )
     if records.is_empty():
         raise DataError(f"{label} is empty.")
     names = [""] * records.width

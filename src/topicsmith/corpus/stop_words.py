@@ -54,11 +54,18 @@ _LEAST_SHARE, _CLEAR_SHARE = 0.1, 0.2
 _LEAST_DISTINCT = 4
 _SECOND_SHARE, _SECOND_DISTINCT = 0.05, 10
 _ENOUGH_TO_TELL = 200  # tokens
+_SHORT_TEXT = 2**10  # characters; past that, Polars normalises sooner than Python
 
 
 def fold(word: str) -> str:
-    """A word in the form that the tokeniser gives it."""
-    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", word).casefold())
+    """A word, or a text, in the form that the tokeniser gives it."""
+    return _composed(_composed(word).casefold())
+
+
+def _composed(text: str) -> str:
+    if len(text) <= _SHORT_TEXT:
+        return unicodedata.normalize("NFKC", text)
+    return str(pl.Series([text]).str.normalize("NFKC").item())
 
 
 @cache

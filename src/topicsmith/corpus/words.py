@@ -30,7 +30,7 @@ _REPLACEMENTS["’"] = "'"
 _REPLACED = re.compile(f"[{''.join(_REPLACEMENTS)}]")
 _OTHER_SPACE = re.compile(r"[^\S \n\x1c-\x1f]")  # Python's \s has four more than Unicode's
 FEW_BYTES = 2**10  # so few repeat too little to be split into pieces
-_FOLDED_AT_ONCE = 64  # lines
+_FOLDED_AT_ONCE = 1024  # lines
 _BYTES_PER_ITEM = 64  # as `aside` counts work
 
 
