@@ -1,6 +1,7 @@
 """Expert search, its evidence, tags, and queries over the community."""
 
 import json
+import pickle
 from collections import Counter
 from itertools import combinations
 from math import log
@@ -404,6 +405,7 @@ def test_a_saved_model_answers_alike(lab, saved):
     assert loaded.experts("durian moon", tags="pets").equals(
         lab.experts("durian moon", tags="pets")
     )
+    assert pickle.loads(pickle.dumps(loaded)).experts("moon").equals(lab.experts("moon"))
     assert loaded.related(tag="pets").equals(lab.related(tag="pets"))
 
 

@@ -43,13 +43,11 @@ class Tokenizer:
 
     def words(self, text: str) -> list[str]:
         """One text's tokens."""
-        if self.pretokenized or self.segment or self.stem or self.phrases or self.keep_trivial:
+        if self.pretokenized or self.segment or self.stem or self.phrases:
             tokens = self(as_series("text", [text]))
             return tokens.vocabulary.gather(tokens.ids).to_list()
-        words = [w for w in words_of(text) if w not in self._stop_set and not w.isdecimal()]
-        if all(len(word) > 1 and word[-2:].isalpha() for word in words):
-            return words  # two letters are never trivial
-        return list(compress(words, (~are_trivial(words)).tolist()))
+        words = words_of(text)
+        return list(compress(words, self._usable(words).tolist()))
 
     def to_json(self) -> dict[str, Any]:
         return {rule.name: getattr(self, rule.name) for rule in fields(self)}
@@ -73,7 +71,9 @@ class Tokenizer:
 
     def usable(self, spellings: pl.Series) -> NDArray[np.bool_]:
         """Which are neither stop words nor trivial."""
-        words = spellings.to_list()
+        return self._usable(spellings.to_list())
+
+    def _usable(self, words: list[str]) -> NDArray[np.bool_]:
         dropped = np.frombuffer(bytes(map(self._stop_set.__contains__, words)), np.bool_)
         return ~dropped if self.keep_trivial else ~(dropped | are_trivial(words))
 

@@ -13,6 +13,7 @@ from topicsmith.deferred import sparse
 from topicsmith.engine.arrays import aligned_zeros
 from topicsmith.experts.index import Index
 from topicsmith.experts.tables import Table, by_name, joint_numbers, transposed
+from topicsmith.numerics.keeping import Constants
 from topicsmith.numerics.lanes import WIDE, padded
 from topicsmith.storage.sparse import Sparse
 
@@ -136,6 +137,14 @@ class Community:
         tags = self.index.tags.present(1, np.float32)
         tables = by_name(self._uses, self.word_numbers), transposed(tags.cells)
         return Sparse.stacked([_by_rarity(uses) for uses in tables if uses.shape[0]])
+
+    @cached_property
+    def for_kernels(self) -> Constants:
+        """The parts of `postings` and of `bylines`, and the `wide_shares`."""
+        own, by = self.postings, self.bylines
+        return Constants(
+            (own.indptr, own.indices, own.data, by.indptr, by.indices, self.wide_shares)
+        )
 
     @cached_property
     def words(self) -> Terms:

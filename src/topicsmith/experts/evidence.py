@@ -15,6 +15,7 @@ from topicsmith.experts.community import Community
 from topicsmith.experts.largest import largest
 from topicsmith.experts.ranking import LEAST_MATCH, Floats, Match
 from topicsmith.numerics.declare import inlined, kernel, step
+from topicsmith.numerics.keeping import Constants
 from topicsmith.numerics.lanes import LANES, padded
 from topicsmith.numerics.span import Span, part, row, span
 from topicsmith.numerics.steps import steps
@@ -74,15 +75,11 @@ class Evidence:
         texts = [*community.names, *index.ids, *index.titles, *community.word_numbers]
         quoted = json.dumps([*texts, *index.tags.names], separators=("\n", ":"))[1:-1]
         phrases = np.frombuffer("\n".join(["", _FIXED, *topics, quoted, ""]).encode(), np.uint8)
-        own, works, bylines = community.postings, community.works, community.bylines
-        self._n_floats = 2 * padded(len(community.wide_shares)) + int(
-            community.n_documents.max(initial=0)
-        )
-        self._tables: Any = (
-            *(own.indptr, own.indices, own.data, len(community.word_numbers)),
-            *(bylines.indptr, bylines.indices, works.indptr, works.indices, community.wide_shares),
-            *(phrases, np.flatnonzero(phrases == _NEWLINE)),
-        )
+        works, breaks = community.works, np.flatnonzero(phrases == _NEWLINE)
+        most_works = int(community.n_documents.max(initial=0))
+        self._n_floats = 2 * padded(len(community.wide_shares)) + most_works
+        own = len(community.word_numbers), works.indptr, works.indices, phrases, breaks
+        self._tables = Constants((*community.for_kernels, *own))
 
     def table(self, found: Match, scores: Floats, top: int) -> pl.DataFrame:
         """The `top` authors by `scores`, leaving out those of minus infinity."""
@@ -91,7 +88,7 @@ class Evidence:
             integers = np.zeros(len(scores) + top + _MOST_TERMS, np.int32)
             floats = np.zeros((top + 2) * len(found.postings) + self._n_floats, np.float32)
             text = np.empty(length, np.uint8)
-            length = _write(*found[:4], scores, top, *self._tables, integers, floats, text)
+            length = _write(self._tables, *found[:4], scores, top, integers, floats, text)
             if length <= len(text):
                 break
         return pl.read_json(text[:length].tobytes(), schema=_EXPERTS)
@@ -148,23 +145,13 @@ def _emit(theta: Span, weights: Span, lifts: Span, emitted: Span) -> None:
 
 @kernel
 def _write(
+    tables: Any,
     postings: Any,
     weights: Any,
     lifts: Any,
     documents: Any,
     scores: Any,
     top: int,
-    starts: Any,
-    rows: Any,
-    uses: Any,
-    n_words: int,
-    byline_starts: Any,
-    authors: Any,
-    work_starts: Any,
-    works: Any,
-    shares: Any,
-    phrases: Any,
-    breaks: Any,
     integers: Any,
     floats: Any,
     text: Any,
@@ -173,6 +160,8 @@ def _write(
 
     `integers` and `floats` are scratch, and must be zero.
     """
+    starts, rows, uses, byline_starts, authors, shares = tables[:6]
+    n_words, work_starts, works, phrases, breaks = tables[6:]
     (n_topics, width), n_terms, n_rows = shares.shape, len(postings), len(documents)
     pen = span(text), span(phrases), span(breaks)
     first_author = _N_FIXED + n_topics - 1  # the last row of `shares` is no topic

@@ -58,13 +58,14 @@ def match(community: Community, query: list[Wanted]) -> Match:
     parts = [_telling(community, wanted) for wanted in query]
     joined = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
     postings, weights, lifts = joined
-    own, bylines, shares = community.postings, community.bylines, community.wide_shares
-    (n_documents, n_authors), width = bylines.shape, shares.shape[1]
+    (n_documents, n_authors), (n_topics, width) = (
+        community.bylines.shape,
+        community.wide_shares.shape,
+    )
     size = width + padded(n_authors, WIDE)
     scores = np.zeros(size, np.float32)
-    scratch = np.empty(2 * size + len(shares) + WIDE, np.float32), np.empty(len(shares), np.int64)
-    tables = own.indptr, own.indices, own.data, bylines.indptr, bylines.indices, shares
-    _match(*tables, postings, weights, lifts, scores, *scratch)
+    scratch = np.empty(2 * size + n_topics + WIDE, np.float32), np.empty(n_topics, np.int64)
+    _match(community.for_kernels, postings, weights, lifts, scores, *scratch)
     return Match(postings, weights, lifts, scores[:n_documents], scores[width:])
 
 
@@ -95,12 +96,7 @@ def _add_logs(scores: Span, weight: float, products: Span) -> None:
 
 @kernel
 def _match(
-    starts: Any,
-    rows: Any,
-    uses: Any,
-    byline_starts: Any,
-    authors: Any,
-    shares: Any,
+    community: Any,
     postings: Any,
     weights: Any,
     lifts: Any,
@@ -109,6 +105,7 @@ def _match(
     offsets: Any,
 ) -> None:
     """`scores` has a place for each column of `shares`, and then for each author."""
+    starts, rows, uses, byline_starts, authors, shares = community
     (n_topics, width), size = shares.shape, len(scores)
     aligned = -int64(scratch.ctypes.data) // 4 % WIDE
     products, own = part(span(scratch), aligned, size), part(span(scratch), aligned + size, size)
@@ -161,31 +158,30 @@ def blend(community: Community, found: Match) -> Floats:
     A vote is how far a document's exp(score) exceeds that of the last of the leading documents, so
     that many weak matches do not outweigh a few good ones. The rest only order the remainder.
     """
-    documents, bylines, last = found.documents, community.bylines, 0.0
+    documents, last = found.documents, 0.0
     n_leading = max(min(_LEADING, len(documents) // 3) // len(found.weights), _FEWEST_LEADING)
     rows = (documents > LEAST_MATCH).nonzero()[0]
     if len(rows) > n_leading:
         ranked = documents.take(rows)
         ranked.partition(-n_leading)
         last = ranked.item(-n_leading)
-    scores, tables = np.empty(len(community.names)), (bylines.indptr, bylines.indices)
+    scores, voted = np.empty(len(community.names)), np.empty(len(community.names) + 1, np.int32)
     _vote(
-        *tables,
+        community.for_kernels,
         community.credits,
         documents,
         found.careers,
         rows,
         last,
         scores,
-        np.empty(len(scores) + 1, np.int32),
+        voted,
     )
     return scores
 
 
 @kernel
 def _vote(
-    starts: Any,
-    authors: Any,
+    community: Any,
     credits: Any,
     documents: Any,
     careers: Any,
@@ -194,7 +190,12 @@ def _vote(
     scores: Any,
     voted: Any,
 ) -> None:
-    starts, authors, credits, rows = span(starts), span(authors), span(credits), span(rows)
+    starts, authors, credits, rows = (
+        span(community[3]),
+        span(community[4]),
+        span(credits),
+        span(rows),
+    )
     documents, careers, scores = span(documents), span(careers), span(scores)
     for author in range(len(scores)):
         scores[author] = -inf

@@ -11,7 +11,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Hashable
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -67,7 +67,8 @@ class Kernel(DeferredFunction):
             note(f"Compiling {self.purpose}: a few seconds, the first time only.")
 
         def compile_and_keep() -> MachineCode:
-            keep(key, pickle.dumps(code := machine_code(self.declared, arguments)))
+            plain = tuple(tuple(a) if isinstance(a, Constants) else a for a in arguments)
+            keep(key, pickle.dumps(code := machine_code(self.declared, plain)))
             return code
 
         # Raised inside one of LLVM's callbacks Ctrl-C would be lost, and elsewhere it could leave
@@ -84,11 +85,24 @@ class Kernel(DeferredFunction):
         return repr((which, kinds, captured, _environment(), _sources(function.__module__)))
 
 
+class Constants(tuple[Any, ...]):
+    """Arguments for many short calls. A kernel gets them as a tuple, whose kind is told once."""
+
+    @cached_property
+    def kind(self) -> str:
+        return repr(_kind(tuple(self)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Constants, (tuple(self),)  # a copy of an array can be of another kind
+
+
 def _kind(value: Any) -> Hashable:
     """Equal for two arguments if Numba would give them one type."""
     if isinstance(value, np.ndarray):
         flags = value.flags.num
         return value.dtype, value.ndim, _ORDERS[flags & _ORDER_FLAGS], flags & _WRITEABLE_FLAG
+    if isinstance(value, Constants):
+        return value.kind
     if isinstance(value, tuple):
         return type(value), *map(_kind, value)
     kind: Any = type(value)
