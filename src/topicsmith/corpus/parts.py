@@ -18,7 +18,7 @@ from topicsmith.deferred import pl
 from topicsmith.errors import DataError
 from topicsmith.notes import quiet
 
-PART_BYTES = 2**24  # of text; tokenising takes about twenty times as much memory
+PART_BYTES = 2**24  # of text; reading and tokenising take several times as much memory
 _PACKING = 4  # how much smaller text is when zipped
 
 Schema: TypeAlias = "Mapping[str, pl.DataType]"

@@ -62,8 +62,8 @@ class FoldIn:
                     yield rows, shares
 
     def shares_of_words(self, words: list[int]) -> Floats | None:
-        """A row of `share_blocks` for one short text; None if the model reads more than text."""
-        if not self._prepared.is_only_text:
+        """A row of `share_blocks` for one short text; None if the model needs a corpus."""
+        if not self._prepared.suits_words:
             return None
         use = inference.infer_words(self._prepared, words, self._use_name)
         use[use < NEGLIGIBLE] = 0

@@ -1,5 +1,6 @@
 """Running the fold-in kernel on one block of documents."""
 
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -8,18 +9,22 @@ from topicsmith.aside import aside
 from topicsmith.compiler.cache import load_kernels
 from topicsmith.compiler.fold_in import fold_in_source, pooled_loops
 from topicsmith.compiler.fold_in_passes import MOST_AT_ONCE
+from topicsmith.compiler.patterns import is_mixture
 from topicsmith.compiler.plan import combinations, shape_arguments
+from topicsmith.compiler.scratch import Extents
 from topicsmith.engine.arrays import allocate_floats
 from topicsmith.engine.encoding import Documents, list_arguments
 from topicsmith.engine.estimates import Estimates
 from topicsmith.engine.expected import USE, output_widths
 from topicsmith.engine.priors import SMALLEST, prior_table
 from topicsmith.numerics.lanes import LANES, padded
-from topicsmith.script.network import Family, Loop, Network, Node, Unit
+from topicsmith.script.network import Family, Loop, Node, Unit
+from topicsmith.script.shapes import Shapes
 
 Arguments = dict[str, Any]
 
 _PURPOSE = "inference for new documents"
+_FEW_COMBINATIONS = 2**12
 
 
 class Prepared:
@@ -28,32 +33,45 @@ class Prepared:
     def __init__(self, estimates: Estimates) -> None:
         shapes, network = estimates.shapes, estimates.shapes.network
         self.estimates, self.arguments = estimates, _model_arguments(estimates)
-        self.pooled = pooled_loops(shapes)
-        self.source = fold_in_source(network, self.pooled)
+        self._pooled = pooled_loops(shapes)
+        self.source = fold_in_source(network, self._pooled)
         self.has_own_priors = any(node.prior_per_document for node in network.local_nodes)
-        self.is_only_text = not (self.pooled or self.has_own_priors) and _is_only_text(network)
+        self.suits_words = not self.has_own_priors and _is_small_and_only_text(shapes)
         self.widths = output_widths(shapes)
         self.strides = self.widths | {USE: padded(self.widths[USE])}
-        # Items of scratch: for the whole call, and for each word of a loop's longest document.
-        self.needs = {"fresh": self.strides[USE], "inverses": MOST_AT_ONCE}
+        self._fixed = {"fresh": self.strides[USE], "inverses": MOST_AT_ONCE}
         for node in network.local_nodes:
-            self.needs[f"{node.name}_counts"] = self.widths[f"{node.name}_expected"]
-        for loop in (loop for loop in network.loops if loop.name in self.pooled):
-            self.needs[f"{loop.name}_pool"] = 2 * padded(shapes.components(loop.emission.node))
-        self.likelihoods = {
-            loop.name: {
+            self._fixed[f"{node.name}_counts"] = self.widths[f"{node.name}_expected"]
+        self._loops = []
+        for loop in network.loops:
+            widths = {
                 f"{draw.output}_likelihoods": padded(shapes.components(draw.node))
                 for draw in loop.emissions
             }
-            for loop in network.loops
-        }
+            at_once = MOST_AT_ONCE if is_mixture(network, loop) else 1
+            self._loops.append((loop, at_once, widths))
+            if loop.name in self._pooled:
+                self._fixed[f"{loop.name}_pool"] = 2 * max(widths.values())
+
+    def needs(self, n_rows: int, extents: Extents) -> dict[str, int]:
+        """The length of each array of floats that the kernel fills."""
+        needs = self._fixed | {name: n_rows * stride for name, stride in self.strides.items()}
+        for loop, at_once, widths in self._loops:
+            room = padded(combinations(self.estimates.shapes, loop, extents.longest_lists))
+            longest = extents.longest[loop.name]
+            needs[f"{loop.name}_beliefs"] = room * (1 if loop.name in self._pooled else longest)
+            needs["fresh"] = max(needs["fresh"], at_once * room)
+            for name, width in widths.items():
+                needs[name] = longest * width
+        return needs
 
 
-def _is_only_text(network: Network) -> bool:
-    """Does the kernel see nothing of a document but its bag of words?"""
-    loop = network.text_loop
+def _is_small_and_only_text(shapes: Shapes) -> bool:
+    """Does the kernel see only a document's bag of words, and weigh each of them quickly?"""
+    network, loop = shapes.network, shapes.network.text_loop
     is_bag = loop.unit is Unit.TOKENS and not loop.distinct
-    return is_bag and network.loops == (loop,) and not network.list_columns
+    is_small = prod(shapes.combinations.values()) <= _FEW_COMBINATIONS
+    return is_bag and is_small and network.loops == (loop,) and not network.list_columns
 
 
 def _model_arguments(estimates: Estimates) -> Arguments:
@@ -83,19 +101,13 @@ def infer(model: Prepared, documents: Documents, first: int, last: int) -> Argum
     lists = {column: entries.run(first, last) for column, entries in documents.lists.items()}
     arguments = model.arguments | list_arguments(lists)
     longest_lists = {name: int(entries.lengths.max(initial=1)) for name, entries in lists.items()}
-    needs = model.needs | {name: n_rows * stride for name, stride in model.strides.items()}
-    n_words = 0
+    longest, n_words = {}, 0
     for loop in shapes.network.loops:
         arguments |= _tokens(estimates, loop, documents, first, last)
         starts = arguments[f"{loop.name}_starts"]
-        n_words += (longest := starts.item(-1))
-        if n_rows > 1:
-            longest = int((starts[1:] - starts[:-1]).max())
-        room = padded(combinations(shapes, loop, longest_lists))
-        needs[f"{loop.name}_beliefs"] = room * (1 if loop.name in model.pooled else longest)
-        needs["fresh"] = max(needs["fresh"], MOST_AT_ONCE * room)
-        needs |= {name: longest * width for name, width in model.likelihoods[loop.name].items()}
-    arguments |= allocate_floats(needs)
+        longest[loop.name] = int((starts[1:] - starts[:-1]).max(initial=0))
+        n_words += starts.item(-1)
+    arguments |= allocate_floats(model.needs(n_rows, Extents(longest, longest_lists)))
     results = {
         name: arguments[name].reshape(n_rows, model.strides[name])[:, :width]
         for name, width in model.widths.items()
@@ -119,13 +131,11 @@ def infer(model: Prepared, documents: Documents, first: int, last: int) -> Argum
 
 
 def infer_words(model: Prepared, words: list[int], wanted: str) -> Any:
-    """One of `infer`'s rows in fewer steps, for a short text and a model that `is_only_text`."""
-    [(name, likelihoods)], bag = model.likelihoods.items(), dict.fromkeys(sorted(words), 0)
+    """One of `infer`'s rows without `Documents`, for a short text, if the model `suits_words`."""
+    name, bag = model.estimates.shapes.network.text_loop.name, dict.fromkeys(sorted(words), 0)
     for word in words:
         bag[word] += 1
-    room = padded(model.estimates.shapes.combinations[name])
-    needs = model.needs | model.strides | {own: len(bag) * n for own, n in likelihoods.items()}
-    needs[f"{name}_beliefs"], needs["fresh"] = len(bag) * room, needs["fresh"] + MOST_AT_ONCE * room
+    needs = model.needs(1, Extents({name: len(bag)}, {}))
     arguments = model.arguments | {own: np.zeros(n, np.float32) for own, n in needs.items()}
     arguments[f"{name}_ids"] = np.fromiter(bag, np.uint32)
     arguments[f"{name}_repeats"] = np.fromiter(bag.values(), np.float32)
