@@ -14,8 +14,9 @@ from topicsmith.events.arrays import Floats
 from topicsmith.events.scan.fitting import Rules, assessed, scan
 from topicsmith.events.scan.grid import Radii
 
-# Likeness needs no converged topics. This much smoothing leaves a post of a word or two in doubt.
-_MIXTURE: dict[str, Any] = {"n_sweeps": 12, "alpha": 1.0, "beta": 0.25}
+# Likeness needs no converged topics, though a small corpus takes more sweeps to form any.
+_TOKEN_SWEEPS, _SWEEPS = 400_000, (12, 100)
+_ALPHA, _BETA = 1.0, 0.3  # enough to leave a post of a word or two in doubt
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -112,8 +113,10 @@ class TweetScan(EventDetector):
             return self._fit_topics(corpus, None, "keyword")
         from topicsmith.api.zoo import MixtureOfUnigrams
 
-        model = MixtureOfUnigrams(self.n_topics, inference="gibbs", **_MIXTURE)
-        return model.set_params(random_state=self.random_state, n_jobs=self.n_jobs).fit(corpus)
+        n_sweeps = int(np.clip(_TOKEN_SWEEPS // corpus.n_tokens, *_SWEEPS))
+        model = MixtureOfUnigrams(self.n_topics, alpha=_ALPHA, beta=_BETA, n_sweeps=n_sweeps)
+        model.set_params(inference="gibbs", random_state=self.random_state, n_jobs=self.n_jobs)
+        return model.fit(corpus)
 
 
 def _as_shares(topics: Any, n_posts: int) -> Floats:

@@ -20,8 +20,15 @@ _MOST_UNREADABLE = 0.1
 
 def filled_text(column: pl.Series) -> pl.Series:
     """Stripped and in lower case, with null for the usual ways to write that there is no value."""
-    text = as_text(column).str.normalize("NFKC").str.strip_chars()
-    return text.str.to_lowercase().replace(_NOTHING, None)
+    return folded(column).str.strip_chars().replace(_NOTHING, None)
+
+
+def folded(column: pl.Series) -> pl.Series:
+    """As text in lower case and normal form."""
+    text = as_text(column)
+    if text.str.len_bytes().sum() != text.str.len_chars().sum():  # ASCII is normal already
+        text = text.str.normalize("NFKC")
+    return text.str.to_lowercase()
 
 
 def as_numbers(column: pl.Series) -> pl.Series | None:

@@ -94,7 +94,9 @@ def _from_numbers(text: pl.Series, zone: str) -> pl.Series | None:
 
 
 def _from_text(text: pl.Series, zone: str, date_order: str | None) -> pl.Series:
-    clock = text.str.extract_groups(_CLOCK).struct.unnest()
+    cell = pl.first().str  # in one query, the two searches run side by side
+    searches = {"clock": cell.extract_groups(_CLOCK), "rest": cell.replace(_CLOCK, " ")}
+    clock = text.to_frame().select(**searches).unnest("clock")
     hour, minute, second, ahead, more = (
         pl.col(name).cast(pl.Int64, strict=False).fill_null(0)
         for name in ("hour", "minute", "second", "ahead", "more")
@@ -102,7 +104,7 @@ def _from_text(text: pl.Series, zone: str, date_order: str | None) -> pl.Series:
     half = pl.col("half").replace_strict({"a": 0, "p": 12}, default=None)
     hour = pl.when(half.is_null() | (hour > 12)).then(hour).otherwise(hour % 12 + half)
     written = pl.when((hour < 24) & (minute < 60) & (second < 61)).then(
-        pl.lit(_dates(text.str.replace(_CLOCK, " "), date_order)).cast(pl.Datetime("us"))
+        pl.lit(_dates(clock["rest"].alias(text.name), date_order)).cast(pl.Datetime("us"))
         + pl.duration(hours=hour, minutes=minute, seconds=second.clip(0, 59))
     )
     offset = pl.coalesce(

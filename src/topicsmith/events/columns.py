@@ -4,8 +4,7 @@ import numpy as np
 import polars as pl
 
 from topicsmith.corpus.corpus import Corpus
-from topicsmith.corpus.numbers import check_unread, filled_text
-from topicsmith.corpus.series import as_text
+from topicsmith.corpus.numbers import check_unread, filled_text, folded
 from topicsmith.corpus.times import local_times
 from topicsmith.errors import DataError, listing
 from topicsmith.events.arrays import Floats, Ints, number_keys
@@ -95,9 +94,6 @@ def read_users(column: pl.Series) -> Ints:
     if column.dtype.is_float():
         column = column.fill_nan(None)
     # Handles are the same in any letter case, and with or without the @.
-    names = as_text(column)
-    if names.str.len_bytes().sum() != names.str.len_chars().sum():  # ASCII is normal already
-        names = names.str.normalize("NFKC")
-    names = names.str.to_lowercase().str.strip_chars("@. \t\r\n")
+    names = folded(column).str.strip_chars("@. \t\r\n")
     numbers, distinct = number_keys(names.hash().to_numpy().astype(np.int64))
     return np.where((names == "").to_numpy(), len(distinct) + np.arange(len(names)), numbers)

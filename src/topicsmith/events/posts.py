@@ -77,7 +77,7 @@ class Posts:
     @cached_property
     def word_weights(self) -> Floats:
         """For each word, the weight of the posts that use it."""
-        return totals(self.words.ids, self.weights.take(self.post_of_word))
+        return totals(self.words.ids, np.repeat(self.weights, self.words.lengths))
 
     @cached_property
     def tick(self) -> float:

@@ -8,10 +8,11 @@ from topicsmith.events.arrays import DAY, HOUR, MINUTE, Flags, Floats, blurred, 
 
 _N_BINS = 96
 _BIN = DAY / _N_BINS
-_STEP, _SMOOTHING = 5 * MINUTE, 45 * MINUTE
+_SMOOTHING = 45 * MINUTE
 # The level is the mean over this long either side; or longer, until there are enough posts.
 _DRIFT, _SLOW_DRIFT, _ENOUGH = 1.5 * DAY, 15 * DAY, 50
 _GAP = 12.0  # a silence in which this many posts were due is a gap in collection
+_SHORTEST_GAP = 10 * MINUTE
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,13 +32,16 @@ class Rhythm:
 
 class Clock:
     """The times of posts, in order and rounded to `tick` seconds. The rhythm is worked out at
-    knots: the first and the last post of every few minutes."""
+    knots: the first and the last post of each quarter of an hour, and those by a silence."""
 
     def __init__(self, seconds: Floats, tick: float) -> None:
-        edges = np.diff(np.floor(seconds / _STEP), prepend=-np.inf, append=np.inf) > 0
+        edges = np.diff(np.floor(seconds / _BIN), prepend=-np.inf, append=np.inf) > 0
+        is_silence = np.diff(seconds) > max(1.5 * tick, _SHORTEST_GAP)
+        edges[1:-1] |= is_silence
         self._knots = np.flatnonzero(edges[1:] | edges[:-1])
         self._seconds, self._tick = seconds[self._knots], tick
         self._bins = np.floor(self._seconds / _BIN).astype(np.int64) % _N_BINS
+        self._is_silence = is_silence[self._knots[:-1]]  # after each
         self._n_posts = np.diff(self._knots, append=len(seconds))
 
     def rhythm(self, weights: Floats) -> Rhythm:
@@ -61,7 +65,7 @@ class Clock:
             if is_final:
                 break
             busier = np.maximum(level[1:], level[:-1])
-            gaps = (steps * busier > _GAP) & (np.diff(seconds) > max(1.5 * tick, 10 * MINUTE))
+            gaps = (steps * busier > _GAP) & self._is_silence
             if not gaps.any():
                 break
         due = np.append(0, np.cumsum(steps * ~gaps * np.minimum(level[1:], level[:-1])))

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from topicsmith.events import earth
-from topicsmith.events.arrays import Floats, blurred
+from topicsmith.events.arrays import Floats, blurred, totals
 from topicsmith.report import charts
 from topicsmith.report.charts import Chart, chart, clipped, plain, rounded, titled
 from topicsmith.report.excerpts import Excerpt
@@ -17,6 +17,7 @@ from topicsmith.report.page import View, counted
 MOST_EVENTS = 1_000
 
 _CELLS, _PERIODS = 220, 170
+_ENOUGH = 20_000  # posts, to frame the map
 _BLUR = 1.3  # cells
 _STRAYS = 0.005  # of posts, on each side, which may not stretch the map or the timeline
 _CROWD, _FEWEST_IN_A_CROWD = 0.75, 4  # a share and a number of events
@@ -106,10 +107,11 @@ def _maps(
 ) -> tuple[Chart, dict[str, Any] | None]:
     """The whole map; and a finer density and its ranges, if most events crowd in a small part."""
     points = _points(posts.drop_nulls(["lat", "lon"]))
-    middle = np.median(points, axis=0)
+    some = slice(None, None, len(points) // _ENOUGH + 1)
+    middle = np.median(points[some], axis=0)
     places, spots = _projected(points, middle), _projected(_points(events), middle)
     placed = spots[np.isfinite(spots[:, 0])]
-    bulk = np.quantile(places, [_STRAYS, 1 - _STRAYS], axis=0)
+    bulk = np.quantile(places[some], [_STRAYS, 1 - _STRAYS], axis=0)
     centre, reach = _square(np.vstack([bulk, placed]))
     discs = _markers(events, labels) | {"x": rounded(spots[:, 0], 7), "y": rounded(spots[:, 1], 7)}
     x, y = (
@@ -134,14 +136,17 @@ def _square(places: Floats) -> tuple[Floats, float]:
 
 
 def _density(places: Floats, centre: Floats, reach: float) -> Chart:
-    edges, step = [np.linspace(c - reach, c + reach, _CELLS + 1) for c in centre], reach / _CELLS
-    counts = np.histogram2d(places[:, 0], places[:, 1], bins=edges)[0]
+    corner, step = centre - reach, reach / _CELLS
+    # Places beyond the edges fall in a rim of cells, which is cut off.
+    x, y = (np.floor((places - corner) / (2 * step)).clip(-1, _CELLS).astype(np.int64) + 1).T
+    rimmed = totals(x * (_CELLS + 2) + y, np.ones(len(x)), (_CELLS + 2) ** 2)
+    counts = rimmed.reshape(_CELLS + 2, -1)[1:-1, 1:-1]
     shades = np.log1p(30 * blurred(blurred(counts, _BLUR, "symmetric").T, _BLUR, "symmetric"))
     return {
         "type": "heatmap",
         "z": np.rint(99 * shades / max(shades.max(), 1e-9)).astype(int).tolist(),
-        "x0": edges[0][0] + step,
-        "y0": edges[1][0] + step,
+        "x0": corner[0] + step,
+        "y0": corner[1] + step,
         "dx": 2 * step,
         "dy": 2 * step,
         "zmin": 0,

@@ -52,16 +52,23 @@ def _pieces(text: str, segment: bool) -> list[str]:
     return [clipped(piece, _LONGEST_PIECE) for piece in pieces]
 
 
-def _excerpt(pieces: list[str], hits: list[bool], goes_on: bool) -> Excerpt:
-    if not pieces:
-        return [""]
-    starts = offsets(np.array([len(piece) + 1 for piece in pieces]))
+def _best_passage(pieces: list[str], hits: list[bool]) -> tuple[int, int]:
+    lengths = [len(piece) + 1 for piece in pieces]
+    if sum(lengths) <= _LENGTH:
+        return 0, len(pieces)
+    starts = offsets(np.array(lengths))
     ends = np.searchsorted(starts, starts[:-1] + _LENGTH, "right") - 1
     before = offsets(np.array(hits))
     opens = np.array([True, *(piece[-1] in ".!?" for piece in pieces[:-1])])
     # A passage that opens a sentence reads better, and is worth a few marked words.
     first = int(np.argmax((before[ends] - before[:-1]) * (1 + 0.5 * opens)))
-    last = int(ends[first])
+    return first, int(ends[first])
+
+
+def _excerpt(pieces: list[str], hits: list[bool], goes_on: bool) -> Excerpt:
+    if not pieces:
+        return [""]
+    first, last = _best_passage(pieces, hits)
     parts = ["… " if first else ""]
     for piece, hit in zip(pieces[first:last], hits[first:last], strict=True):
         piece, gap = piece.removesuffix(_JOINED), "" if piece.endswith(_JOINED) else " "

@@ -26,6 +26,7 @@ from topicsmith.storage.trees import shaped
 # Each round learns the background again, without the events found so far. The first are lenient:
 # a stadium's matches make each other look usual, until they have all been set aside.
 _SEVERITIES = (0.0, 0.5, 1.0)
+_MOSTLY = 0.5  # an event is new unless this share of it was in events already
 _TOPIC_STEPS = 20
 _MOST_PAIRS = 5_000_000  # without a background, every post is paired with every event
 
@@ -54,9 +55,14 @@ def fit_warble(
     settings = replace(settings, n_jobs=posts.threads(settings.n_jobs))
     finder = BurstFinder(surroundings, settings.n_jobs)
     with progress("Finding events", "rounds", len(_SEVERITIES) + n_starts) as advance:
+        is_fruitful = True
         for severity in _SEVERITIES:
-            search = Search(finder, members, settings)
-            members = _remembered(partial(search.extend, members, severity), posts, rng)
+            search, known = Search(finder, members, settings), members
+            # After a round that finds nothing new, a severer one need not look.
+            step = search.extend if is_fruitful else search.refined
+            members = _remembered(partial(step, known, severity), posts, rng)
+            explained = totals(known.post, known.share, len(posts))[members.post]
+            is_fruitful = bool((members.mean(explained, members.share) < _MOSTLY).any())
             advance(1)
         best = _finish(search, members, variant, rng)
         for _ in range(1, n_starts):

@@ -126,8 +126,11 @@ def _gather(
             is_placed, is_alike = away == away, False
             if away > furthest**2 or not (is_placed or by_odds):
                 continue
-            for i in steps(starts[n + 1] - starts[n], 1):
-                is_alike |= is_own[span(words)[starts[n] + i]]
+            # Eight words at a time, repeating the last, leave few branches to mispredict.
+            for first in steps(starts[n + 1] - starts[n], 8):
+                for i in range(8):
+                    word = span(words)[min(starts[n] + first + i, starts[n + 1] - 1)]
+                    is_alike |= is_own[np.uint64(word)]
             if not by_odds:
                 is_alike |= own_starts[k] == own_starts[k + 1]
             elif is_placed:

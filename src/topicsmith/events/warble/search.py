@@ -45,24 +45,28 @@ class Search:
     def extend(
         self, known: Members, severity: float = 1.0, rng: np.random.Generator | None = None
     ) -> Members:
-        """The known events and new ones, if they have `severity` times the least strength.
-
-        With `rng`, bursts are tried in a shaken order.
-        """
+        """The known events and new ones, `refined`. With `rng`, bursts come in a shaken order."""
         bursts = self._finder.find(self.background, self._usual_by_level, self._unexplained(known))
         n_bursts = len(bursts.scores)
         noise = np.ones(n_bursts) if rng is None else rng.uniform(0.2, 1, n_bursts)
-        members = known + self._promising(bursts.as_events(len(self.posts), noise))
+        new = self._promising(bursts.as_events(len(self.posts), noise))
+        return self.refined(known + new, severity)
+
+    def refined(self, members: Members, severity: float) -> Members:
+        """Fitted, merged and split; those that have `severity` times the least strength."""
         # Rivals for one event share its evidence until they merge, so the bar rises in steps.
-        for bar in np.array([0, 0.5, 1]) * severity * self.settings.min_strength:
+        highest = severity * self.settings.min_strength
+        for bar in 0, highest / 2, highest:
             mixture = self.mixture(members)
             mixture.run(n_steps=6, tolerance=0.05)
-            members, extents = likely(mixture.pairs), Extents.of(mixture.pairs, self.posts)
+            extents = Extents.of(mixture.pairs, self.posts)
             numbers = merged_numbers(mixture.pairs, extents, mixture.text)
             strength = self.strength(mixture, numbers)
-            members = members.renumbered(numbers)
-            members = members.of_events(strength > bar)
-            members = split_by_words(split_by_time(members, self.posts), self.posts, self.usual)
+            kept = likely(mixture.pairs).renumbered(numbers).of_events(strength > bar)
+            members = split_by_words(split_by_time(kept, self.posts), self.posts, self.usual)
+            is_settled = len(strength) == len(numbers) and members.n_events == kept.n_events
+            if is_settled and kept.n_events == (strength > highest).sum():
+                break
         return self._without_routines(members, severity * _least_rarity(len(self.posts)))
 
     def settle(
