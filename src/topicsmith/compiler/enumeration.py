@@ -30,7 +30,7 @@ def scratch(shapes: Shapes, loop: Loop, extents: Extents) -> Scratch:
         shapes, loop
     )
     each |= private.seat_scratch(shapes, emitters.overlaid(loop), extents.longest[loop.name])
-    each["seat_likelihoods"] = "float32", table_shape(shapes, loop.emission.node)[1]
+    each["seat_tabulated"] = "float32", table_shape(shapes, loop.emission.node)[1]
     if patterns.crosses(shapes, loop):
         each |= crossing.seat_scratch(shapes, loop)
     return seating.drawing_scratch(each)
@@ -119,7 +119,7 @@ def write_sampler(module: Module, plan: Plan, loop: Loop) -> None:
     overlaid = emitters.overlaid(loop)
     views = private.seat_views(plan.network, overlaid, SEATS) | emitters.seat_views(loop)
     views["running"] = "row(seat_running, seat, room)"
-    views["likelihoods"] = f"row(seat_likelihoods, seat, {loop.emission.node.name}_width)"
+    views["likelihoods"] = f"row(seat_tabulated, seat, {loop.emission.node.name}_width)"
     each_seat = partial(seating.each_seat, code, views)
 
     def recount(change: str) -> None:
