@@ -186,7 +186,7 @@ def test_the_blend_follows_its_formula(lab, papers, asked):
     for n, word in list(enumerate(query))[1:]:  # the topics lack the first
         lift = lab.topic_word_[:, lab.vocabulary_.index(word)]
         lift = lift / (lift @ sizes)
-        lift[lift <= 0.5] = np.average(lift, weights=sizes * (lift <= 0.5))
+        lift[lift <= 0.1] = np.average(lift, weights=sizes * (lift <= 0.1))
         lifts[:EMPTY, n] = lab.doc_topic_[:EMPTY] @ lift
     weights *= 0.6 / np.sqrt(weights.sum())
     odds = (((1 + 1.6 * lifts + 3.3 * own) / 2.6) ** weights).prod(axis=1).clip(1)

@@ -24,7 +24,7 @@ _SATURATION, _LENGTH_EFFECT = 5.0, 0.75  # BM25's k1 and b
 _TITLE_WEIGHT = 7.0  # against one use of the word in a text of the usual length
 _RARITY_POWER = 0.85
 _CREDIT_POWER = 0.3  # each of n co-authors gets n^-0.3 of the credit for a document
-_LOW_LIFT = 0.5
+_LOW_LIFT = 0.1  # reading lower lifts apart would take most of a query, and seldom moves a rank
 
 WHOLE_SHARE = 2**16 - 1
 
