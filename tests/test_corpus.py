@@ -201,6 +201,7 @@ def test_words_are_what_regular_expressions_find():
     ):
         corpus = ts.Corpus.tokenized_by(rules, texts)
         assert corpus.token_lists() == expected.to_list()
+        assert list(map(rules.words, texts[:2000])) == expected[:2000].to_list()
         assert corpus.vocabulary == sorted(set(corpus.vocabulary))
 
 

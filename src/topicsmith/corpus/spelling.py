@@ -37,10 +37,10 @@ _HTTP, _HTTPS, _FTP, _WWW, _PIC_TWIT, _TER_COM, _NOT = (
 )
 
 
-def only_words(lines: Lines) -> Lines:
+def only_words(lines: Lines, keep_trivial: bool = True) -> Lines:
     """Each line's words, hashtags and emoji, with spaces between them."""
     spelt = np.empty(2 * len(lines), np.uint8)
-    return spelt[: _spell(as_array(lines), kinds_of(lines), spelt)].tobytes() + MARGIN
+    return spelt[: _spell(as_array(lines), kinds_of(lines), keep_trivial, spelt)].tobytes() + MARGIN
 
 
 def are_trivial(words: list[str]) -> NDArray[np.bool_]:
@@ -114,14 +114,23 @@ def _word_end(content: Span, kinds: Span, i: int) -> int:
     return end
 
 
+@inlined
+def _is_trivial(content: Span, kinds: Span, start: int, end: int) -> bool:
+    first = start + (content[start] == _HASH)
+    is_letter = kinds[first] & LETTER > 0 and _next(content, first) == end
+    return bool(is_letter or _past(kinds, first, FIGURE) >= end > first)
+
+
 @kernel
-def _spell(content: Any, kinds: Any, spelt: Any) -> int:
+def _spell(content: Any, kinds: Any, keep_trivial: bool, spelt: Any) -> int:
     content, kinds, spelt = span(content), span(kinds), span(spelt)
     _drop_addresses(content, kinds)
     i = length = 0
     while i < len(content) - 32:
         end = _word_end(content, kinds, i)
-        if end > i:
+        if end > i and not keep_trivial and _is_trivial(content, kinds, i, end):
+            i = end
+        elif end > i:
             while i < end:
                 spelt[length] = content[i]
                 i, length = i + 1, length + 1
@@ -137,13 +146,9 @@ def _spell(content: Any, kinds: Any, spelt: Any) -> int:
 @kernel
 def _mark_trivial(content: Any, kinds: Any, trivial: Any) -> None:
     content, kinds = span(content), span(kinds)
-    i = 0
+    start = end = 0
     for word in range(len(trivial)):
-        first = i + (content[i] == _HASH)
-        i = _past(kinds, first, FIGURE)
-        if i == first and kinds[first] & LETTER:
-            i = _next(content, first)
-        trivial[word] = i > first and content[i] == NEWLINE
-        while content[i] != NEWLINE:
-            i += 1
-        i += 1
+        while content[end] != NEWLINE:
+            end += 1
+        trivial[word] = _is_trivial(content, kinds, start, end)
+        start = end = end + 1

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from itertools import compress
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -46,8 +46,7 @@ class Tokenizer:
         if self.pretokenized or self.segment or self.stem or self.phrases:
             tokens = self(as_series("text", [text]))
             return tokens.vocabulary.gather(tokens.ids).to_list()
-        words = words_of(text)
-        return list(compress(words, self._usable(words).tolist()))
+        return list(filterfalse(self._stop_set.__contains__, words_of(text, self.keep_trivial)))
 
     def to_json(self) -> dict[str, Any]:
         return {rule.name: getattr(self, rule.name) for rule in fields(self)}
@@ -71,9 +70,7 @@ class Tokenizer:
 
     def usable(self, spellings: pl.Series) -> NDArray[np.bool_]:
         """Which are neither stop words nor trivial."""
-        return self._usable(spellings.to_list())
-
-    def _usable(self, words: list[str]) -> NDArray[np.bool_]:
+        words = spellings.to_list()
         dropped = np.frombuffer(bytes(map(self._stop_set.__contains__, words)), np.bool_)
         return ~dropped if self.keep_trivial else ~(dropped | are_trivial(words))
 

@@ -58,10 +58,10 @@ def find_words(texts: pl.Series) -> Pieces:
     return _pieces(texts, lambda pieces: only_words(_normalised(pieces)))
 
 
-def words_of(text: str) -> list[str]:
+def words_of(text: str, keep_trivial: bool) -> list[str]:
     """The same for one text, without the cost of a series."""
     lines = as_lines([text.encode(errors="replace").replace(b"\n", b" ")])
-    return only_words(_normalised(lines)).decode().split()
+    return only_words(_normalised(lines), keep_trivial).decode().split()
 
 
 def split_on_spaces(texts: pl.Series) -> Tokens:
