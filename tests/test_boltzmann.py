@@ -90,7 +90,7 @@ def test_a_sweep_preserves_the_distribution_of_the_units(counts):
 @pytest.mark.parametrize(("n_words", "spread"), [(70, 0.3), (70, 6), (2500, 1)])
 def test_a_steep_sweep_in_single_precision_climbs_as_exact_heights_do(counts, n_words, spread):
     machine = random_machine(n_words, 6, counts, spread)
-    landscape, sampler = chains.Landscape(machine), gibbs.Sampler(machine)
+    landscape, sampler = chains.Landscape(machine), gibbs.UnitSampler(machine)
     expected, states, heights = bits(6), bits(6), np.empty(64)
     for unit in range(6):
         is_uphill = landscape.neighbours(expected)[:, unit] > landscape.heights(expected)

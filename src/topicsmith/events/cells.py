@@ -17,7 +17,7 @@ BLUR = SMALLEST / math.sqrt(2 * math.pi * math.e)
 # Off centre, so that the edges of large cells do not all meet in the busiest place.
 _ORIGIN = 2**N_LEVELS // 2 - 21_845
 _UNKNOWN = 4 ** (N_LEVELS + 1)
-_SPACED = sum((np.arange(1024) >> bit & 1) << 2 * bit for bit in range(10))
+_SPACED = np.sum([(np.arange(1024) >> bit & 1) << 2 * bit for bit in range(10)], axis=0)
 
 
 class Cells:

@@ -1,11 +1,12 @@
 """One step up the likelihood, by centred gradients and RMSprop, under a standard normal prior."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy import float32
 
-from topicsmith.binary.boltzmann.gibbs import Sampler, Singles, single_exp, table
+from topicsmith.binary.boltzmann.gibbs import Singles, UnitSampler, single_exp, table
 from topicsmith.binary.boltzmann.machine import LARGEST_WEIGHT
 from topicsmith.corpus.tokens import Ids, Offsets, Tokens
 from topicsmith.engine.priors import Floats
@@ -25,7 +26,9 @@ class Ascent:
     weight, and `scale` the mean of s.
     """
 
-    def __init__(self, sampler: Sampler, word_means: Floats, decay: float, scale: float) -> None:
+    def __init__(
+        self, sampler: UnitSampler, word_means: Floats, decay: float, scale: float
+    ) -> None:
         n_rows, width = sampler.weights.shape
         self._sampler, self._decay, self._scale = sampler, decay, scale
         self._word_means = table(width)
@@ -125,7 +128,7 @@ def _take(values: Span, taken: Span) -> None:
 
 
 @inlined
-def _stride(gradient: float, squares: Span, at: int) -> float:
+def _stride(gradient: Any, squares: Span, at: int) -> Any:
     squares[at] = float32(_MEMORY) * squares[at] + float32(1 - _MEMORY) * gradient * gradient
     return gradient / np.sqrt(squares[at] + float32(1e-24))
 

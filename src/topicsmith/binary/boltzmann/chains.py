@@ -13,7 +13,7 @@ from typing import cast
 
 import numpy as np
 
-from topicsmith.binary.boltzmann.gibbs import Sampler, table
+from topicsmith.binary.boltzmann.gibbs import UnitSampler, table
 from topicsmith.binary.boltzmann.machine import Machine
 from topicsmith.engine.priors import Floats
 from topicsmith.engine.workers import map_quietly
@@ -37,7 +37,7 @@ class Landscape:
         self.machine = machine
         self._weights, self._bias = np.ascontiguousarray(machine.weights.T), machine.word_bias
         self._up = np.exp(self._weights)
-        self._down, self._sampler = 1 / self._up, Sampler(machine)
+        self._down, self._sampler = 1 / self._up, UnitSampler(machine)
 
     def sweep(
         self, states: Floats, scales: Floats, rng: np.random.Generator, n_jobs: int | None = 1

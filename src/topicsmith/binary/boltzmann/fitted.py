@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import logsumexp
 
 from topicsmith.binary.boltzmann.chains import Landscape
-from topicsmith.binary.boltzmann.machine import LARGEST_WEIGHT, Machine
+from topicsmith.binary.boltzmann.machine import LARGEST_WEIGHT, Machine, sum_by_word
 from topicsmith.binary.boltzmann.partition import Normaliser
 from topicsmith.binary.boltzmann.training import train
 from topicsmith.binary.presence import summed
@@ -50,7 +49,7 @@ class FittedMachine:
         states = (rng.random((_N_CHAINS, len(self.sizes))) < self.sizes).astype(np.float64)
         for scale in np.linspace(0, length, _N_SWEEPS + 1)[1:]:
             heights = landscape.sweep(states, np.full(_N_CHAINS, scale), rng)
-        return float(logsumexp(heights, b=1 / _N_CHAINS))
+        return float(np.logaddexp.reduce(heights) - np.log(_N_CHAINS))
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         learnt = {
@@ -93,7 +92,7 @@ def fit_machine(
 
     def count(block: Tokens) -> tuple[Floats, Floats]:
         units = machine.posteriors(block)
-        return units.sum(axis=0), block.distinct().matrix(len(block.vocabulary)).T @ units
+        return units.sum(axis=0), sum_by_word(block.distinct(), units)
 
     use, hits = summed(count, tokens, n_jobs)
     ranks = np.unique(np.geomspace(1, len(tokens), _MOST_LANDMARKS).round().astype(np.int64)) - 1

@@ -44,7 +44,7 @@ def table(*shape: int) -> Singles:
     return aligned_zeros(math.prod(shape), float32).reshape(shape)
 
 
-class Sampler:
+class UnitSampler:
     """Holds a copy of a machine. After changing that, call `refresh`."""
 
     def __init__(self, machine: Machine) -> None:
@@ -52,7 +52,7 @@ class Sampler:
         self.width = padded(n_words, _BLOCK)
         self.weights = table(n_units + 1, self.width)  # the last row has the words' biases
         self.weights[-1] = _NO_WORD
-        own = self.weights[:, :n_words]
+        own: Any = self.weights[:, :n_words]
         own[:-1], own[-1] = machine.weights.T, machine.word_bias
         self.machine = Machine(own[:-1].T, own[-1], machine.unit_bias.copy(), machine.counts)
         self._factors, self._reaches = table(2 * n_units + 1, self.width), np.empty(n_units)

@@ -7,13 +7,13 @@ summits in the gradient makes training diverge, so they are lowered by the least
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logsumexp
 
 from topicsmith.binary.boltzmann.chains import Landscape
 from topicsmith.binary.boltzmann.machine import LARGEST_WEIGHT, Machine
 from topicsmith.binary.boltzmann.summits import climb
 from topicsmith.corpus.tokens import Offsets
 from topicsmith.engine.priors import Floats
+from topicsmith.engine.special import softmax
 
 _MOST_SEARCHES = 16
 _LEAST_SLOPE, _LARGEST_DROP = 0.01, 2.0  # of the steepest word's; in a word's input
@@ -40,7 +40,8 @@ class Leveller:
         """A Newton step towards the ceiling: a word's chance is the slope of F in its input."""
         machine, away = self.machine, state - self.mean_state
         logs = machine.word_bias + machine.weights @ state
-        slopes = np.exp(logs - (mass := logsumexp(logs)))
+        slopes = softmax(logs, 0)
+        mass = logs.max() - np.log(slopes.max())
         excess = max(mass + state @ machine.unit_bias - self.ceiling, 0)
         words = np.flatnonzero(slopes >= _LEAST_SLOPE * slopes.max())
         drops = np.minimum(excess * slopes[words] / (slopes @ slopes), _LARGEST_DROP)

@@ -6,12 +6,13 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, logsumexp
 
 from topicsmith.binary.presence import holds
 from topicsmith.corpus.tokens import Ids, Offsets, Tokens
 from topicsmith.engine.priors import Floats
+from topicsmith.engine.special import log_expit
 from topicsmith.numerics.declare import kernel
+from topicsmith.numerics.span import row, span
 
 LARGEST_WEIGHT = 30.0  # keeps products of a few exponentials in range
 
@@ -37,22 +38,23 @@ class Machine:
 
     def inputs(self, tokens: Tokens) -> Floats:
         """Documents x units: the log odds of being on."""
-        found = tokens.matrix(len(self.weights)) @ self.weights
+        found = sum_by_document(tokens, self.weights)
         return np.asarray(found + self.scales(tokens)[:, None] * self.unit_bias)
 
     def posteriors(self, tokens: Tokens) -> Floats:
-        return np.asarray(expit(self.inputs(tokens)))
+        return np.asarray(np.exp(log_expit(self.inputs(tokens))))
 
     def log_unnormalised(self, tokens: Tokens) -> Floats:
         """log p(v) + log Z(s)."""
-        biases = tokens.matrix(len(self.weights)) @ self.word_bias
+        biases = sum_by_document(tokens, self.word_bias[:, None])[:, 0]
         return np.asarray(biases + np.logaddexp(0, self.inputs(tokens)).sum(axis=1))
 
     def log_odds(self, present: Tokens, asked: Tokens) -> Floats:
         """Of each asked word given the rest of its set. Z cancels, so this is exact."""
         inputs, found = self.inputs(present), self.word_bias[asked.ids]
         questions = asked.ids, asked.starts, holds(present, asked)
-        _add_units(expit(-inputs), expit(inputs), self._factors, *questions, found)
+        off, on = np.exp(log_expit(-inputs)), np.exp(log_expit(inputs))
+        _add_units(off, on, self._factors, *questions, found)
         return found
 
     def log_gains(self, tokens: Tokens) -> Floats:
@@ -71,7 +73,7 @@ class Machine:
         """A bound below the log odds of any word in a set, or the log-probability of any token."""
         least = float((self.word_bias + np.minimum(self.weights, 0).sum(axis=1)).min())
         most = self.word_bias + np.maximum(self.weights, 0).sum(axis=1)
-        return least - float(logsumexp(most)) if self.counts else least
+        return least - float(np.logaddexp.reduce(most)) if self.counts else least
 
     def flipped(self, units: NDArray[np.bool_]) -> "Machine":
         """The same distribution of documents, with on and off swapped in these units."""
@@ -82,6 +84,31 @@ class Machine:
     @cached_property
     def _factors(self) -> Floats:
         return np.exp(self.weights)
+
+
+def sum_by_document(tokens: Tokens, by_word: Floats) -> Floats:
+    """Documents x columns: the sum of the rows of each one's tokens."""
+    sums = np.zeros((len(tokens), by_word.shape[1]))
+    _add_rows(tokens.ids, tokens.starts, np.ascontiguousarray(by_word), sums, False)
+    return sums
+
+
+def sum_by_word(tokens: Tokens, by_document: Floats) -> Floats:
+    """Words x columns: the sum of the rows of the documents of each one's tokens."""
+    sums = np.zeros((len(tokens.vocabulary), by_document.shape[1]))
+    _add_rows(tokens.ids, tokens.starts, by_document, sums, True)
+    return sums
+
+
+@kernel
+def _add_rows(words: Ids, starts: Offsets, table: Floats, sums: Floats, by_word: bool) -> None:
+    width = table.shape[1]
+    for doc in range(len(starts) - 1):
+        for i in range(starts[doc], starts[doc + 1]):
+            given = row(span(table), doc if by_word else words[i], width)
+            total = row(span(sums), words[i] if by_word else doc, width)
+            for j in range(width):
+                total[j] += given[j]
 
 
 @kernel

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import logsumexp
 
 from topicsmith.binary.boltzmann.chains import Landscape
 from topicsmith.binary.boltzmann.machine import Machine
@@ -57,7 +56,7 @@ class Annealing:
         first = np.clip(middle, 0, len(self.scales) - _WINDOW)
         rungs, n_chains = slice(first, first + _WINDOW), self.heights.shape[1]
         logs = self.log_weights[rungs] + (scale - self.scales[rungs, None]) * self.heights[rungs]
-        known = logsumexp(scale * self.summits) if len(self.summits) else -np.inf
+        known = np.logaddexp.reduce(scale * self.summits)
         unit = max(known, logs.max())
         sampled = np.exp(logs - unit)
         weights = (sampled * ~self.summed[rungs]).mean(axis=0) + np.exp(known - unit)

@@ -13,9 +13,9 @@ import numpy as np
 
 from topicsmith.binary.boltzmann.ascent import Ascent
 from topicsmith.binary.boltzmann.chains import Landscape
-from topicsmith.binary.boltzmann.gibbs import Sampler, table
+from topicsmith.binary.boltzmann.gibbs import UnitSampler, table
 from topicsmith.binary.boltzmann.levelling import Leveller
-from topicsmith.binary.boltzmann.machine import Machine
+from topicsmith.binary.boltzmann.machine import Machine, sum_by_document
 from topicsmith.binary.boltzmann.summits import one_word_heights, one_word_states
 from topicsmith.binary.presence import summed
 from topicsmith.blas import one_blas_thread
@@ -82,7 +82,7 @@ def _first_weights(tokens: Tokens, n_units: int, rng: np.random.Generator) -> Fl
     weights, taken = rng.normal(0, _FIRST_SPREAD, (n_words, n_units)), np.zeros(n_words)
     for unit in range(n_units):
         some = tokens.take(rng.choice(usable, _N_CANDIDATES))
-        best = (some.matrix(n_words) @ taken / some.lengths).argmin()
+        best = (sum_by_document(some, taken[:, None])[:, 0] / some.lengths).argmin()
         words = some.ids[some.starts[best] : some.starts[best + 1]]
         weights[words, unit] -= _FIRST_INPUT / len(words)
         taken[words] += 1
@@ -111,7 +111,7 @@ class _Learner:
             np.full(n_units, _FIRST_INPUT / self._scale),
             counts,
         )
-        self._sampler = Sampler(first)
+        self._sampler = UnitSampler(first)
         self.machine = self._sampler.machine
         self._ascent = Ascent(self._sampler, word_means, 1 / total, self._scale)
         self._unit_means = self._ascent.unit_means
@@ -136,10 +136,11 @@ class _Learner:
         """Learn from these documents."""
         is_patrol, sampler = self.n_done % self._patrol_every == 0, self._sampler
         keys, skipped = self._keys + self.n_done, 0 if is_patrol else _N_PROBES
-        chains = self._states, self._scales, keys, self._rates, self._heights
 
         def sweep(first: int, last: int) -> None:
-            sampler.sweep(*(array[skipped + first : skipped + last] for array in chains))
+            own = slice(skipped + first, skipped + last)
+            found = self._rates[own], self._heights[own]
+            sampler.sweep(self._states[own], self._scales[own], keys[own], *found)
 
         sampler.refresh()
         if len(groups := sampler.groups(len(keys) - skipped)) > 1:
@@ -186,10 +187,8 @@ class _Learner:
 
     def finish(self, n_jobs: int | None) -> Machine:
         """In double precision. Over counts, without the summits that the probes have missed."""
-        weights, word_bias = (
-            np.array(x, np.float64, order="C")
-            for x in (self.machine.weights, self.machine.word_bias)
-        )
+        weights = np.ascontiguousarray(self.machine.weights, np.float64)
+        word_bias = self.machine.word_bias.astype(np.float64)
         self.machine = replace(self.machine, weights=weights, word_bias=word_bias)
         if self.machine.counts:
             leveller = self._leveller(Landscape(self.machine).heights(self._states))
@@ -199,9 +198,8 @@ class _Learner:
     def _leveller(self, heights: Floats) -> Leveller:
         """With a ceiling above the chains by about the entropy of their states."""
         margin = (5 + len(self._unit_means) / 3) / self._scales[-1]
-        return Leveller(
-            self.machine, self._unit_means, np.median(heights[-self._n_chains :]) + margin
-        )
+        ceiling = np.median(heights[-self._n_chains :]) + margin
+        return Leveller(self.machine, self._unit_means, ceiling)
 
     def _level(self, heights: Floats, peaks: Floats) -> Offsets:
         """Over counts: lower what the probes have found. Returns those that are free again."""

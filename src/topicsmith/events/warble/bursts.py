@@ -73,8 +73,8 @@ class _Signs:
         scores, since = np.empty((2, n_items))
         firsts, latest = np.zeros(len(opening), np.int64), np.full(n_keys, -1, np.int32)
         room = firsts, np.eye(LANES, dtype=np.float32), aligned_zeros(n_keys * LANES, np.float32)
-        items, found = (self.keys, self.post, share), (latest, previous, ends, scores, since)
-        n_ends = _score(*items, seconds, weights, opening, due, *room, *found)
+        items = self.keys, self.post, share, seconds, weights, opening, due
+        n_ends = _score(*items, *room, latest, previous, ends, scores, since)
         order = np.argsort(scores[:n_ends], kind="stable")[::-1]
         sizes, members = np.zeros(n_ends, np.int64), np.empty(n_items, np.int64)
         windows, is_taken = (ends[order], since[order]), np.zeros(n_items, np.bool_)
