@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -36,25 +36,16 @@ def name_key(name: str) -> str:
 
 def spellings(times_seen: Mapping[str, int], known: Sequence[str] = ()) -> dict[str, str]:
     """For each name, its spelling in `known`, or else its commonest one here."""
-    exact = set(known)
-    is_settled = exact.issuperset(times_seen) or (not exact and _are_distinct(times_seen))
-    if is_settled:
-        return {name: name for name in times_seen}
     tidied: Counter[str] = Counter()
     for name, times in times_seen.items():
         tidied[tidy(name)] += times
     worst_first = sorted(tidied, key=lambda n: (tidied[n], n not in (n.lower(), n.upper()), n))
     keys = {name: name_key(name) for name in worst_first}
     best = {key: name for name, key in keys.items()}
-    best |= {name_key(name): name for name in known}
+    exact = set(known)
+    if exact and not exact.issuperset(times_seen):
+        best |= {name_key(name): name for name in known}
     return {name: name if name in exact else best[keys[tidy(name)]] for name in times_seen}
-
-
-def _are_distinct(names: Collection[str]) -> bool:
-    """Is each name tidy, and no other spelling of another?"""
-    return all(name == tidy(name) for name in names) and len(set(map(name_key, names))) == len(
-        names
-    )
 
 
 def split_people(cells: Iterable[str], known: Iterable[str] = ()) -> dict[str, list[str]]:
