@@ -14,6 +14,7 @@ from oracle import running
 
 import topicsmith as ts
 from topicsmith.compiler import gibbs
+from topicsmith.engine.schedule import Trials
 
 
 def assert_same(first, second):
@@ -57,6 +58,17 @@ def test_committed_tables_equal_a_fresh_count(corpus, name):
         for node, table in sampler.tables.items():
             assert np.array_equal(committed[node].toarray(), table.snapshot().toarray())
             assert np.array_equal(totals[node], table.arrays.get("totals", table.arrays["counts"]))
+
+
+def test_trials_follow_the_quicker_way_to_sweep_and_lose_little():
+    trials = Trials()
+    for together, alone in (1, 1.5), (2, 1.5), (1, 1.5):
+        spent = 0
+        for _ in range(300):
+            seconds = alone if trials.alone else together
+            trials.record(trials.alone, 10 * seconds, 10)
+            spent += seconds
+        assert spent < 1.06 * 300 * min(together, alone)
 
 
 def test_seeds_differ(corpus):

@@ -21,7 +21,7 @@ from topicsmith.engine.evidence import Evidence, Histogram, local_evidence
 from topicsmith.engine.layout import PADDING, Layout
 from topicsmith.engine.priors import Priors, kernel_arrays
 from topicsmith.engine.problem import Problem
-from topicsmith.engine.schedule import even_cuts, sweep_tasks
+from topicsmith.engine.schedule import Trials, even_cuts, sweep_tasks
 from topicsmith.engine.start import random_values
 from topicsmith.engine.tables import DenseTable, SparseTable, affordable_plan
 from topicsmith.engine.warm_start import WarmStart, topic_variable
@@ -33,6 +33,7 @@ from topicsmith.storage.trees import like
 
 _SECONDS_PER_CALL = 0.1  # Ctrl-C is heard only between calls
 _TOKENS_PER_CALL = 2**22
+_FEW_TOKENS = 2**15  # with fewer, threads may cost more than they save
 _LAID_OUT = "seed", "_starts", "_ids", "_entries", "_offsets", "_longest"  # endings in `state`
 
 
@@ -70,6 +71,7 @@ class Sampler(Chain):
         self.state["tasks"] = sweep_tasks(sampled, self.layout.batches, self.team.size)
         self.state["clock"] = aligned_zeros(2 * gibbs.DONE, np.int64)
         self._ticket, self._tickets_per_call = 0, 1
+        self._trials, self._is_small = Trials(), max(own[-1] for own in starts) < _FEW_TOKENS
         for loop, own in zip(network.all_loops, starts, strict=True):
             room = np.diff(own[self.layout.batches]).max() + PADDING
             for variable in loop.sampled:
@@ -161,6 +163,7 @@ class Sampler(Chain):
     def sweep(self, n_sweeps: int = 1, advance: Callable[[int], object] = int) -> None:
         clock, n_tasks = self.state["clock"], len(self.state["tasks"])
         goal = self._ticket + n_sweeps * n_tasks
+        alone, started = self._is_small and self._trials.alone, time.perf_counter()
 
         def work(member: int) -> None:
             self._kernels("sweep", self.state, last_ticket=stop, **self._scratch[member])
@@ -169,12 +172,17 @@ class Sampler(Chain):
             stop = min(goal, self._ticket + self._tickets_per_call)
             clock[gibbs.NEXT] = self._ticket
             began = time.perf_counter()
-            self.team.run(work, abort=lambda: clock.fill(2**62))
+            if alone:
+                work(0)
+            else:
+                self.team.run(work, abort=lambda: clock.fill(2**62))
             pace = (stop - self._ticket) / max(time.perf_counter() - began, 1e-6)
             affordable = min(int(pace * _SECONDS_PER_CALL), 16 * self._tickets_per_call)
             self._tickets_per_call = max(2 * self.team.size, affordable)
             advance(stop // n_tasks - self._ticket // n_tasks)
             self._ticket = stop
+        if n_sweeps:
+            self._trials.record(alone, time.perf_counter() - started, n_sweeps)
 
     def skip_to(self, n_sweeps: int) -> None:
         """Go on as if this many sweeps were done: a sweep's number decides its random draws."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from math import inf
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from topicsmith.corpus.tokens import Offsets
 
 _DOCUMENTS_PER_PIECE = 64
 _MOST_PIECES_PER_THREAD = 4
+_SHARE_FOR_TRIALS = 0.02
 
 
 def even_cuts(running_total: Offsets, n_pieces: int) -> Offsets:
@@ -37,3 +39,24 @@ def sweep_tasks(loop_starts: Sequence[Offsets], batches: Offsets, n_threads: int
             ready = len(tasks)
             tasks += [(2 * loop + 1, first, last, base, share, ready) for share in range(n_threads)]
     return np.array(tasks, dtype=np.int64).reshape(-1, TASK_WIDTH)
+
+
+class Trials:
+    """Whether one thread does the tasks sooner than the team, found by timing both.
+
+    Short tasks gain from a second core only if it shares a cache with the first, and in a virtual
+    machine that changes from one second to the next.
+    """
+
+    def __init__(self) -> None:
+        self._seconds = {False: inf, True: inf}  # of the latest sweep, by whether it ran alone
+        self._credit = 0.0  # seconds that may be lost in trying the slower way
+
+    @property
+    def alone(self) -> bool:
+        return (self._seconds[True] < self._seconds[False]) != (self._credit > 0)
+
+    def record(self, alone: bool, seconds: float, n_sweeps: int) -> None:
+        lost = max(0.0, seconds - n_sweeps * self._seconds[not alone])
+        self._credit = min(self._credit, 0.0) + _SHARE_FOR_TRIALS * seconds - lost
+        self._seconds[alone] = seconds / n_sweeps
