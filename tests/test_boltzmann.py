@@ -8,7 +8,7 @@ from scipy.stats import chisquare
 import topicsmith as ts
 from topicsmith.binary.boltzmann import chains, gibbs, summits, training
 from topicsmith.binary.boltzmann.fitted import FittedMachine
-from topicsmith.binary.boltzmann.levelling import Leveller
+from topicsmith.binary.boltzmann.levelling import Leveller, lower_overrated
 from topicsmith.binary.boltzmann.machine import Machine
 from topicsmith.binary.boltzmann.partition import Normaliser
 from topicsmith.corpus.tokens import Tokens
@@ -161,6 +161,22 @@ def test_levelling_lowers_a_summit_and_leaves_the_mean_state():
     Leveller(machine, corners[1], ceiling).lower_all(corners[:0], 0.01, np.random.default_rng(0), 1)
     after = chains.Landscape(machine).heights(corners)
     assert np.allclose(after, [ceiling, before[1]], atol=0.02)
+
+
+@pytest.mark.parametrize("is_deserved", [False, True])
+def test_a_summit_over_sets_is_lowered_unless_documents_are_there(is_deserved):
+    machine, rng, states = random_machine(60, 6, False, 0.1), np.random.default_rng(0), bits(6)
+    machine.word_bias[:] -= 2
+    machine.weights[:20], machine.word_bias[:20], machine.unit_bias[:] = 4, -23.0, -3.4
+    before = softmax(chains.Landscape(machine).heights(states))
+    assert before[-1] > 0.8
+    wanted = before if is_deserved else np.append(before[:-1] / before[:-1].sum(), 0)
+    hidden = rng.choice(states, 2000, p=wanted)
+    present = rng.logistic(size=(2000, 60)) < hidden @ machine.weights.T + machine.word_bias
+    tokens = Tokens.from_counts(present * 1, None)
+    lower_overrated(machine, tokens, hidden.mean(axis=0), hidden[:32], states[-1:], rng, 1)
+    after = softmax(chains.Landscape(machine).heights(states))
+    assert after[-1] == before[-1] if is_deserved else after[-1] < 0.04
 
 
 @both_kinds

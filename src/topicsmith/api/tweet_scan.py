@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from topicsmith.api.base import seed_from
 from topicsmith.api.elsewhere import cluster_of, shard_count
 from topicsmith.api.events import EventDetector
 from topicsmith.aside import aside
@@ -16,6 +17,7 @@ from topicsmith.events.scan.grid import Radii
 
 # Likeness needs no converged topics, though a small corpus takes more sweeps to form any.
 _TOKEN_SWEEPS, _SWEEPS = 400_000, (12, 100)
+_SMALL = 100_000  # tokens
 _ALPHA, _BETA = 1.0, 0.3  # enough to leave a post of a word or two in doubt
 
 
@@ -104,19 +106,25 @@ class TweetScan(EventDetector):
         if self.radius_text == 1 or not corpus.n_tokens:
             return np.ones((len(corpus), 1))
         with self._job(posts=corpus):
-            return _as_shares(self._topic_model(corpus).doc_topic_, len(corpus))
+            return _as_shares(self._topic_shares(corpus), len(corpus))
 
-    def _topic_model(self, corpus: Corpus) -> Any:
+    def _topic_shares(self, corpus: Corpus) -> Any:
         if self.pool != "auto":
-            return self._fit_topics(corpus, self.n_topics, self.pool)
+            return self._fit_topics(corpus, self.n_topics, self.pool).doc_topic_
         if self.n_topics is None:
-            return self._fit_topics(corpus, None, "keyword")
+            return self._fit_topics(corpus, None, "keyword").doc_topic_
         from topicsmith.api.zoo import MixtureOfUnigrams
 
         n_sweeps = int(np.clip(_TOKEN_SWEEPS // corpus.n_tokens, *_SWEEPS))
         model = MixtureOfUnigrams(self.n_topics, alpha=_ALPHA, beta=_BETA, n_sweeps=n_sweeps)
-        model.set_params(inference="gibbs", random_state=self.random_state, n_jobs=self.n_jobs)
-        return model.fit(corpus)
+        model.set_params(inference="gibbs", n_jobs=self.n_jobs)
+        # In a small corpus one fit often splits an event's posts, but two seldom both do.
+        n_fits, rng = (
+            1 + (corpus.n_tokens < _SMALL),
+            np.random.default_rng(seed_from(self.random_state)),
+        )
+        seeds = rng.integers(2**31, size=n_fits).tolist()
+        return np.hstack([model.set_params(random_state=s).fit(corpus).doc_topic_ for s in seeds])
 
 
 def _as_shares(topics: Any, n_posts: int) -> Floats:

@@ -14,7 +14,7 @@ import numpy as np
 from topicsmith.binary.boltzmann.ascent import Ascent
 from topicsmith.binary.boltzmann.chains import Landscape
 from topicsmith.binary.boltzmann.gibbs import UnitSampler, table
-from topicsmith.binary.boltzmann.levelling import Leveller
+from topicsmith.binary.boltzmann.levelling import Leveller, lower_overrated
 from topicsmith.binary.boltzmann.machine import Machine, sum_by_document
 from topicsmith.binary.boltzmann.summits import one_word_heights, one_word_states
 from topicsmith.binary.presence import summed
@@ -35,7 +35,8 @@ _N_PROBES = 2  # and two that look for summits: from a word, and from a long doc
 _N_SUSPECTS = 16  # the words that it chooses from
 _FIRST_INPUT, _FIRST_SPREAD = -4.0, 0.01
 _N_CANDIDATES = 16  # documents, for each unit to start from
-_PATROL_AREA, _MOST_UNWATCHED = 1500, 16  # steps between patrols times length squared; steps
+_PATROL_AREA = 1500  # steps between patrols, times the square of a document's length
+_MOST_UNWATCHED = 16, 4  # steps: over sets, and over counts
 _RATE, _FULL_RATE_UNITS = 0.3, 20
 
 
@@ -118,7 +119,7 @@ class _Learner:
         self._unit_means[:] = 1 / (1 + math.exp(-_FIRST_INPUT))
         # Summits are as steep as documents are long, so short ones need few patrols and chains.
         length = lengths @ lengths / lengths.sum()  # of the average token's document
-        self._patrol_every = int(np.clip(_PATROL_AREA / length**2, 1, _MOST_UNWATCHED))
+        self._patrol_every = int(np.clip(_PATROL_AREA / length**2, 1, _MOST_UNWATCHED[counts]))
         self._n_chains, self._scales = _N_CHAINS, np.ones(_N_PROBES + _N_CHAINS)
         if counts:  # the lengths of the documents that evenly spaced tokens are in
             self._n_chains = int(np.clip(_CHAINS_PER_TOKEN * length, *_COUNT_CHAINS))
@@ -186,13 +187,17 @@ class _Learner:
         }
 
     def finish(self, n_jobs: int | None) -> Machine:
-        """In double precision. Over counts, without the summits that the probes have missed."""
+        """In double precision. Without the summits that the probes have missed."""
         weights = np.ascontiguousarray(self.machine.weights, np.float64)
         word_bias = self.machine.word_bias.astype(np.float64)
         self.machine = replace(self.machine, weights=weights, word_bias=word_bias)
+        starts = np.array(self._long_documents)
         if self.machine.counts:
             leveller = self._leveller(Landscape(self.machine).heights(self._states))
-            leveller.lower_all(np.array(self._long_documents), 1 / self._scale, self._rng, n_jobs)
+            leveller.lower_all(starts, 1 / self._scale, self._rng, n_jobs)
+        else:
+            states = self._unit_means, self._states[_N_PROBES:], starts
+            lower_overrated(self.machine, self._tokens, *states, self._rng, n_jobs)
         return self.machine
 
     def _leveller(self, heights: Floats) -> Leveller:
