@@ -14,7 +14,6 @@ from topicsmith.events import columns, earth
 from topicsmith.events.arrays import DAY, HOUR, MINUTE, Flags, Floats, Ints, Singles, totals
 from topicsmith.events.windows import window_sums
 from topicsmith.notes import note
-from topicsmith.numerics.declare import kernel
 from topicsmith.numerics.lanes import WIDE
 
 _ONE_OUTING = 3 * HOUR  # either side of a post
@@ -59,10 +58,7 @@ class Posts:
     @cached_property
     def words(self) -> Tokens:
         """Each post's words, once each."""
-        tokens, starts = self.tokens, np.zeros(len(self) + 1, np.int64)
-        ids, seen_in = np.empty(len(tokens.ids) + 1, np.int32), np.full(len(tokens.vocabulary), -1)
-        _take_once(tokens.ids, tokens.starts, self.rows % len(tokens), seen_in, ids, starts)
-        return Tokens(ids[: starts[-1]], starts, tokens.vocabulary)
+        return self.tokens.take(self.rows % len(self.tokens)).distinct()
 
     @cached_property
     def post_of_word(self) -> Ids:
@@ -151,16 +147,3 @@ def _joined(first: Tokens, second: Tokens) -> Tokens:
     numbers = number_items(pl.concat([first.vocabulary, second.vocabulary]))[0][n_known:]
     second = second.renumber(np.where(numbers < n_known, numbers, -1))
     return Tokens.concatenated([first, second], first.vocabulary)
-
-
-@kernel
-def _take_once(
-    ids: Ids, starts: Ints, rows: Ints, seen_in: Ints, new_ids: Ids, new_starts: Ints
-) -> None:
-    n_taken = 0
-    for n in range(len(rows)):
-        for i in range(starts[rows[n]], starts[rows[n] + 1]):
-            new_ids[n_taken] = ids[i]
-            n_taken += seen_in[ids[i]] != n
-            seen_in[ids[i]] = n
-        new_starts[n + 1] = n_taken
