@@ -250,12 +250,12 @@ def test_a_saved_model_has_its_real_sizes_and_source(model, tmp_path):
 def test_nothing_is_compiled(model, tmp_path):
     model.save(tmp_path / "saved.topics")
     program = (
-        "import topicsmith as ts\n"
-        "ts.explain('pachinko').files(), ts.explain('saved.topics').files()"
+        "import sys, topicsmith as ts\n"
+        "ts.explain('pachinko').files(), ts.explain('saved.topics').files()\n"
+        "assert not {'numba', 'llvmlite'} & set(sys.modules)"
     )
     environment = os.environ | {"TOPICSMITH_CACHE": str(tmp_path / "cache")}
     subprocess.run([sys.executable, "-c", program], check=True, cwd=tmp_path, env=environment)
-    assert not (tmp_path / "cache").exists()
 
 
 def test_the_command_prints_and_writes_each_form(command, tmp_path):

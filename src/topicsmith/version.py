@@ -1,3 +1,3 @@
 """The release, which any module may read without importing the rest."""
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"

@@ -6,7 +6,8 @@ from importlib import import_module
 from inspect import signature
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from topicsmith.numerics.deferred import DeferredFunction, DeferredModule
+from topicsmith.deferred import DeferredModule
+from topicsmith.numerics.deferred import DeferredFunction
 from topicsmith.numerics.keeping import Kernel
 
 _KINDS = "topicsmith.numerics.kinds"

@@ -5,19 +5,9 @@ A run that finds all its kernels kept never imports Numba, which would be a thir
 
 from collections.abc import Callable
 from functools import cached_property, update_wrapper
-from importlib import import_module
 from typing import TYPE_CHECKING, Any, cast
 
-
-class DeferredModule:
-    def __init__(self, name: str) -> None:
-        self._name = name
-
-    def __getattr__(self, attribute: str) -> Any:
-        if attribute.startswith("_"):  # asked by whatever walks a module's members
-            raise AttributeError(attribute)
-        return getattr(import_module(self._name), attribute)
-
+from topicsmith.deferred import DeferredModule
 
 if TYPE_CHECKING:
     from llvmlite import ir as ir

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from topicsmith.numerics.deferred import DeferredModule, cgutils, ir, types
+from topicsmith.deferred import DeferredModule
+from topicsmith.numerics.deferred import cgutils, ir, types
 from topicsmith.numerics.lanes import LANES
 
 _config = DeferredModule("numba.core.config")

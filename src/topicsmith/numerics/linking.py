@@ -13,7 +13,7 @@ from importlib.util import find_spec, module_from_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from topicsmith.numerics.deferred import DeferredModule
+from topicsmith.deferred import DeferredModule
 
 _llvm = DeferredModule("llvmlite.binding")
 

@@ -4,8 +4,6 @@ import hashlib
 import io
 import json
 import math
-import re
-import struct
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -13,6 +11,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
+from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from topicsmith.errors import ModelFileError
@@ -28,12 +27,6 @@ _SAMPLE_ITEMS, _LEAST_GAIN, _LEAST_DEFLATED = 2048, 4, 2**17
 _HEADER = "header.json"
 _MARK = b"topicsmith sha256:"
 _DIGEST_LENGTH = 64
-_LOCAL_HEADER = struct.Struct("<26xHH")  # of a member: the lengths of its name and extra fields
-_NPY_MAGIC = b"\x93NUMPY\x01\x00"
-_NPY_HEADER = re.compile(
-    rb"\{'descr': '([<>|][a-zA-Z]\d*)', 'fortran_order': (True|False), "
-    rb"'shape': \(([\d, ]*)\), \}\s*"
-)
 
 
 def write_archive(
@@ -73,7 +66,7 @@ def read_archive(path: Path) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         with path.open("rb") as file:
             _check_seal(file, path)
             with zipfile.ZipFile(file) as archive:
-                return _unpack(archive, file, path)
+                return _unpack(archive, path)
     except (ModelFileError, MemoryError):
         raise
     except OSError as error:
@@ -100,9 +93,7 @@ def _check_seal(file: IO[bytes], path: Path) -> None:
         raise ModelFileError(f"{path} is damaged: its checksum does not match its contents.")
 
 
-def _unpack(
-    archive: zipfile.ZipFile, file: IO[bytes], path: Path
-) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+def _unpack(archive: zipfile.ZipFile, path: Path) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     members = archive.infolist()
     unpacked = sum(member.file_size for member in members)
     if unpacked > MAX_EXPANSION * path.stat().st_size + _ALWAYS_ALLOWED:
@@ -117,32 +108,21 @@ def _unpack(
             f"up to {FORMAT_VERSION}. Upgrade topicsmith to open it."
         )
     others = (member for member in members if member.filename != _HEADER)
-    return header, {m.filename.removesuffix(".npy"): _read_array(archive, m, file) for m in others}
+    return header, {m.filename.removesuffix(".npy"): _read_array(archive, m) for m in others}
 
 
-def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo, file: IO[bytes]) -> NDArray[Any]:
+def _read_array(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> NDArray[Any]:
     """`np.load` would allocate whatever the array's own header claims."""
-    if member.compress_type != zipfile.ZIP_STORED:
-        with archive.open(member) as inflated:
-            return _array_in(inflated, member)
-    # Read in place, since the seal has made the member's own checksum needless.
-    file.seek(member.header_offset)
-    file.seek(sum(_LOCAL_HEADER.unpack(file.read(_LOCAL_HEADER.size))), io.SEEK_CUR)
-    return _array_in(file, member)
-
-
-def _array_in(file: Any, member: zipfile.ZipInfo) -> NDArray[Any]:
-    start = file.read(len(_NPY_MAGIC) + 2)
-    header = file.read(int.from_bytes(start[-2:], "little"))
-    if not start.startswith(_NPY_MAGIC) or not (found := _NPY_HEADER.fullmatch(header)):
-        raise ValueError(f"{member.filename} is of an unknown kind")
-    dtype, shape = np.dtype(found[1].decode()), [*map(int, found[3].replace(b",", b" ").split())]
-    size = math.prod(shape) * max(dtype.itemsize, 1)
-    if dtype.hasobject:
-        raise ValueError(f"{member.filename} holds pickled objects")
-    if size != member.file_size - len(start) - len(header):
-        raise ValueError(f"{member.filename} is not of the size that it claims")
-    content = np.empty(size, dtype=np.uint8)
-    if sum(file.readinto(content[at : at + _BLOCK]) for at in range(0, size, _BLOCK)) != size:
-        raise ValueError(f"{member.filename} is cut short")
-    return content.view(dtype).reshape(shape, order="F" if found[2] == b"True" else "C")
+    with archive.open(member) as file:
+        if npy.read_magic(file) != (1, 0):
+            raise ValueError(f"{member.filename} is of an unknown kind")
+        shape, by_columns, dtype = npy.read_array_header_1_0(file)
+        size = math.prod(shape) * max(dtype.itemsize, 1)
+        if dtype.hasobject:
+            raise ValueError(f"{member.filename} holds pickled objects")
+        if size != member.file_size - file.tell():
+            raise ValueError(f"{member.filename} is not of the size that it claims")
+        content = np.empty(size, dtype=np.uint8)
+        for start in range(0, size, _BLOCK):
+            content.data[start : start + _BLOCK] = file.read(_BLOCK)
+        return content.view(dtype).reshape(shape, order="F" if by_columns else "C")
