@@ -6,11 +6,14 @@ import threading
 import time
 
 import numba
+import numpy as np
 import pytest
 from numba.core import event
 
+import topicsmith as ts
 from topicsmith import notes
 from topicsmith.aside import aside
+from topicsmith.engine import inference
 from topicsmith.engine.workers import Team
 from topicsmith.numerics.declare import inlined, kernel
 
@@ -68,6 +71,22 @@ def test_ctrl_c_does_not_wait_for_a_teams_helper():
         team.run(work, abort=list)
     assert not finished
     released.set()
+
+
+def test_few_words_of_many_topics_are_inferred_off_the_main_thread(monkeypatch):
+    threads, kernels = [], inference.load_kernels
+
+    def watched(*source):
+        def call(*arguments, **more):
+            threads.append(threading.current_thread())
+            return kernels(*source)(*arguments, **more)
+
+        return call
+
+    model = ts.LDA.from_parameters(np.full((1024, 2048), 1 / 2048), 0.1)
+    monkeypatch.setattr(inference, "load_kernels", watched)
+    model.transform(np.ones((1, 2048), int))
+    assert any(thread is not threading.main_thread() for thread in threads)
 
 
 @inlined

@@ -23,6 +23,7 @@ from topicsmith.script.shapes import Shapes
 
 Arguments = dict[str, Any]
 
+_WEIGHTS_PER_ITEM = 64  # as `aside` counts work
 _PURPOSE = "inference for new documents"
 _FEW_COMBINATIONS = 2**12
 
@@ -101,12 +102,14 @@ def infer(model: Prepared, documents: Documents, first: int, last: int) -> Argum
     lists = {column: entries.run(first, last) for column, entries in documents.lists.items()}
     arguments = model.arguments | list_arguments(lists)
     longest_lists = {name: int(entries.lengths.max(initial=1)) for name, entries in lists.items()}
-    longest, n_words = {}, 0
+    longest, n_weights = {}, 0
     for loop in shapes.network.loops:
         arguments |= _tokens(estimates, loop, documents, first, last)
         starts = arguments[f"{loop.name}_starts"]
         longest[loop.name] = int((starts[1:] - starts[:-1]).max(initial=0))
-        n_words += starts.item(-1)
+        n_weights += starts.item(-1) * max(
+            combinations(shapes, loop, longest_lists), _WEIGHTS_PER_ITEM
+        )
     arguments |= allocate_floats(model.needs(n_rows, Extents(longest, longest_lists)))
     results = {
         name: arguments[name].reshape(n_rows, model.strides[name])[:, :width]
@@ -119,7 +122,15 @@ def infer(model: Prepared, documents: Documents, first: int, last: int) -> Argum
         tables = {f"{node.name}_prior": prior_table(prior) for node, prior in priors.items()}
         kernels = load_kernels(model.source, _PURPOSE)
         # Only a long document makes a long call, as no stretch ends inside one.
-        aside(n_words, kernels, "fold_in", arguments, first=0, last=n_rows, **tables)
+        aside(
+            n_weights // _WEIGHTS_PER_ITEM,
+            kernels,
+            "fold_in",
+            arguments,
+            first=0,
+            last=n_rows,
+            **tables,
+        )
 
     if model.has_own_priors:
         from topicsmith.engine.own_priors import run_with_own_priors  # this imports the sampler
