@@ -12,8 +12,8 @@ from topicsmith.api.latent import LatentModel
 from topicsmith.binary.boltzmann.fitted import FittedMachine, fit_machine
 from topicsmith.corpus.corpus import Corpus
 from topicsmith.corpus.tokens import Offsets, Tokens
-from topicsmith.deferred import special
 from topicsmith.engine.priors import Floats
+from topicsmith.engine.special import log_expit
 from topicsmith.likelihood.scores import Outcome, Request, Scores
 
 
@@ -109,6 +109,4 @@ class ReplicatedSoftmax(BoltzmannMachine):
     def _log_chances(self, corpus: Corpus, known: Tokens, mean_length: float) -> Floats:
         """That a text of the usual length has each word, given the other words."""
         gains = self._by_block(self._fit.machine.log_gains, known, "Predicting")
-        return np.asarray(
-            special.log_expit(gains - self._fit.log_step(mean_length) + np.log(mean_length))
-        )
+        return np.asarray(log_expit(gains - self._fit.log_step(mean_length) + np.log(mean_length)))

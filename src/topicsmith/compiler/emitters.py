@@ -50,7 +50,7 @@ def seat_views(loop: Loop) -> dict[str, str]:
 
 def set_strides(code: Code, loop: Loop) -> None:
     for node in private.shared_nodes(loop.emissions):
-        code(f"{node.name}_stride = ({node.name}_width + WIDE - 1) & -WIDE")
+        code(f"{node.name}_stride = {terms.rounded_up(f'{node.name}_width', 'WIDE')}")
 
 
 def load_totals(code: Code, loop: Loop) -> None:

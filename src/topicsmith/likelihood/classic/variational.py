@@ -108,7 +108,7 @@ def _posterior_sums(d: Document, n_samples: int, n_batches: int) -> tuple[Floats
 
 
 def _upper(shared: Floats, moments: Floats, sizes: Integers) -> Proposal:
-    """Solves log a - special.digamma(a) = log E[l] - E[log l] for each shape a (Minka 2002)."""
+    """Solves log a - digamma(a) = log E[l] - E[log l] for each shape a (Minka 2002)."""
     x, (mean, mean_log, _) = shared.sum(axis=0), moments.sum(axis=0) / sizes.sum()
     gap = np.maximum(np.log(mean) - mean_log, 1e-6)
     shapes = 1 / (gap * np.where(gap < 1, 2, 1))
